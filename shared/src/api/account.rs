@@ -1,0 +1,121 @@
+//! Logging in, and a user's own password and tokens.
+
+use super::{Done, Permission, Timestamp};
+use crate::{endpoints, wire};
+
+/// A request that changes something with a session cookie must carry this header, with any
+/// value. Another site's page cannot set it.
+pub const CSRF_HEADER: &str = "X-Requested-With";
+
+endpoints! {
+    GetSession: Get "/session" Anyone => Session;
+    LogIn: Post "/session" Anyone => Session;
+    LogOut: Delete "/session" Anyone => Done;
+    SetUp: Post "/setup" Anyone => Session;
+    ChangePassword: Put "/account/password" View => Done;
+    ListTokens: Get "/account/tokens" View => Vec<Token>;
+    CreateToken: Post "/account/tokens" View => NewToken;
+    RevokeToken: Delete "/account/tokens/{id}" View => Done;
+}
+
+wire! {
+    /// Tells who is logged in.
+    pub struct GetSession {}
+
+    /// Logs in and sets the session cookie.
+    pub struct LogIn {
+        pub username: String,
+        pub password: String,
+    }
+
+    /// Ends the session.
+    pub struct LogOut {}
+
+    /// Creates the first admin and logs in.
+    pub struct SetUp {
+        /// From the link `/setup/?key=…` that the server prints while it has no user.
+        pub key: String,
+        pub username: String,
+        pub password: String,
+    }
+
+    pub struct Session {
+        pub user: Option<User>,
+        /// The server has no user yet.
+        pub needs_setup: bool,
+        pub version: String,
+    }
+
+    pub struct User {
+        pub id: i64,
+        pub name: String,
+        pub role: Role,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Role {
+        Viewer,
+        Triager,
+        Admin,
+    }
+
+    /// Changes the caller's password and ends their other sessions.
+    pub struct ChangePassword {
+        pub current: String,
+        pub new: String,
+    }
+
+    /// Lists the caller's tokens.
+    pub struct ListTokens {}
+
+    /// Creates a token. Its secret is shown this once.
+    pub struct CreateToken {
+        #[serde(default)]
+        pub label: String,
+        /// The token can send crashes and coverage, and read nothing.
+        #[serde(default)]
+        pub submit_only: bool,
+        /// Without it the token never expires.
+        pub expires_in_days: Option<u16>,
+    }
+
+    /// Revokes one of the caller's tokens.
+    pub struct RevokeToken {
+        pub id: i64,
+    }
+
+    pub struct Token {
+        pub id: i64,
+        pub label: String,
+        pub submit_only: bool,
+        pub created: Timestamp,
+        pub last_used: Option<Timestamp>,
+        pub expires: Option<Timestamp>,
+    }
+
+    pub struct NewToken {
+        pub token: Token,
+        pub secret: String,
+    }
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Viewer, Self::Triager, Self::Admin];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Triager => "triager",
+            Self::Admin => "admin",
+        }
+    }
+
+    pub fn permission(self) -> Permission {
+        match self {
+            Self::Viewer => Permission::View,
+            Self::Triager => Permission::Triage,
+            Self::Admin => Permission::Admin,
+        }
+    }
+}

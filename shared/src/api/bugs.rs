@@ -1,0 +1,181 @@
+//! Bugs: buckets and groups in one list.
+//!
+//! A bug is either one or more buckets, or one or more groups. It carries what people decide
+//! (title, state, assignee, labels), so that all of it survives when a group becomes a bucket.
+
+use super::{Done, Share, Timestamp};
+use crate::report::Severity;
+use crate::{endpoints, wire};
+
+endpoints! {
+    ListBugs: Get "/bugs" View => BugPage;
+    GetBug: Get "/bugs/{id}" View => BugDetail;
+    MarkSeen: Post "/account/seen" View => Done;
+}
+
+wire! {
+    /// Lists bugs. Groups without a crash are left out.
+    #[derive(Default)]
+    pub struct ListBugs {
+        pub product: Option<String>,
+        pub version: Option<String>,
+        pub tool: Option<String>,
+        pub target: Option<String>,
+        pub kind: Option<BugKind>,
+        /// States with commas between them, `open` (the default) or `all`.
+        pub state: Option<String>,
+        /// The least severity.
+        pub severity: Option<Severity>,
+        pub assignee: Option<String>,
+        pub label: Option<String>,
+        /// Only bugs that appeared since the caller last looked.
+        pub unseen: Option<bool>,
+        /// Words that must all be in the title or among the frames' functions and files.
+        pub search: Option<String>,
+        pub sort: Option<BugSort>,
+        /// The `next` of the page before.
+        pub after: Option<String>,
+        /// 50 unless given, at most 500.
+        pub limit: Option<u32>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum BugKind {
+        Bucket,
+        Group,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum BugState {
+        New,
+        Confirmed,
+        Fixed,
+        Verified,
+        Regressed,
+        /// Also what muting a group sets.
+        Ignored,
+    }
+
+    /// Every order is descending.
+    #[derive(Copy, Default, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum BugSort {
+        /// By severity, then by count.
+        #[default]
+        Rank,
+        Count,
+        FirstSeen,
+        LastSeen,
+    }
+
+    pub struct BugPage {
+        pub bugs: Vec<BugRow>,
+        /// How many bugs pass the filters.
+        pub total: i64,
+        /// How many of them appeared since the caller last looked.
+        pub unseen: i64,
+        /// Crashes that are in no bug, since nothing in them could be read.
+        pub unread_crashes: i64,
+        /// Whether the server holds any crash, whatever the filters.
+        pub any_stored: bool,
+        pub next: Option<String>,
+    }
+
+    pub struct BugRow {
+        pub id: i64,
+        pub title: String,
+        pub severity: Severity,
+        pub state: BugState,
+        /// Ids, ascending; empty for a group.
+        pub buckets: Vec<i64>,
+        pub group: Option<i64>,
+        /// Includes crashes that were only counted or have been pruned.
+        pub count: i64,
+        pub first_seen: Option<Timestamp>,
+        pub last_seen: Option<Timestamp>,
+        /// Crashes a day for 14 days, today last.
+        pub trend: Vec<i64>,
+        /// Most frequent first, as are `versions` and `tools`; at most five of each.
+        pub products: Vec<String>,
+        pub versions: Vec<String>,
+        pub tools: Vec<String>,
+        /// Lowest quality number, then smallest, then newest.
+        pub best_testcase: Option<BestTestcase>,
+        pub unseen: bool,
+        pub assignee: Option<String>,
+        pub labels: Vec<String>,
+        pub ticket: Option<TicketSummary>,
+    }
+
+    pub struct BestTestcase {
+        pub crash: i64,
+        pub size: i64,
+        pub quality: i64,
+    }
+
+    /// A bug's issue in an outside tracker.
+    pub struct TicketSummary {
+        pub tracker: String,
+        /// As the tracker spells it: `1234`, `PROJ-7`.
+        pub key: String,
+        pub url: String,
+        /// The tracker's own words; empty until the first sync.
+        pub status: String,
+        pub closed: bool,
+    }
+
+    /// Reads one bug. A bug that was merged answers as the one it went into.
+    pub struct GetBug {
+        pub id: i64,
+    }
+
+    pub struct BugDetail {
+        pub bug: BugRow,
+        /// The crash to show: that of the best testcase, else the newest.
+        pub sample_crash: Option<i64>,
+        /// Crashes an hour for 48 hours, this hour last.
+        pub hourly: Vec<i64>,
+        pub products: Vec<Share>,
+        pub versions: Vec<Share>,
+        pub tools: Vec<Share>,
+        pub targets: Vec<Share>,
+        pub platforms: Vec<Share>,
+    }
+
+    /// Records that the caller has looked at every bug there is now.
+    pub struct MarkSeen {}
+}
+
+impl BugState {
+    pub const ALL: [Self; 6] =
+        [Self::New, Self::Confirmed, Self::Fixed, Self::Verified, Self::Regressed, Self::Ignored];
+    pub const OPEN: [Self; 3] = [Self::New, Self::Confirmed, Self::Regressed];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Confirmed => "confirmed",
+            Self::Fixed => "fixed",
+            Self::Verified => "verified",
+            Self::Regressed => "regressed",
+            Self::Ignored => "ignored",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.as_str() == name)
+    }
+}
+
+impl BugRow {
+    /// The address of the bug's page in the web app.
+    pub fn page(&self) -> String {
+        match (self.buckets.first(), self.group) {
+            (Some(bucket), _) => format!("/crashmanager/signatures/{bucket}/"),
+            (None, Some(group)) => format!("/crashmanager/groups/{group}/"),
+            (None, None) => format!("/crashmanager/bugs/{}/", self.id),
+        }
+    }
+}

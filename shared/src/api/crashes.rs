@@ -1,0 +1,197 @@
+//! Listing and reading single crashes.
+
+use super::{Done, File, Timestamp};
+use crate::report::{Report, Severity};
+use crate::{endpoints, wire};
+
+endpoints! {
+    ListCrashes: Get "/crashes" View => CrashPage;
+    GetCrash: Get "/crashes/{id}" View => CrashDetail;
+    EditCrash: Patch "/crashes/{id}" Triage => Done;
+    DeleteCrash: Delete "/crashes/{id}" Triage => Done;
+    DownloadTestcase: Get "/crashes/{id}/testcase" View => File;
+    DownloadLog: Get "/crashes/{id}/log" View => File;
+    GetFilterValues: Get "/filter-values" View => FilterValues;
+}
+
+wire! {
+    /// Lists stored crashes.
+    #[derive(Default)]
+    pub struct ListCrashes {
+        pub product: Option<String>,
+        pub version: Option<String>,
+        pub tool: Option<String>,
+        pub target: Option<String>,
+        pub os: Option<String>,
+        pub platform: Option<String>,
+        pub since: Option<Timestamp>,
+        pub until: Option<Timestamp>,
+        pub placement: Option<Placement>,
+        pub bug: Option<i64>,
+        pub bucket: Option<i64>,
+        /// Words that must all be in the title or among the frames' functions and files.
+        pub search: Option<String>,
+        pub sort: Option<CrashSort>,
+        /// The `next` of the page before.
+        pub after: Option<String>,
+        /// 50 unless given, at most 500.
+        pub limit: Option<u32>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Placement {
+        Bucketed,
+        /// In no bucket: in a group, or unread.
+        Unbucketed,
+        /// In no bucket, and with neither frames nor a message to group by.
+        Unread,
+    }
+
+    #[derive(Copy, Default, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum CrashSort {
+        #[default]
+        Newest,
+        Oldest,
+        /// By testcase size; leaves out crashes without a testcase.
+        Smallest,
+        Largest,
+    }
+
+    pub struct CrashPage {
+        pub crashes: Vec<CrashRow>,
+        /// How many crashes pass the filters.
+        pub total: i64,
+        /// Whether the server holds any crash, whatever the filters.
+        pub any_stored: bool,
+        pub next: Option<String>,
+    }
+
+    pub struct CrashRow {
+        pub id: i64,
+        pub created: Timestamp,
+        pub title: String,
+        pub severity: Severity,
+        pub product: String,
+        /// Empty when unknown, as is `target`.
+        pub version: String,
+        pub platform: String,
+        pub os: String,
+        pub tool: String,
+        pub target: String,
+        pub client: String,
+        pub bug: Option<i64>,
+        pub bucket: Option<i64>,
+        /// Set only for a crash in no bucket.
+        pub group: Option<i64>,
+        pub testcase: Option<TestcaseInfo>,
+    }
+
+    pub struct TestcaseInfo {
+        pub size: i64,
+        /// Lower is better.
+        pub quality: i64,
+        pub binary: bool,
+        /// Without the dot; may be empty.
+        pub extension: String,
+    }
+
+    /// Reads one crash with its report and the ends of its logs.
+    pub struct GetCrash {
+        pub id: i64,
+    }
+
+    pub struct CrashDetail {
+        pub crash: CrashRow,
+        pub report: Report,
+        /// The frames that signatures are matched against.
+        pub signature_frames: Vec<String>,
+        /// Title of the bug that the crash belongs to.
+        pub bug_title: Option<String>,
+        /// Those that are not empty.
+        pub logs: Vec<LogText>,
+        /// The first bytes of the testcase.
+        pub testcase_head: Option<Vec<u8>>,
+        pub args: Vec<String>,
+        pub env: Vec<(String, String)>,
+        pub metadata: Vec<(String, String)>,
+        /// For a failure that is no crash: what should have happened.
+        pub expected: Option<String>,
+        /// Whether the collector's replay crashed too, if it tried.
+        pub reproduced: Option<bool>,
+        /// The functions that ran, if the run's coverage was attached.
+        pub functions_run: Vec<String>,
+    }
+
+    pub struct LogText {
+        pub stream: Stream,
+        /// Decoded lossily, without colour codes.
+        pub text: String,
+        /// Of the stored log, in bytes.
+        pub size: i64,
+        /// `text` leaves out the middle of the stored log; the download has all of it.
+        pub abridged: bool,
+        /// The log was over the limit, and only its head and tail were stored.
+        pub truncated: bool,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Stream {
+        Stdout,
+        Stderr,
+        Crashdata,
+    }
+
+    /// Sets the quality of a crash's testcase.
+    pub struct EditCrash {
+        pub id: i64,
+        pub testcase_quality: i32,
+    }
+
+    /// Deletes a crash, and takes it out of every count.
+    pub struct DeleteCrash {
+        pub id: i64,
+    }
+
+    /// Downloads the testcase's exact bytes.
+    pub struct DownloadTestcase {
+        pub id: i64,
+    }
+
+    /// Downloads a log's exact bytes.
+    pub struct DownloadLog {
+        pub id: i64,
+        pub stream: Stream,
+    }
+
+    /// Lists the values that the filters of crashes and bugs can take.
+    #[derive(Default)]
+    pub struct GetFilterValues {
+        /// Narrows all lists but `products` to this product.
+        pub product: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct FilterValues {
+        pub products: Vec<String>,
+        pub versions: Vec<String>,
+        pub tools: Vec<String>,
+        pub targets: Vec<String>,
+        pub operating_systems: Vec<String>,
+        pub platforms: Vec<String>,
+    }
+}
+
+impl Stream {
+    pub const ALL: [Self; 3] = [Self::Stdout, Self::Stderr, Self::Crashdata];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Stdout => "stdout",
+            Self::Stderr => "stderr",
+            Self::Crashdata => "crashdata",
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The requests and replies of `/api/v1`, one module a subject.
+
+pub mod account;
+pub mod blockers;
+pub mod buckets;
+pub mod bugs;
+mod common;
+pub mod coverage;
+pub mod crashes;
+mod endpoint;
+pub mod fleet;
+pub mod groups;
+pub mod history;
+pub mod jobs;
+pub mod lifecycle;
+pub mod notifications;
+pub mod repro;
+pub mod submit;
+pub mod trackers;
+
+pub use common::*;
+pub use endpoint::*;

@@ -1,0 +1,71 @@
+//! Sending crashes.
+
+use std::collections::BTreeMap;
+
+use crate::{endpoints, wire};
+
+/// Of a request's body, after decompression.
+pub const MAX_BODY_BYTES: usize = 100 << 20;
+/// Of each log. A longer one is kept as its head and tail.
+pub const MAX_LOG_BYTES: usize = 2 << 20;
+pub const MAX_TESTCASE_BYTES: usize = 32 << 20;
+/// Of the arguments, the environment, the metadata and the functions that ran, each.
+pub const MAX_ANNEX_BYTES: usize = 1 << 20;
+pub const MAX_BATCH_CRASHES: usize = 500;
+
+endpoints! {
+    SubmitCrashes: Post "/crashes" Submit => Receipts;
+}
+
+wire! {
+    /// Stores a batch of crashes, and answers once they are on disk. The body may be gzipped.
+    /// If one crash is malformed, none is stored.
+    pub struct SubmitCrashes {
+        pub crashes: Vec<NewCrash>,
+    }
+
+    /// Logs and the testcase are base64, so that any bytes arrive unchanged.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct NewCrash {
+        /// A crash sent again with the same key is stored once. At most 128 characters.
+        pub key: Option<String>,
+        pub product: String,
+        pub version: String,
+        pub platform: String,
+        pub os: String,
+        pub tool: String,
+        pub target: String,
+        pub client: String,
+        pub stdout: String,
+        pub stderr: String,
+        pub crashdata: String,
+        pub testcase: Option<String>,
+        pub testcase_extension: String,
+        /// Lower is better.
+        pub testcase_quality: i32,
+        pub args: Vec<String>,
+        pub env: BTreeMap<String, String>,
+        pub metadata: BTreeMap<String, String>,
+        /// For a failure that is no crash: what went wrong.
+        pub title: Option<String>,
+        pub expected: Option<String>,
+        /// Whether a replay of the testcase crashed too.
+        pub reproduced: Option<bool>,
+        pub functions_run: Vec<String>,
+    }
+
+    pub struct Receipts {
+        /// In the order of the request.
+        pub receipts: Vec<Receipt>,
+    }
+
+    pub struct Receipt {
+        pub id: i64,
+        pub bug: Option<i64>,
+        pub bucket: Option<i64>,
+        pub group: Option<i64>,
+        /// The key was known, and nothing new was stored.
+        pub duplicate: bool,
+    }
+}

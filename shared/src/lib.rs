@@ -1,0 +1,17 @@
+//! What the server, the collector and the web app have in common. No I/O and no clock.
+//!
+//! [`api`] and the report's model always build. The rest needs the `engine` feature.
+
+pub mod api;
+#[cfg(feature = "engine")]
+pub mod coverage;
+#[cfg(feature = "engine")]
+pub mod estimate;
+#[cfg(feature = "engine")]
+pub mod grouping;
+pub mod logs;
+pub mod report;
+#[cfg(feature = "engine")]
+pub mod signature;
+#[cfg(feature = "syntax")]
+pub mod source;

@@ -1,0 +1,16 @@
+//! The three logs of a crash, as the bytes that were sent.
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Logs<'a> {
+    pub stdout: &'a [u8],
+    pub stderr: &'a [u8],
+    /// A report that the harness captured apart from the output, such as a debugger's.
+    pub crashdata: &'a [u8],
+}
+
+impl<'a> Logs<'a> {
+    /// A lone log file counts as stderr.
+    pub fn from_stderr(stderr: &'a [u8]) -> Self {
+        Self { stderr, ..Self::default() }
+    }
+}

@@ -1,0 +1,5 @@
+//! Reading a crash's logs into a [`Report`].
+
+mod model;
+
+pub use model::*;

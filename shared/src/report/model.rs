@@ -1,0 +1,117 @@
+//! What a parser reads out of a crash's logs.
+
+use crate::wire;
+
+wire! {
+    #[derive(Default)]
+    pub struct Report {
+        /// What printed the report: `asan`, `gdb`, `python`, … or `none`.
+        pub format: String,
+        pub crashed: bool,
+        /// The tool's own word for the fault, such as `heap-buffer-overflow`.
+        pub kind: Option<String>,
+        /// What the tool said beyond the kind: a panic's or an exception's text.
+        pub message: Option<String>,
+        pub access: Option<Access>,
+        /// The faulting address.
+        pub address: Option<u64>,
+        pub assertion: Option<Assertion>,
+        /// Where the log says that the fault is, for reports without a stack.
+        pub location: Option<Frame>,
+        /// The crashing stack first, if there is one.
+        pub stacks: Vec<Stack>,
+        pub title: String,
+        pub severity: Severity,
+        pub severity_reason: String,
+        /// What the reader should know, such as that the log was cut off.
+        pub notes: Vec<String>,
+    }
+
+    pub struct Access {
+        pub write: bool,
+        pub size: Option<u64>,
+    }
+
+    pub struct Assertion {
+        pub text: String,
+        pub file: Option<String>,
+        pub line: Option<u32>,
+    }
+
+    pub struct Stack {
+        pub role: StackRole,
+        /// A heading for people, such as `Freed by thread T0`.
+        pub label: String,
+        /// Innermost first.
+        pub frames: Vec<Frame>,
+    }
+
+    #[derive(Copy, Eq, Hash)]
+    #[serde(rename_all = "snake_case")]
+    pub enum StackRole {
+        Crash,
+        Free,
+        Allocation,
+        /// The other access of a data race.
+        Conflict,
+        /// Where an uninitialised value was made.
+        Origin,
+        Other,
+    }
+
+    #[derive(Default, Eq, Hash)]
+    pub struct Frame {
+        /// Demangled, without parameter list, return type or hash.
+        pub function: Option<String>,
+        pub file: Option<String>,
+        pub line: Option<u32>,
+        pub module: Option<String>,
+        /// Into `module`.
+        pub offset: Option<u64>,
+        /// Belongs to a sanitizer, libc, a language's runtime or the panic machinery.
+        pub runtime: bool,
+    }
+
+    #[derive(Copy, Default, Eq, Hash, PartialOrd, Ord)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Severity {
+        #[default]
+        Unknown,
+        Low,
+        Medium,
+        High,
+        Critical,
+    }
+}
+
+impl Report {
+    pub fn stack(&self, role: StackRole) -> Option<&Stack> {
+        self.stacks.iter().find(|stack| stack.role == role)
+    }
+
+    /// The cleaned view: the program's own frames of the crashing stack, innermost first.
+    pub fn cleaned_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.stack(StackRole::Crash).into_iter().flat_map(Stack::own_frames)
+    }
+}
+
+impl Stack {
+    pub fn own_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.frames.iter().filter(|frame| !frame.runtime)
+    }
+}
+
+impl Severity {
+    /// Least severe first. A severity is stored as its index here.
+    pub const ALL: [Self; 5] = [Self::Unknown, Self::Low, Self::Medium, Self::High, Self::Critical];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+}
