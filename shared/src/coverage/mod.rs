@@ -1,1 +1,5 @@
-//! The coverage engine.
+//! Coverage: one model, a reader for each format, and what is computed from it.
+
+mod file;
+
+pub use file::{Branch, FileCoverage, Function, Line};

@@ -1,0 +1,111 @@
+//! Collections: one coverage measurement of one repository at one revision.
+
+use super::Totals;
+use crate::api::{Done, File, Timestamp, percent_encode};
+use crate::{endpoints, wire};
+
+/// Of an upload as it is sent.
+pub const MAX_UPLOAD_BYTES: u64 = 2 << 30;
+pub const MAX_MERGED_COLLECTIONS: usize = 1000;
+
+endpoints! {
+    ListCollections: Get "/collections" View => CollectionPage;
+    UploadCollection: Post "/collections" Submit => CollectionDetail;
+    MergeCollections: Post "/merged-collections" Triage => CollectionDetail;
+    GetCollection: Get "/collections/{id}" View => CollectionDetail;
+    DeleteCollection: Delete "/collections/{id}" Triage => Done;
+    ExportLcov: Get "/collections/{id}/lcov" View => File;
+}
+
+wire! {
+    /// Lists collections, newest first.
+    #[derive(Default)]
+    pub struct ListCollections {
+        /// A repository's name.
+        pub repository: Option<String>,
+        pub tool: Option<String>,
+        pub branch: Option<String>,
+        /// Text in the description, the revision, the branch or the repository's name.
+        pub search: Option<String>,
+        /// The `next` of the page before.
+        pub after: Option<String>,
+        /// 50 unless given, at most 500.
+        pub limit: Option<u32>,
+    }
+
+    pub struct CollectionPage {
+        pub collections: Vec<Collection>,
+        /// How many collections pass the filters.
+        pub total: i64,
+        /// Whether the server holds any collection, whatever the filters.
+        pub any_stored: bool,
+        pub next: Option<String>,
+    }
+
+    pub struct Collection {
+        pub id: i64,
+        pub created: Timestamp,
+        pub repository: String,
+        /// A full commit id, or the text that was sent if the repository did not know it.
+        pub revision: String,
+        pub branch: String,
+        pub tools: Vec<String>,
+        pub client: String,
+        pub description: String,
+        /// `lcov`, `llvm-cov`, `gcov`, `coveralls`, `cobertura`, `go`, `jacoco`, `fuzzmanager` or `merged`.
+        pub format: String,
+        pub files: i64,
+        pub totals: Totals,
+    }
+
+    /// Stores the request's body, a coverage report in any format that is read, plain or gzipped.
+    #[derive(Default)]
+    pub struct UploadCollection {
+        /// A repository's name.
+        pub repository: String,
+        /// Unless given, the one that the report names, else the repository's HEAD.
+        pub revision: Option<String>,
+        pub branch: Option<String>,
+        /// Separated by commas.
+        pub tools: Option<String>,
+        pub client: Option<String>,
+        pub description: Option<String>,
+    }
+
+    /// Adds up collections of one repository and revision into a new one.
+    pub struct MergeCollections {
+        pub ids: Vec<i64>,
+        pub description: Option<String>,
+    }
+
+    pub struct GetCollection {
+        pub id: i64,
+    }
+
+    pub struct CollectionDetail {
+        pub collection: Collection,
+        /// What was odd in the report, such as negative counts.
+        pub warnings: Vec<String>,
+        /// The first 1,000 files that are not in the repository. They are browsable and count in the totals.
+        pub unmapped: Vec<String>,
+        pub unmapped_total: i64,
+        /// The collection before this one with the same repository, branch and tools.
+        pub previous: Option<i64>,
+    }
+
+    pub struct DeleteCollection {
+        pub id: i64,
+    }
+
+    pub struct ExportLcov {
+        pub id: i64,
+        /// A report configuration's id.
+        pub configuration: Option<i64>,
+    }
+}
+
+/// The address of the page that shows a folder or file of a collection.
+pub fn browse_page(collection: i64, path: &str, line: Option<u32>) -> String {
+    let anchor = line.map(|line| format!("#L{line}")).unwrap_or_default();
+    format!("/covmanager/collections/{collection}/browse/?path={}{anchor}", percent_encode(path))
+}

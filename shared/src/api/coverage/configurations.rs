@@ -1,0 +1,59 @@
+//! Report configurations: named patterns that include and exclude a repository's files.
+
+use super::Totals;
+use crate::api::Done;
+use crate::{endpoints, wire};
+
+endpoints! {
+    ListReportConfigurations: Get "/report-configurations" View => Vec<ReportConfiguration>;
+    SaveReportConfiguration: Post "/report-configurations" Triage => ReportConfiguration;
+    DeleteReportConfiguration: Delete "/report-configurations/{id}" Triage => Done;
+    GetCollectionSummary: Get "/collections/{id}/summary" View => Vec<ConfigurationTotals>;
+}
+
+wire! {
+    #[derive(Default)]
+    pub struct ListReportConfigurations {
+        /// A repository's name.
+        pub repository: Option<String>,
+    }
+
+    pub struct ReportConfiguration {
+        pub id: i64,
+        pub repository: String,
+        pub description: String,
+        /// One a line: `+:GLOB` includes, `-:GLOB` excludes. Later lines win.
+        pub directives: String,
+        /// Shown in each collection's summary.
+        pub public: bool,
+        /// The configuration under which the summary shows this one.
+        pub parent: Option<i64>,
+    }
+
+    /// Creates a configuration, or replaces the one with `id`.
+    #[derive(Default)]
+    pub struct SaveReportConfiguration {
+        pub id: Option<i64>,
+        pub repository: String,
+        pub description: String,
+        pub directives: String,
+        #[serde(default)]
+        pub public: bool,
+        pub parent: Option<i64>,
+    }
+
+    pub struct DeleteReportConfiguration {
+        pub id: i64,
+    }
+
+    /// A collection's totals under each public configuration of its repository.
+    pub struct GetCollectionSummary {
+        pub id: i64,
+    }
+
+    pub struct ConfigurationTotals {
+        pub configuration: ReportConfiguration,
+        pub files: i64,
+        pub totals: Totals,
+    }
+}
