@@ -9,6 +9,8 @@ pub mod coverage;
 pub mod estimate;
 #[cfg(feature = "engine")]
 pub mod grouping;
+#[cfg(feature = "engine")]
+pub mod lifecycle;
 pub mod logs;
 pub mod report;
 #[cfg(feature = "engine")]

@@ -1,1 +1,249 @@
-//! Routes for lifecycle.
+//! A bug's state, the evidence that its fix held, and a product's overview.
+
+use super::bugs::{BugKind, BugSort, BugState};
+use super::crashes::Placement;
+use super::trackers::{Attempt, Ticket};
+use super::{Done, File, Share, Timestamp};
+use crate::report::Severity;
+use crate::{endpoints, wire};
+
+pub const MAX_BULK_BUGS: usize = 1000;
+pub const MAX_COMMENT_BYTES: usize = 64 << 10;
+pub const MAX_LABEL_CHARS: usize = 64;
+pub const MAX_LABELS: usize = 32;
+pub const MAX_EXPORT_ROWS: usize = 100_000;
+
+endpoints! {
+    ChangeBugs: Post "/bugs/changes" Triage => Changed;
+    AddComment: Post "/bugs/{id}/comments" Triage => Done;
+    GetLifecycle: Get "/bugs/{id}/lifecycle" View => Lifecycle;
+    GetEvidence: Get "/bugs/{id}/evidence" View => Evidence;
+    GetTriageChoices: Get "/triage-choices" View => TriageChoices;
+    GetOverview: Get "/overview" View => Overview;
+    ExportBugs: Get "/exports/bugs" View => File;
+    ExportCrashes: Get "/exports/crashes" View => File;
+}
+
+wire! {
+    /// Sets the state, assignee or labels of up to 1000 bugs. What is left out stays as it is.
+    #[derive(Default)]
+    pub struct ChangeBugs {
+        pub bugs: Vec<i64>,
+        pub state: Option<BugState>,
+        /// With `fixed` or `verified`: the first version, tag or commit that has the fix.
+        pub fixed_in: Option<String>,
+        /// A user's name; empty takes the assignee off.
+        pub assignee: Option<String>,
+        #[serde(default)]
+        pub add_labels: Vec<String>,
+        #[serde(default)]
+        pub remove_labels: Vec<String>,
+    }
+
+    pub struct Changed {
+        /// How many bugs were not already as asked.
+        pub changed: i64,
+    }
+
+    /// Adds a comment to a bug's history.
+    pub struct AddComment {
+        pub id: i64,
+        pub text: String,
+    }
+
+    /// Reads a bug's fix and its issue in a tracker.
+    pub struct GetLifecycle {
+        pub id: i64,
+    }
+
+    pub struct Lifecycle {
+        /// Kept while the bug is fixed, verified or regressed.
+        pub fix: Option<Fix>,
+        pub ticket: Option<Ticket>,
+        /// A filing whose outcome is not known yet.
+        pub attempt: Option<Attempt>,
+        /// The caller watches this bug.
+        pub watching: bool,
+    }
+
+    pub struct Fix {
+        pub version: Option<String>,
+        pub at: Timestamp,
+        /// The version on which the bug came back.
+        pub regressed_on: Option<String>,
+    }
+
+    /// Weighs whether a bug is really fixed.
+    pub struct GetEvidence {
+        pub id: i64,
+    }
+
+    pub struct Evidence {
+        pub verdict: Verdict,
+        /// The verdict in words.
+        pub summary: String,
+        pub findings: Vec<Finding>,
+        /// The last replay on each version, latest first.
+        pub replays: Vec<Replay>,
+        /// From the last version without the bug to the first with it.
+        pub introduced: Option<VersionRange>,
+        /// From the last version with the bug to the first without it.
+        pub fixed: Option<VersionRange>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Verdict {
+        /// Nobody says that it is fixed.
+        Open,
+        NotFixed,
+        /// The crash is gone, but so is the coverage of its line.
+        Hidden,
+        Unproven,
+        Likely,
+        Proven,
+    }
+
+    pub struct Finding {
+        pub topic: Topic,
+        pub weight: Weight,
+        pub text: String,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Topic {
+        Replay,
+        Fuzzing,
+        Coverage,
+    }
+
+    /// What a finding says about the fix.
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Weight {
+        For,
+        Against,
+        Neither,
+    }
+
+    pub struct Replay {
+        pub version: String,
+        pub at: Timestamp,
+        pub crashed: bool,
+        /// The version should have the fix.
+        pub has_fix: bool,
+    }
+
+    pub struct VersionRange {
+        /// Not part of the range.
+        pub after: Option<String>,
+        pub until: String,
+        /// Newest first. Empty unless the product's repository knows both ends.
+        pub commits: Vec<RangeCommit>,
+        /// The range has more commits than are listed.
+        pub more: bool,
+    }
+
+    pub struct RangeCommit {
+        pub id: String,
+        pub summary: String,
+        pub author: String,
+        pub at: Timestamp,
+    }
+
+    /// Lists the users who can be assigned and the labels in use.
+    pub struct GetTriageChoices {}
+
+    #[derive(Default)]
+    pub struct TriageChoices {
+        pub users: Vec<String>,
+        pub labels: Vec<String>,
+    }
+
+    /// Sums up a product.
+    pub struct GetOverview {
+        pub product: String,
+    }
+
+    pub struct Overview {
+        /// Every state, with its number of bugs.
+        pub states: Vec<Share>,
+        /// Most severe first.
+        pub open: Vec<OpenBugs>,
+        /// Twelve weeks, this one last.
+        pub weeks: Vec<Week>,
+        /// Crashes, most frequent first; at most ten, as are `versions`.
+        pub tools: Vec<Share>,
+        pub versions: Vec<Share>,
+        /// Oldest first.
+        pub coverage: Vec<CoveragePoint>,
+    }
+
+    /// Open bugs of one severity, by the time since they were first seen.
+    pub struct OpenBugs {
+        pub severity: Severity,
+        pub under_a_week: i64,
+        pub under_a_month: i64,
+        pub under_a_quarter: i64,
+        pub older: i64,
+    }
+
+    pub struct Week {
+        /// Monday, 00:00 UTC.
+        pub start: Timestamp,
+        pub new: i64,
+        pub fixed: i64,
+    }
+
+    pub struct CoveragePoint {
+        pub collection: i64,
+        pub at: Timestamp,
+        pub lines_covered: i64,
+        pub lines_total: i64,
+    }
+
+    #[derive(Copy, Default, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum ExportFormat {
+        #[default]
+        Csv,
+        Json,
+    }
+
+    /// Downloads the bugs that pass the filters of `GET /bugs`, at most 100,000.
+    #[derive(Default)]
+    pub struct ExportBugs {
+        pub format: Option<ExportFormat>,
+        pub product: Option<String>,
+        pub version: Option<String>,
+        pub tool: Option<String>,
+        pub target: Option<String>,
+        pub kind: Option<BugKind>,
+        pub state: Option<String>,
+        pub severity: Option<Severity>,
+        pub assignee: Option<String>,
+        pub label: Option<String>,
+        pub unseen: Option<bool>,
+        pub search: Option<String>,
+        pub sort: Option<BugSort>,
+    }
+
+    /// Downloads the crashes that pass the filters of `GET /crashes`, at most 100,000.
+    #[derive(Default)]
+    pub struct ExportCrashes {
+        pub format: Option<ExportFormat>,
+        pub product: Option<String>,
+        pub version: Option<String>,
+        pub tool: Option<String>,
+        pub target: Option<String>,
+        pub os: Option<String>,
+        pub platform: Option<String>,
+        pub since: Option<Timestamp>,
+        pub until: Option<Timestamp>,
+        pub placement: Option<Placement>,
+        pub bug: Option<i64>,
+        pub bucket: Option<i64>,
+        pub search: Option<String>,
+    }
+}

@@ -1,1 +1,226 @@
-//! Routes for notifications.
+//! The inbox, watches, webhooks and e-mail.
+
+use super::{Done, Timestamp};
+use crate::{endpoints, wire};
+
+/// As a watched product, stands for all of them.
+pub const ALL_PRODUCTS: &str = "*";
+
+endpoints! {
+    GetInbox: Get "/inbox" View => Inbox;
+    MarkRead: Post "/inbox/read" View => Done;
+    GetWatches: Get "/account/watches" View => Watches;
+    SetWatch: Put "/account/watches" View => Done;
+    SetEmail: Put "/account/email" View => Done;
+    ListWebhooks: Get "/webhooks" Admin => Vec<Webhook>;
+    AddWebhook: Post "/webhooks" Admin => NewWebhook;
+    RemoveWebhook: Delete "/webhooks/{id}" Admin => Done;
+    TestWebhook: Post "/webhooks/{id}/test" Admin => Done;
+    GetMailServer: Get "/mail-server" Admin => Option<MailServer>;
+    SetMailServer: Put "/mail-server" Admin => Done;
+    RemoveMailServer: Delete "/mail-server" Admin => Done;
+    TestMailServer: Post "/mail-server/test" Admin => Done;
+}
+
+wire! {
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum NoticeKind {
+        NewBug,
+        Regression,
+        Spike,
+        CoverageFall,
+        SilentFuzzer,
+    }
+
+    pub struct Notice {
+        pub id: i64,
+        pub at: Timestamp,
+        pub kind: NoticeKind,
+        pub product: String,
+        pub bug: Option<i64>,
+        pub title: String,
+        pub detail: String,
+        /// The page that tells more: a path in the inbox, a full address in a webhook.
+        pub url: String,
+    }
+
+    /// Lists the caller's notifications, newest first.
+    #[derive(Default)]
+    pub struct GetInbox {
+        /// Only those with a lower id.
+        pub before: Option<i64>,
+        /// 50 unless given, at most 500.
+        pub limit: Option<u32>,
+    }
+
+    pub struct Inbox {
+        pub items: Vec<InboxItem>,
+        pub unread: i64,
+        /// The `before` of the next page.
+        pub next: Option<i64>,
+    }
+
+    pub struct InboxItem {
+        pub notice: Notice,
+        pub read: bool,
+    }
+
+    /// Marks the caller's notifications with ids from `from` to `to` as read.
+    pub struct MarkRead {
+        #[serde(default)]
+        pub from: i64,
+        pub to: i64,
+    }
+
+    /// Lists what the caller is notified of, besides the bugs assigned to them.
+    pub struct GetWatches {}
+
+    pub struct Watches {
+        pub products: Vec<String>,
+        pub bugs: Vec<WatchedBug>,
+        /// Empty when the caller gets no e-mail.
+        pub email: String,
+        /// An admin has set a mail server.
+        pub can_mail: bool,
+    }
+
+    pub struct WatchedBug {
+        pub id: i64,
+        pub title: String,
+    }
+
+    /// Starts or stops watching one product (`*` for all) or one bug.
+    pub struct SetWatch {
+        pub product: Option<String>,
+        pub bug: Option<i64>,
+        pub watching: bool,
+    }
+
+    /// Sets where the caller's notifications are mailed. Empty turns e-mail off.
+    pub struct SetEmail {
+        pub address: String,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum WebhookFormat {
+        /// Signed JSON.
+        Json,
+        /// Also for Mattermost and Discord.
+        Slack,
+    }
+
+    /// Lists the webhooks.
+    pub struct ListWebhooks {}
+
+    pub struct Webhook {
+        pub id: i64,
+        /// Scheme, host and port alone: the rest of the address may be a secret.
+        pub origin: String,
+        pub format: WebhookFormat,
+        /// Empty for every product.
+        pub product: String,
+        /// Empty for every kind.
+        pub kinds: Vec<NoticeKind>,
+        pub delivered: Option<Timestamp>,
+        /// Why the last try failed.
+        pub error: Option<String>,
+    }
+
+    /// Adds a webhook.
+    pub struct AddWebhook {
+        pub url: String,
+        /// Told from the address unless given.
+        pub format: Option<WebhookFormat>,
+        #[serde(default)]
+        pub product: String,
+        #[serde(default)]
+        pub kinds: Vec<NoticeKind>,
+        /// The key that signs each message; random unless given.
+        pub secret: Option<String>,
+    }
+
+    pub struct NewWebhook {
+        pub webhook: Webhook,
+        /// Shown this once.
+        pub secret: String,
+    }
+
+    /// Removes a webhook, with the messages that wait for it.
+    pub struct RemoveWebhook {
+        pub id: i64,
+    }
+
+    /// Sends a message without notifications, and answers with the receiver's error if it fails.
+    pub struct TestWebhook {
+        pub id: i64,
+    }
+
+    /// Reads the SMTP settings, without the password.
+    pub struct GetMailServer {}
+
+    pub struct MailServer {
+        pub host: String,
+        pub port: u16,
+        pub security: MailSecurity,
+        /// Empty when the server needs no login.
+        #[serde(default)]
+        pub username: String,
+        pub from: String,
+        /// Why the last mail failed. Ignored when set.
+        pub error: Option<String>,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum MailSecurity {
+        Starttls,
+        Tls,
+        None,
+    }
+
+    /// Sets the SMTP server.
+    pub struct SetMailServer {
+        pub server: MailServer,
+        /// Kept unless given, while host and port stay the same.
+        pub password: Option<String>,
+    }
+
+    /// Turns e-mail off.
+    pub struct RemoveMailServer {}
+
+    /// Sends a test mail.
+    pub struct TestMailServer {
+        pub to: String,
+    }
+}
+
+impl NoticeKind {
+    pub const ALL: [Self; 5] =
+        [Self::NewBug, Self::Regression, Self::Spike, Self::CoverageFall, Self::SilentFuzzer];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NewBug => "new_bug",
+            Self::Regression => "regression",
+            Self::Spike => "spike",
+            Self::CoverageFall => "coverage_fall",
+            Self::SilentFuzzer => "silent_fuzzer",
+        }
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.as_str() == name)
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NewBug => "New bug",
+            Self::Regression => "Regression",
+            Self::Spike => "Spike",
+            Self::CoverageFall => "Coverage fell",
+            Self::SilentFuzzer => "Silent fuzzer",
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The judgements in a bug's life: which version is later, whether a fix held, and how a
+//! crashing program's words reach other people as plain text.
+
+pub mod markup;
+pub mod verdict;
+pub mod versions;

@@ -1,0 +1,216 @@
+//! Whether a fix held, weighed from replays, the fuzzers' silence and coverage.
+
+use crate::api::lifecycle::{Finding, Replay, Topic, Verdict, Weight};
+
+/// With this many hits expected, chance explains silence less than one time in twenty.
+const TELLING_HITS: f64 = 3.0;
+
+pub struct Facts<'a> {
+    /// Someone has said that the bug is fixed.
+    pub claimed: bool,
+    /// Latest first.
+    pub replays: &'a [Replay],
+    /// The testcase is known to have crashed when replayed on a build with the bug.
+    pub reproducible: bool,
+    pub fuzzing: Fuzzing,
+    pub line: Option<Line>,
+}
+
+#[derive(Default)]
+pub struct Fuzzing {
+    pub hits_before: i64,
+    /// Hits on versions that should have the fix.
+    pub hits_after: i64,
+    /// Hits since the fix on other versions.
+    pub hits_on_older: i64,
+    pub unit: Unit,
+    pub effort_before: i64,
+    /// On versions that should have the fix, since the signature left the archive.
+    pub effort_after: i64,
+    /// Harnesses still download the signature, and drop what matches it.
+    pub suppressed: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Unit {
+    Executions,
+    /// Hours in which a fuzzer showed any sign of life.
+    #[default]
+    Hours,
+}
+
+pub struct Line {
+    /// Such as `parser.c:88`.
+    pub place: String,
+    pub collection: i64,
+    /// `None` if the collection has no code there.
+    pub hits: Option<u64>,
+}
+
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub summary: &'static str,
+    pub findings: Vec<Finding>,
+}
+
+pub fn judge(facts: &Facts) -> Judgement {
+    if !facts.claimed {
+        let summary = match facts.replays.first() {
+            Some(replay) if !replay.crashed => "Not marked fixed, but its last replay did not crash.",
+            Some(_) => "Not fixed: its last replay crashed.",
+            None => "Not marked fixed.",
+        };
+        return Judgement { verdict: Verdict::Open, summary, findings: Vec::new() };
+    }
+    let findings = vec![replay(facts), fuzzing(&facts.fuzzing), coverage(facts.line.as_ref())];
+    let (verdict, summary) = match [0, 1, 2].map(|index| findings[index].weight) {
+        [Weight::Against, ..] | [_, Weight::Against, _] => {
+            (Verdict::NotFixed, "Not fixed: it crashes on a version that should have the fix.")
+        }
+        [Weight::For, ..] if facts.reproducible => {
+            (Verdict::Proven, "Fixed: the testcase crashed before the fix and no longer does.")
+        }
+        [_, _, Weight::Against] => {
+            (Verdict::Hidden, "Perhaps only hidden: the fuzzers no longer reach its line.")
+        }
+        [Weight::For, Weight::For, _] => {
+            (Verdict::Proven, "Fixed: the testcase does not crash, and the fuzzers have stopped finding it.")
+        }
+        [Weight::For, ..] => (Verdict::Likely, "Probably fixed: the testcase does not crash with the fix."),
+        [_, Weight::For, _] => {
+            (Verdict::Likely, "Probably fixed: the fuzzers should have hit it again by now.")
+        }
+        _ => (Verdict::Unproven, "Too early to tell: nothing has tested the fix yet."),
+    };
+    Judgement { verdict, summary, findings }
+}
+
+fn replay(facts: &Facts) -> Finding {
+    let with_fix = || facts.replays.iter().filter(|replay| replay.has_fix);
+    let (weight, text) = match with_fix().find(|replay| replay.crashed).or_else(|| with_fix().next()) {
+        Some(replay) if replay.crashed => {
+            (Weight::Against, format!("The testcase crashes on {}.", replay.version))
+        }
+        Some(replay) if facts.reproducible => {
+            (Weight::For, format!("The testcase no longer crashes on {}.", replay.version))
+        }
+        Some(replay) => (
+            Weight::For,
+            format!("The testcase does not crash on {}, but no replay of it ever did.", replay.version),
+        ),
+        None => (Weight::Neither, "The testcase has not been replayed on a version with the fix.".to_owned()),
+    };
+    Finding { topic: Topic::Replay, weight, text }
+}
+
+fn fuzzing(fuzzing: &Fuzzing) -> Finding {
+    let Fuzzing { hits_before, hits_after, effort_before, effort_after, unit, .. } = *fuzzing;
+    let expected = hits_before as f64 * effort_after as f64 / effort_before.max(1) as f64;
+    let prediction = format!(
+        "{} in {} before the fix would predict {} in the {} since",
+        count(hits_before, "hit"),
+        effort(effort_before, unit),
+        if expected < 10.0 { format!("{expected:.1}") } else { format!("{expected:.0}") },
+        effort(effort_after, unit),
+    );
+    let (weight, mut text) = if hits_after > 0 && effort_before > 0 && effort_after > 0 {
+        (Weight::Against, format!("{prediction}; {hits_after} came."))
+    } else if hits_after > 0 {
+        (Weight::Against, format!("{} on versions that should have the fix.", count(hits_after, "hit")))
+    } else if fuzzing.suppressed {
+        (
+            Weight::Neither,
+            "Silence says nothing: the bucket is permanent, so harnesses drop its crashes.".to_owned(),
+        )
+    } else if effort_after == 0 {
+        let text = "Silence says nothing yet: no fuzzer that found it is known to have run with the fix.";
+        (Weight::Neither, text.to_owned())
+    } else if hits_before < 2 || effort_before == 0 {
+        (Weight::Neither, "Silence says little: it was hit too rarely to tell its rate.".to_owned())
+    } else if expected >= TELLING_HITS {
+        (Weight::For, format!("{prediction}; none came."))
+    } else {
+        (Weight::Neither, format!("{prediction}; none came, which may be chance."))
+    };
+    if fuzzing.hits_on_older > 0 {
+        text +=
+            &format!(" Not counted: {} from older or unnamed builds.", count(fuzzing.hits_on_older, "hit"));
+    }
+    Finding { topic: Topic::Fuzzing, weight, text }
+}
+
+fn coverage(line: Option<&Line>) -> Finding {
+    let (weight, text) = match line {
+        None => {
+            (Weight::Neither, "No coverage of the crashing line has been collected with the fix.".to_owned())
+        }
+        Some(Line { place, collection, hits: None }) => {
+            (Weight::Neither, format!("Collection {collection} has no code at {place}."))
+        }
+        Some(Line { place, collection, hits: Some(0) }) => {
+            (Weight::Against, format!("{place} never ran in collection {collection}."))
+        }
+        Some(Line { place, collection, hits: Some(_) }) => {
+            (Weight::For, format!("{place} is still covered in collection {collection}."))
+        }
+    };
+    Finding { topic: Topic::Coverage, weight, text }
+}
+
+fn effort(amount: i64, unit: Unit) -> String {
+    match unit {
+        Unit::Hours => count(amount, "fuzzing hour"),
+        Unit::Executions if amount >= 10_000_000 => format!("{} million executions", amount / 1_000_000),
+        Unit::Executions => count(amount, "execution"),
+    }
+}
+
+fn count(number: i64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quiet(effort_after: i64) -> Facts<'static> {
+        let fuzzing = Fuzzing { hits_before: 40, effort_before: 20, effort_after, ..Fuzzing::default() };
+        Facts { claimed: true, replays: &[], reproducible: false, fuzzing, line: None }
+    }
+
+    fn replayed(crashed: bool, has_fix: bool) -> [Replay; 1] {
+        [Replay { version: "1.1".into(), at: 0, crashed, has_fix }]
+    }
+
+    #[test]
+    fn silence_counts_only_after_enough_fuzzing_that_could_have_reported() {
+        assert_eq!(
+            [0, 1, 2].map(|hours| judge(&quiet(hours)).verdict),
+            [Verdict::Unproven, Verdict::Unproven, Verdict::Likely]
+        );
+        assert_eq!(
+            judge(&quiet(10)).findings[1].text,
+            "40 hits in 20 fuzzing hours before the fix would predict 20 in the 10 fuzzing hours since; none came."
+        );
+        let mut permanent = quiet(100);
+        permanent.fuzzing.suppressed = true;
+        assert_eq!(judge(&permanent).verdict, Verdict::Unproven);
+    }
+
+    #[test]
+    fn silence_on_a_line_that_is_no_longer_reached_proves_nothing() {
+        let line = Some(Line { place: "a.c:3".into(), collection: 1, hits: Some(0) });
+        assert_eq!(judge(&Facts { line, ..quiet(100) }).verdict, Verdict::Hidden);
+    }
+
+    #[test]
+    fn a_replay_decides_only_on_a_version_with_the_fix() {
+        let verdict = |replays: [Replay; 1], reproducible| {
+            judge(&Facts { replays: &replays, reproducible, ..quiet(0) }).verdict
+        };
+        assert_eq!(verdict(replayed(false, true), true), Verdict::Proven);
+        assert_eq!(verdict(replayed(false, true), false), Verdict::Likely);
+        assert_eq!(verdict(replayed(true, true), true), Verdict::NotFixed);
+        assert_eq!(verdict(replayed(true, false), true), Verdict::Unproven);
+    }
+}

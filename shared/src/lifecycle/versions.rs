@@ -1,0 +1,260 @@
+//! The order of a product's versions: by git ancestry, else by number, else by first sighting.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// What a repository says about two versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ancestry {
+    /// It does not know both.
+    Unknown,
+    /// Neither contains the other.
+    Diverged,
+    Ordered(Ordering),
+}
+
+pub struct VersionOrder<'a> {
+    /// In the order in which they were first seen.
+    seen: Vec<String>,
+    rank: HashMap<String, usize>,
+    ancestry: Box<dyn Fn(&str, &str) -> Ancestry + 'a>,
+}
+
+impl<'a> VersionOrder<'a> {
+    /// `seen` is in the order of first sighting.
+    pub fn new(seen: Vec<String>, ancestry: impl Fn(&str, &str) -> Ancestry + 'a) -> Self {
+        let rank = seen.iter().cloned().zip(0..).collect();
+        Self { seen, rank, ancestry: Box::new(ancestry) }
+    }
+
+    pub fn seen(&self) -> &[String] {
+        &self.seen
+    }
+
+    pub fn compare(&self, left: &str, right: &str) -> Ancestry {
+        if left == right || same_commit(left, right) {
+            return Ancestry::Ordered(Ordering::Equal);
+        }
+        match (self.ancestry)(left, right) {
+            Ancestry::Unknown => compare_numbers(left, right)
+                .or_else(|| Some(self.rank_of(left)?.cmp(&self.rank_of(right)?)))
+                .map_or(Ancestry::Unknown, Ancestry::Ordered),
+            known => known,
+        }
+    }
+
+    fn rank_of(&self, version: &str) -> Option<usize> {
+        let spelled_otherwise = || self.seen.iter().position(|seen| same_commit(seen, version));
+        self.rank.get(version).copied().or_else(spelled_otherwise)
+    }
+
+    pub fn is_before(&self, left: &str, right: &str) -> bool {
+        self.compare(left, right) == Ancestry::Ordered(Ordering::Less)
+    }
+
+    /// Whether `version` should have a fix. Where no version is named for the fix, or it cannot be
+    /// placed, that takes a version after the first `seen_before` that were seen.
+    pub fn has_fix(&self, version: &str, fixed_in: Option<&str>, seen_before: usize) -> bool {
+        if version.is_empty() {
+            return false;
+        }
+        match fixed_in.map_or(Ancestry::Unknown, |fixed_in| self.compare(version, fixed_in)) {
+            Ancestry::Ordered(order) => order.is_ge(),
+            Ancestry::Diverged => false,
+            // The latest come first, since they are the likeliest to say no.
+            Ancestry::Unknown => self.seen.iter().take(seen_before).rev().all(|earlier| {
+                match self.compare(version, earlier) {
+                    Ancestry::Ordered(order) => order.is_gt(),
+                    Ancestry::Diverged => false,
+                    // This is its first sighting.
+                    Ancestry::Unknown => true,
+                }
+            }),
+        }
+    }
+
+    pub fn earliest<'v>(&self, versions: impl IntoIterator<Item = &'v str>) -> Option<&'v str> {
+        versions.into_iter().reduce(|best, next| if self.is_before(next, best) { next } else { best })
+    }
+
+    pub fn latest<'v>(&self, versions: impl IntoIterator<Item = &'v str>) -> Option<&'v str> {
+        versions.into_iter().reduce(|best, next| if self.is_before(best, next) { next } else { best })
+    }
+}
+
+fn is_hash(text: &str) -> bool {
+    text.len() >= 7
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (text.len() > 14 || !text.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A hash and its abbreviation.
+fn same_commit(left: &str, right: &str) -> bool {
+    is_hash(left) && is_hash(right) && (left.starts_with(right) || right.starts_with(left))
+}
+
+/// `None` unless both are version numbers of one scheme that tell which is later.
+pub fn compare_numbers(left: &str, right: &str) -> Option<Ordering> {
+    let (left, right) = (Number::parse(left)?, Number::parse(right)?);
+    let both_dotted = left.parts.len() > 1 && right.parts.len() > 1;
+    if left.is_date() != right.is_date() || (left.prefix != right.prefix && !both_dotted) {
+        return None;
+    }
+    let width = left.parts.len().max(right.parts.len());
+    let padded = |number: &Number| (0..width).map(|at| number.parts.get(at).copied().unwrap_or(0)).collect();
+    match Vec::<u64>::cmp(&padded(&left), &padded(&right)) {
+        Ordering::Equal => Some(left.stage?.cmp(&right.stage?)),
+        unequal => Some(unequal),
+    }
+}
+
+struct Number {
+    prefix: String,
+    parts: Vec<u64>,
+    /// `None` for a suffix without an order, such as a hash.
+    stage: Option<(Stage, u64)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Development,
+    Alpha,
+    Beta,
+    Candidate,
+    Release,
+    Patched,
+}
+
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^([^0-9]*)([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]+(?:[._][0-9]+)*)(.*)$").expect("a valid pattern")
+});
+static SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[-._~ ]?([a-z]*)[-._]?([0-9]*)(?:-g[0-9a-f]+)?(?:-dirty)?$").expect("a valid pattern")
+});
+
+impl Number {
+    fn parse(version: &str) -> Option<Self> {
+        let version = version.trim().to_ascii_lowercase();
+        let (_, [prefix, digits, suffix]) = NUMBER.captures(&version)?.extract();
+        // The digits that happen to begin a hash, as in `main-3fa9c01`, are no number.
+        let word = version.split(|character: char| !character.is_ascii_alphanumeric());
+        if word
+            .into_iter()
+            .find(|word| word.contains(|character: char| character.is_ascii_digit()))
+            .is_some_and(|word| is_hash(word.strip_prefix('g').unwrap_or(word)))
+        {
+            return None;
+        }
+        let parts =
+            digits.replace('-', "").split(['.', '_']).map(|part| part.parse().ok()).collect::<Option<_>>()?;
+        let prefix = match prefix.trim_matches(|character: char| !character.is_alphabetic()) {
+            "v" | "version" | "release" => "",
+            other => other,
+        };
+        Some(Self { prefix: prefix.to_owned(), parts, stage: stage(suffix) })
+    }
+
+    fn is_date(&self) -> bool {
+        self.parts[0] >= 19_000_000
+    }
+}
+
+fn stage(suffix: &str) -> Option<(Stage, u64)> {
+    let without_build = suffix.split('+').next()?;
+    let (_, [word, count]) = SUFFIX.captures(without_build)?.extract();
+    if count.len() >= 7 && word.len() <= 1 {
+        return None;
+    }
+    let stage = match (word, count) {
+        ("" | "final" | "ga" | "esr", "") => Stage::Release,
+        ("" | "p" | "post" | "patch", _) if !count.is_empty() => Stage::Patched,
+        // As in 1.1.1k.
+        (letter, "") if letter.len() == 1 => return Some((Stage::Patched, letter.as_bytes()[0].into())),
+        ("dev" | "snapshot" | "nightly", _) => Stage::Development,
+        ("a" | "alpha", _) => Stage::Alpha,
+        ("b" | "beta", _) => Stage::Beta,
+        ("rc" | "pre" | "preview", _) => Stage::Candidate,
+        _ => return None,
+    };
+    Some((stage, count.parse().unwrap_or(0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn without_git(seen: &[&str]) -> VersionOrder<'static> {
+        VersionOrder::new(seen.iter().map(ToString::to_string).collect(), |_, _| Ancestry::Unknown)
+    }
+
+    #[test]
+    fn numbers_order_as_their_authors_mean() {
+        let ladders: [&[&str]; 5] = [
+            &[
+                "0.9",
+                "1.0.dev3",
+                "1.0a1",
+                "1.0.0-beta.2",
+                "1.0-beta.11",
+                "v1.0-rc1",
+                "1.0",
+                "1.0-3-g1a2b3c4",
+                "1.0.1",
+            ],
+            &["1.1.1", "1.1.1a", "1.1.1k", "1.9", "libfoo-1.10", "v2.0", "10"],
+            &["20240105-9fe3a01bc", "2024-02-01", "20241130-0a1b2c3d4"],
+            &["r99", "r100"],
+            &["curl-8_9_1", "curl-8_10_0"],
+        ];
+        for ladder in ladders {
+            for pair in ladder.windows(2) {
+                assert_eq!(compare_numbers(pair[0], pair[1]), Some(Ordering::Less), "{pair:?}");
+                assert_eq!(compare_numbers(pair[1], pair[0]), Some(Ordering::Greater), "{pair:?}");
+            }
+        }
+        assert_eq!(compare_numbers("v1.2", "1.2.0+build5"), Some(Ordering::Equal));
+    }
+
+    #[test]
+    fn hashes_and_other_schemes_have_no_number_order() {
+        for (left, right) in [
+            ("3fa9c01", "12ab345"),
+            ("main-3fa9c01", "main-12ab345"),
+            ("20240105-9fe3a01bc", "20240105-0a1b2c3d4"),
+            ("20240105", "1.2"),
+            ("Sprint 12", "1.2"),
+            ("nightly", "1.2"),
+        ] {
+            assert_eq!(compare_numbers(left, right), None, "{left} {right}");
+        }
+    }
+
+    #[test]
+    fn a_named_fix_is_in_that_version_and_later_ones() {
+        let order = without_git(&["1.9", "1.10", "1.8"]);
+        let has_fix = |version| order.has_fix(version, Some("1.10"), 1);
+        assert_eq!(["1.8", "1.9", "1.10", "2.0", ""].map(has_fix), [false, false, true, true, false]);
+    }
+
+    #[test]
+    fn an_unnamed_fix_is_only_in_versions_after_all_that_were_seen() {
+        let order = without_git(&["1.2", "1.0", "1.1", "1.3"]);
+        for fixed_in in [None, Some("Backlog")] {
+            let has_fix = |version| order.has_fix(version, fixed_in, 2);
+            assert_eq!(["1.0", "1.1", "1.2", "1.3", ""].map(has_fix), [false, false, false, true, false]);
+        }
+    }
+
+    #[test]
+    fn hashes_order_by_first_sighting_unless_git_knows_better() {
+        let seen = ["ffff111aa", "aaaa222bb", "cccc333dd"];
+        let order = without_git(&seen);
+        assert_eq!(seen.map(|version| order.has_fix(version, Some("aaaa222"), 1)), [false, true, true]);
+
+        let branched = VersionOrder::new(order.seen().to_vec(), |_, _| Ancestry::Diverged);
+        assert!(!branched.has_fix("cccc333dd", Some("aaaa222bb"), 1));
+    }
+}
