@@ -1,5 +1,9 @@
 //! Reading a crash's logs into a [`Report`].
 
 mod model;
+#[cfg(feature = "engine")]
+mod read;
 
 pub use model::*;
+#[cfg(feature = "engine")]
+pub use read::{PARSER_VERSION, failure, normalize_message, parse, readable_text};

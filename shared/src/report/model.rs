@@ -15,6 +15,9 @@ wire! {
         pub access: Option<Access>,
         /// The faulting address.
         pub address: Option<u64>,
+        /// The stack or global variable that a sanitizer says was overflowed.
+        #[serde(default)]
+        pub variable: Option<String>,
         pub assertion: Option<Assertion>,
         /// Where the log says that the fault is, for reports without a stack.
         pub location: Option<Frame>,
@@ -65,6 +68,11 @@ wire! {
         pub function: Option<String>,
         pub file: Option<String>,
         pub line: Option<u32>,
+        #[serde(default)]
+        pub column: Option<u32>,
+        /// The line of source, where the log prints it.
+        #[serde(default)]
+        pub code: Option<String>,
         pub module: Option<String>,
         /// Into `module`.
         pub offset: Option<u64>,
@@ -112,6 +120,28 @@ impl Severity {
             Self::Medium => "medium",
             Self::High => "high",
             Self::Critical => "critical",
+        }
+    }
+}
+
+/// Where a faulting address lies, coarsely enough to be the same in every run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AddressClass {
+    None,
+    /// Null, plus or minus a field's offset.
+    Null,
+    Other,
+}
+
+impl Report {
+    pub fn address_class(&self) -> AddressClass {
+        // Linux and Windows map nothing in the lowest 64 KiB.
+        const NULL_PAGES: u64 = 0x1_0000;
+        const JUST_BELOW_NULL: u64 = u64::MAX - 0xfff;
+        match self.address {
+            None => AddressClass::None,
+            Some(..NULL_PAGES | JUST_BELOW_NULL..) => AddressClass::Null,
+            Some(_) => AddressClass::Other,
         }
     }
 }

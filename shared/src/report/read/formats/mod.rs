@@ -1,0 +1,132 @@
+//! One reader for each tool that reports crashes.
+
+mod asan;
+mod cxx;
+mod glibc;
+mod hwasan;
+mod libfuzzer;
+mod lsan;
+mod msan;
+mod python;
+mod rust;
+mod sanitizer;
+mod signal;
+mod tsan;
+mod ubsan;
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::{lines, runtime, scan};
+use crate::report::{Frame, Report, Stack, StackRole};
+
+/// Of two findings with the same weight in one log, the one whose format is first here leads.
+const FORMATS: &[&dyn Format] = &[
+    &asan::Asan,
+    &hwasan::Hwasan,
+    &msan::Msan,
+    &tsan::Tsan,
+    &lsan::Lsan,
+    &ubsan::Ubsan,
+    &sanitizer::DeadlySignal,
+    &libfuzzer::LibFuzzer,
+    &rust::Rust,
+    &python::Python,
+    &cxx::Cxx,
+    &glibc::Glibc,
+    &signal::Signal,
+];
+
+trait Format: Sync {
+    /// A log is shown to this format only if it holds one of these.
+    fn markers(&self) -> &'static [&'static str];
+
+    /// Must take time linear in the log's size. The lines are trimmed and free of prefixes.
+    fn read(&self, lines: &[&str]) -> Option<Finding>;
+}
+
+pub struct Finding {
+    pub report: Report,
+    pub weight: Weight,
+}
+
+/// How much a finding says about why the program died, least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// A parent saw the program die.
+    Exit,
+    /// A stack trace that may be a harness's, or of a handled exception.
+    Trace,
+    Leak,
+    /// An error after which the program may go on.
+    Recoverable,
+    /// A message printed just before aborting.
+    LastWords,
+    Exception,
+    /// An error of the language's runtime that may end in an abort, which a fuzzer then reports too.
+    Panic,
+    /// A signal or a limit, with the stack at that moment.
+    Stop,
+    MemoryError,
+}
+
+impl Weight {
+    fn of(self, report: Report) -> Option<Finding> {
+        Some(Finding { report, weight: self })
+    }
+}
+
+/// All markers, and for each the index of its format.
+static MARKERS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+    let of_format =
+        |(index, format): (usize, &&dyn Format)| format.markers().iter().map(move |text| (*text, index));
+    let (markers, owners): (Vec<_>, _) = FORMATS.iter().enumerate().flat_map(of_format).unzip();
+    let matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(markers);
+    (matcher.expect("the markers are few"), owners)
+});
+
+/// What each format finds in one log.
+pub fn read(text: &str) -> Vec<Finding> {
+    let text = lines::unwrap(text);
+    let (matcher, owners) = &*MARKERS;
+    let mut marked = [false; FORMATS.len()];
+    for marker in matcher.find_overlapping_iter(&*text) {
+        marked[owners[marker.pattern().as_usize()]] = true;
+    }
+    if !marked.contains(&true) {
+        return Vec::new();
+    }
+    let lines = lines::split(&text);
+    FORMATS
+        .iter()
+        .zip(marked)
+        .filter(|(_, marked)| *marked)
+        .filter_map(|(format, _)| format.read(&lines))
+        .collect()
+}
+
+fn crash(format: &str, kind: &str) -> Report {
+    Report { format: format.into(), crashed: true, kind: Some(scan::kept(kind)), ..Report::default() }
+}
+
+/// Nothing if there are no frames.
+fn crash_stack(frames: Vec<Frame>) -> Vec<Stack> {
+    let stack = Stack { role: StackRole::Crash, label: "Crashing stack".into(), frames };
+    if stack.frames.is_empty() { Vec::new() } else { vec![stack] }
+}
+
+fn native_crash_stack(mut frames: Vec<Frame>) -> Vec<Stack> {
+    runtime::mark_native(&mut frames);
+    crash_stack(frames)
+}
+
+const CUT_OFF: &str = "The report is cut off.";
+
+fn note_further_reports(report: &mut Report, count: usize) {
+    match count {
+        0 => {}
+        1 => report.notes.push("The log holds 1 more report; this is the first.".into()),
+        _ => report.notes.push(format!("The log holds {count} more reports; this is the first.")),
+    }
+}

@@ -1,0 +1,102 @@
+//! Rust: panics in the layouts before and since 1.73, stack overflows and failed allocations.
+
+use super::{Finding, Format, Weight, crash, native_crash_stack, note_further_reports};
+use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
+use crate::report::read::symbol::function_name;
+use crate::report::read::{push_frame, runtime};
+use crate::report::{Assertion, Frame, Report};
+
+const PANICKED: &str = " panicked at ";
+const MAX_MESSAGE_LINES: usize = 8;
+
+pub struct Rust;
+
+impl Format for Rust {
+    fn markers(&self) -> &'static [&'static str] {
+        &[PANICKED, "has overflowed its stack", "memory allocation of "]
+    }
+
+    fn read(&self, lines: &[&str]) -> Option<Finding> {
+        let (start, mut report) = panic(lines).or_else(|| find_line(lines, abort))?;
+        let below = &lines[start + 1..];
+        let end = below.iter().position(|line| panic_text(line).is_some()).unwrap_or(below.len());
+        report.stacks = native_crash_stack(backtrace(&below[..end]));
+        note_further_reports(&mut report, below.iter().filter_map(|line| panic_text(line)).count());
+        Weight::Panic.of(report)
+    }
+}
+
+fn panic_text(line: &str) -> Option<&str> {
+    after(line, PANICKED).filter(|_| before(line, PANICKED).contains("thread '"))
+}
+
+fn panic(lines: &[&str]) -> Option<(usize, Report)> {
+    let (start, text) = find_line(lines, panic_text)?;
+    let ends = ["note: ", "stack backtrace:", "==", "thread '", "fatal runtime error", "crashyard: "];
+    let more = lines[start + 1..].iter().take(MAX_MESSAGE_LINES);
+    let more: Vec<_> =
+        more.take_while(|line| !line.is_empty() && !starts_with_any(line, &ends)).copied().collect();
+    let (message, place) = match text.strip_prefix('\'') {
+        Some(quoted) => {
+            let whole = format!("{quoted}\n{}", more.join("\n"));
+            let (message, place) = whole.rsplit_once("', ").unwrap_or((quoted, ""));
+            (scan::non_empty(message), scan::frame_at(before(place, "\n")))
+        }
+        None => {
+            // Only these lines are surely the message's; others may be some other thread's.
+            let compared =
+                more.iter().skip(1).take_while(|line| starts_with_any(line, &["left: ", "right: "]));
+            let message = more.iter().take(1).chain(compared).copied().collect::<Vec<_>>().join("\n");
+            (scan::non_empty(&message), scan::frame_at(text.trim_end_matches(':')))
+        }
+    };
+    let mut report = crash("rust", "panic");
+    report.assertion = message.as_deref().and_then(asserted).map(|text| Assertion {
+        text: text.into(),
+        file: place.file.clone(),
+        line: place.line,
+    });
+    let runtime = place.file.as_deref().is_some_and(runtime::is_runtime_path);
+    report.location = place.line.is_some().then_some(Frame { runtime, ..place });
+    report.message = message;
+    Some((start, report))
+}
+
+fn asserted(message: &str) -> Option<&str> {
+    let first = before(message, "\n");
+    match first.strip_prefix("assertion failed: ") {
+        Some(text) => Some(text.strip_prefix("`(").map_or(text, |old| before(old, ")`"))),
+        None => first.strip_prefix("assertion `").map(|text| before(text, "` failed")),
+    }
+}
+
+fn abort(line: &str) -> Option<Report> {
+    if line.contains("thread '") && line.ends_with("has overflowed its stack") {
+        return Some(crash("rust", "stack overflow"));
+    }
+    let (_, rest) = scan::number(after(line, "memory allocation of ")?)?;
+    rest.starts_with(" bytes failed").then(|| crash("rust", "memory allocation failed"))
+}
+
+fn backtrace(lines: &[&str]) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    let mut awaits_place = false;
+    for line in lines.iter().skip_while(|line| !line.ends_with("stack backtrace:")).skip(1) {
+        if let Some(symbol) = scan::number(line).and_then(|(_, rest)| rest.strip_prefix(": ")) {
+            let symbol = symbol.trim_start();
+            let symbol = if symbol.starts_with("0x") { after(symbol, " - ").unwrap_or("") } else { symbol };
+            let count = frames.len();
+            push_frame(&mut frames, Frame { function: function_name(symbol), ..Frame::default() });
+            awaits_place = frames.len() > count;
+        } else if let Some(place) = line.strip_prefix("at ")
+            && let Some(frame) = frames.last_mut().filter(|_| awaits_place)
+        {
+            *frame = Frame { function: frame.function.take(), ..scan::frame_at(place) };
+            awaits_place = false;
+        } else if starts_with_any(line, &["note: ", "stack backtrace:"]) {
+            break;
+        }
+    }
+    frames.retain(|frame| frame.function.is_some() || frame.file.is_some());
+    frames
+}

@@ -1,0 +1,58 @@
+//! A death that only the parent reports: crashyard's collector, or a shell.
+
+use super::{Finding, Format, Weight, crash};
+use crate::report::read::scan::{after, first_word};
+
+const KILLED: &str = "crashyard: process killed by signal ";
+const TIMED_OUT: &str = "crashyard: process timed out after ";
+
+/// What `strsignal` calls the signals that mean a crash.
+const DESCRIPTIONS: [(&str, &str); 8] = [
+    ("Segmentation fault", "SIGSEGV"),
+    ("Bus error", "SIGBUS"),
+    ("Illegal instruction", "SIGILL"),
+    ("Floating point exception", "SIGFPE"),
+    ("Aborted", "SIGABRT"),
+    ("Abort trap", "SIGABRT"),
+    ("Trace/breakpoint trap", "SIGTRAP"),
+    ("Bad system call", "SIGSYS"),
+];
+
+pub struct Signal;
+
+impl Format for Signal {
+    fn markers(&self) -> &'static [&'static str] {
+        &[
+            "crashyard: process ",
+            "Segmentation fault",
+            "Bus error",
+            "Illegal instr",
+            "point exception",
+            "Abort",
+            "core dumped",
+        ]
+    }
+
+    fn read(&self, lines: &[&str]) -> Option<Finding> {
+        let kind = lines.iter().rev().find_map(|line| from_collector(line).or_else(|| from_shell(line)))?;
+        Weight::Exit.of(crash("signal", kind))
+    }
+}
+
+fn from_collector(line: &str) -> Option<&str> {
+    let signal = after(line, KILLED).map(first_word).filter(|name| !name.is_empty());
+    signal.or_else(|| line.contains(TIMED_OUT).then_some("timeout"))
+}
+
+/// The description alone, or in a script's `run.sh: line 3: 4242 Segmentation fault ./a.out`.
+fn from_shell(line: &str) -> Option<&'static str> {
+    DESCRIPTIONS.iter().find_map(|(description, signal)| {
+        let (start, rest) = line.split_once(description)?;
+        let dumped = rest.trim_start().starts_with("(core dumped)");
+        let in_script = start.contains(": line ") && start.trim_end().ends_with(|c: char| c.is_ascii_digit());
+        // Many programs print a bare `Aborted` when the user cancels.
+        let numbered = rest.strip_prefix(": ").is_some_and(|number| number.parse::<u8>().is_ok());
+        let alone = start.is_empty() && (numbered || rest.is_empty() && *description != "Aborted");
+        (dumped || in_script || alone).then_some(*signal)
+    })
+}

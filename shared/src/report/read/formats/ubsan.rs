@@ -1,0 +1,70 @@
+//! UndefinedBehaviorSanitizer.
+
+use super::{Finding, Format, Weight, crash, sanitizer};
+use crate::report::read::scan::{self, before, find_line};
+
+const MARKER: &str = ": runtime error: ";
+
+/// The words that name a fault, for messages that start with a value or go on with varying detail.
+const KINDS: [&str; 16] = [
+    "out of bounds",
+    "insufficient space",
+    "which does not point to an object",
+    "outside the range of representable values",
+    "not a valid value",
+    "incorrect function type",
+    "left shift of negative value",
+    "left shift",
+    "negation",
+    "implicit conversion",
+    "applying zero offset to null pointer",
+    "applying non-zero offset",
+    "pointer index expression",
+    "null pointer passed as argument",
+    "variable length array bound",
+    "control flow integrity check",
+];
+
+pub struct Ubsan;
+
+impl Format for Ubsan {
+    fn markers(&self) -> &'static [&'static str] {
+        &[MARKER]
+    }
+
+    fn read(&self, lines: &[&str]) -> Option<Finding> {
+        let (start, (place, message)) = find_line(lines, |line| {
+            let message = scan::after(line, MARKER)?;
+            let place = before(line, MARKER).rsplit(' ').next()?;
+            // Go's panics and many interpreters say `runtime error` too.
+            let located = place.starts_with("<unknown>") || place.contains("+0x") || has_column(place);
+            located.then_some((place, message))
+        })?;
+        let mut report = crash("ubsan", kind(message));
+        report.message = scan::non_empty(message);
+        sanitizer::read_body(&mut report, &lines[start + 1..]);
+        if has_column(place) {
+            report.location = Some(scan::frame_at(place));
+        }
+        Weight::Recoverable.of(report)
+    }
+}
+
+fn has_column(place: &str) -> bool {
+    let (file, line) = scan::file_and_line(place);
+    let script = [".lua", ".py", ".js", ".go", ".rb"].iter().any(|extension| file.ends_with(extension));
+    line.is_some() && !script
+}
+
+fn kind(message: &str) -> &str {
+    if let Some(kind) = KINDS.iter().find(|kind| message.contains(*kind)) {
+        return kind;
+    }
+    let end = message
+        .find(|c: char| c.is_ascii_digit() || matches!(c, ':' | ',' | '\'' | '('))
+        .unwrap_or(message.len());
+    let words = before(before(&message[..end], " of type"), " for type").trim_end_matches([' ', '-']);
+    Some(words.trim_end_matches(" of").trim_end_matches(" to"))
+        .filter(|words| !words.is_empty())
+        .unwrap_or("runtime error")
+}

@@ -1,0 +1,127 @@
+//! A log's lines as the program wrote them, without what CI, syslog or a container put before each.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// What begins a line in some report. Text before it on two lines or more is a prefix.
+static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
+    let landmarks = [
+        r"==[0-9]+==",
+        r"#[0-9]+ +0x[0-9a-f]+ ",
+        r"#0 ",
+        r"(\* )?frame #[0-9]",
+        r"WARNING: ThreadSanitizer",
+        r"Traceback \(most recent",
+        r"Fatal Python error",
+        r"goroutine [0-9]+ (gp=|\[)",
+        r"(Exception in )?thread ['\x22]",
+        r"== Java Exception",
+        r"terminate called",
+        r"Program (received|terminated)",
+        r"(\t|    )at [^ ]",
+        r"Operating system: ",
+        r"OS\|",
+        r"Exception Type: ",
+        r"Microsoft \(R\) Windows Debugger",
+    ];
+    Regex::new(&landmarks.join("|")).expect("the landmarks are valid patterns")
+});
+
+const MAX_PREFIX_BYTES: usize = 200;
+/// Lines with a landmark that are tried as the model of the prefix.
+const MAX_MODELS: usize = 4;
+
+/// Trimmed lines; a run of blank ones is kept as one.
+pub fn split(text: &str) -> Vec<&str> {
+    let prefix = find_prefix(text);
+    let mut lines = Vec::new();
+    for line in raw_lines(text) {
+        let line = prefix.and_then(|prefix| strip_like(line, prefix)).unwrap_or(line);
+        let line = trim(line);
+        if !line.is_empty() || lines.last().is_some_and(|last: &&str| !last.is_empty()) {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+/// Docker's `json-file` logs hold each line in an object, and rsyslog spells a tab `#011`.
+pub fn unwrap(text: &str) -> Cow<'_, str> {
+    #[derive(serde::Deserialize)]
+    struct DockerRecord {
+        log: String,
+    }
+    if text.starts_with("{\"log\":") {
+        let inner =
+            |line| serde_json::from_str(line).map_or_else(|_| format!("{line}\n"), |r: DockerRecord| r.log);
+        super::readable_text(text.lines().map(inner).collect::<String>().as_bytes()).into_owned().into()
+    } else if memchr::memmem::find(text.as_bytes(), b": #011").is_some() {
+        text.replace("#011", "\t").into()
+    } else {
+        text.into()
+    }
+}
+
+fn trim(line: &str) -> &str {
+    line.trim_matches(|c: char| c.is_whitespace() || c == '\0' || c == '\u{feff}')
+}
+
+/// A lone carriage return also ends a line: progress meters write them.
+fn raw_lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
+        let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
+        let (line, after) = rest.split_at(end);
+        let ends = ["\r\r\n", "\r\n", "\n", "\r"];
+        rest = ends.iter().find_map(|end| after.strip_prefix(end)).unwrap_or(after);
+        Some(line)
+    })
+}
+
+/// Prefixes are too many to list, so one is learnt from a line whose real start is known.
+fn find_prefix(text: &str) -> Option<&str> {
+    let before_landmark = |line| {
+        let start = LANDMARK.find(line)?.start();
+        Some(str::trim_end(&line[..start]))
+    };
+    for model in raw_lines(text).filter_map(before_landmark).take(MAX_MODELS) {
+        if model.is_empty() {
+            return None;
+        }
+        let sharing = raw_lines(text).filter(|line| strip_like(line, model).is_some());
+        if model.len() <= MAX_PREFIX_BYTES && sharing.take(2).count() == 2 {
+            return Some(model);
+        }
+    }
+    None
+}
+
+/// Strips a prefix that equals `model` but for its numbers, its padding and the name of the stream.
+fn strip_like<'a>(line: &'a str, model: &str) -> Option<&'a str> {
+    let (mut line, mut model) = (line.trim_start(), model.trim_start());
+    while let Some(wanted) = model.chars().next() {
+        if wanted.is_ascii_digit() {
+            let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+            line = (rest.len() < line.len()).then_some(rest)?;
+            model = model.trim_start_matches(|c: char| c.is_ascii_digit());
+        } else if let Some((ours, theirs)) = past_stream(model).zip(past_stream(line)) {
+            (model, line) = (ours, theirs);
+        } else {
+            line = line.strip_prefix(wanted)?;
+            model = &model[wanted.len_utf8()..];
+        }
+        if !model.is_empty() {
+            (line, model) = (line.trim_start_matches(' '), model.trim_start_matches(' '));
+        }
+    }
+    Some(line)
+}
+
+fn past_stream(text: &str) -> Option<&str> {
+    text.strip_prefix("stdout").or_else(|| text.strip_prefix("stderr"))
+}

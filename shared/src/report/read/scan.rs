@@ -1,0 +1,116 @@
+//! Small, linear pieces of text scanning that the formats share.
+
+use super::MAX_TEXT_BYTES;
+use crate::report::Frame;
+
+pub fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
+    // `contains` is vectorised and `find` is not; most lines lack the marker.
+    text.contains(marker).then(|| text.split_once(marker))?.map(|(_, rest)| rest)
+}
+
+/// All of `text` if the marker is missing.
+pub fn before<'a>(text: &'a str, marker: &str) -> &'a str {
+    text.split_once(marker).map_or(text, |(start, _)| start)
+}
+
+pub fn first_word(text: &str) -> &str {
+    text.split_whitespace().next().unwrap_or("")
+}
+
+pub fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+pub fn contains_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
+}
+
+/// The first line that `read` accepts: its index and what was read.
+pub fn find_line<'a, T>(lines: &[&'a str], mut read: impl FnMut(&'a str) -> Option<T>) -> Option<(usize, T)> {
+    lines.iter().enumerate().find_map(|(index, line)| Some((index, read(line)?)))
+}
+
+/// A leading decimal number and what follows it.
+pub fn number(text: &str) -> Option<(u64, &str)> {
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    Some((digits.parse().ok()?, rest))
+}
+
+pub fn line_number(text: &str) -> Option<u32> {
+    number(text)?.0.try_into().ok()
+}
+
+/// A leading hexadecimal number, with or without `0x`.
+pub fn hex(text: &str) -> Option<u64> {
+    let text = text.strip_prefix("0x").unwrap_or(text);
+    u64::from_str_radix(&text[..text.bytes().take_while(u8::is_ascii_hexdigit).count()], 16).ok()
+}
+
+pub fn shorten(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    format!("{}…", text[..text.floor_char_boundary(max_bytes)].trim_end())
+}
+
+/// Text as a report keeps it: trimmed, of bounded length and without NUL.
+pub fn kept(text: &str) -> String {
+    let text = shorten(text.trim(), MAX_TEXT_BYTES);
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
+}
+
+pub fn non_empty(text: &str) -> Option<String> {
+    Some(kept(text)).filter(|text| !text.is_empty())
+}
+
+pub fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// Splits `file:line:column`; the numbers are optional.
+pub fn file_and_line(place: &str) -> (&str, Option<u32>) {
+    let (mut file, mut line) = (place, None);
+    for _ in 0..2 {
+        if let Some((rest, digits)) = file.rsplit_once(':')
+            && let Ok(parsed) = digits.parse()
+        {
+            (file, line) = (rest, Some(parsed));
+        }
+    }
+    (file, line.filter(|line| *line > 0))
+}
+
+/// A frame that has only a place, from `file:line:column`.
+pub fn frame_at(place: &str) -> Frame {
+    let (file, line) = file_and_line(place.trim());
+    Frame { file: non_empty(file), line, ..Frame::default() }
+}
+
+/// Splits `before (inside)` at the parenthesis that matches the last one.
+pub fn trailing_group(text: &str) -> Option<(&str, &str)> {
+    let body = text.strip_suffix(')')?;
+    let mut depth = 0_usize;
+    for (at, byte) in body.bytes().enumerate().rev() {
+        match byte {
+            b')' => depth += 1,
+            b'(' if depth == 0 => return Some((&body[..at], &body[at + 1..])),
+            b'(' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether the trace in `lines[start..end]` was printed by a logger, in a program that then went on.
+pub fn was_logged(lines: &[&str], start: usize, end: usize) -> bool {
+    let is_record = |line: &str| {
+        let mut words =
+            line.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).take(4);
+        words.any(|word| matches!(word, "ERROR" | "SEVERE" | "WARN" | "WARNING" | "INFO" | "DEBUG"))
+    };
+    // libFuzzer's chatter also starts with INFO and WARNING.
+    start > 0
+        && is_record(lines[start - 1])
+        && !starts_with_any(lines[start - 1], &["INFO: ", "WARNING: "])
+        && lines[end..].iter().any(|line| !line.is_empty())
+}

@@ -1,0 +1,100 @@
+//! A report's title: the fault and its place, with nothing that varies between runs.
+
+use std::collections::BTreeMap;
+
+use super::normalize_message;
+use super::scan::{base_name, before, shorten};
+use super::severity::is_stack_exhaustion;
+use crate::report::{Frame, Report};
+
+const MAX_FAULT_BYTES: usize = 90;
+const MAX_PLACE_BYTES: usize = 90;
+const MAX_FAILURE_BYTES: usize = 200;
+
+pub fn title(report: &Report) -> String {
+    if !report.crashed {
+        return "No crash detected".into();
+    }
+    let Some(kind) = &report.kind else {
+        return shorten(before(report.message.as_deref().unwrap_or("Failure"), "\n"), MAX_FAILURE_BYTES);
+    };
+    let place = place(report);
+    let fault = shorten(&fault(report, kind, place.is_some()), MAX_FAULT_BYTES);
+    match place {
+        Some(place) => format!("{fault} in {}", shorten(&place, MAX_PLACE_BYTES)),
+        None => fault,
+    }
+}
+
+fn fault(report: &Report, kind: &str, has_place: bool) -> String {
+    if let Some(assertion) = &report.assertion {
+        return format!("Assertion `{}` failed", shorten(&assertion.text, MAX_FAULT_BYTES - 25));
+    }
+    let message = report.message.as_deref().map(|message| normalize_message(before(message, "\n")));
+    match (kind, message) {
+        ("panic" | "fatal error", Some(message)) => {
+            // What follows the first colon is detail, often from the input.
+            format!("{kind}: {}", before(message.trim_start_matches("runtime error: "), ": "))
+        }
+        ("ABRT" | "SIGABRT" | "deadly signal" | "Aborted", Some(message)) => {
+            let head = before(&message, ": ");
+            if head.ends_with("()") { message } else { head.into() }
+        }
+        (_, Some(message)) if !has_place && message.contains(kind) => message,
+        (_, Some(message)) if !has_place => format!("{kind}: {message}"),
+        ("detected memory leaks", _) => "memory leak".into(),
+        _ => match &report.access {
+            Some(access) if !kind.starts_with("Invalid ") => {
+                format!("{kind} ({})", if access.write { "write" } else { "read" })
+            }
+            _ => kind.into(),
+        },
+    }
+}
+
+fn place(report: &Report) -> Option<String> {
+    let named = || report.cleaned_frames().filter_map(|frame| frame.function.as_deref());
+    let function = if is_stack_exhaustion(report) { recursing(named()) } else { named().next() };
+    match function {
+        Some(function) => Some(without_template_arguments(function)),
+        None => report.location.iter().chain(report.cleaned_frames()).find_map(unnamed_place),
+    }
+}
+
+/// The stack runs out in any function of a cycle, or in a callee; this names the same one each time.
+fn recursing<'a>(functions: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut functions = functions.peekable();
+    let innermost = *functions.peek()?;
+    let mut counts = BTreeMap::<_, usize>::new();
+    functions.for_each(|function| *counts.entry(function).or_default() += 1);
+    let most = *counts.values().max()?;
+    let in_cycle = counts.into_iter().find(|(_, count)| *count > 1 && count * 2 >= most);
+    Some(in_cycle.map_or(innermost, |(function, _)| function))
+}
+
+fn unnamed_place(frame: &Frame) -> Option<String> {
+    match (&frame.file, frame.line, &frame.module, frame.offset) {
+        (Some(file), Some(line), ..) => Some(format!("{}:{line}", base_name(file))),
+        (_, _, Some(module), Some(offset)) => Some(format!("{}+{offset:#x}", base_name(module))),
+        (file, _, module, _) => file.as_deref().or(module.as_deref()).map(|path| base_name(path).into()),
+    }
+}
+
+fn without_template_arguments(function: &str) -> String {
+    let (path, operator) = function.split_at(function.find("::operator").unwrap_or(function.len()));
+    if path.starts_with("operator") || path.starts_with('<') {
+        return function.into();
+    }
+    let mut depth = 0_usize;
+    let mut short = String::new();
+    for c in path.chars() {
+        match c {
+            // `<init>` and `<lambda>` are names.
+            '<' if depth > 0 || short.ends_with(|c: char| c.is_alphanumeric() || c == '_') => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => short.push(c),
+            _ => {}
+        }
+    }
+    short + operator
+}
