@@ -1,0 +1,204 @@
+//! Within one function: two bugs at two statements, or one bug whose line moved between builds?
+//!
+//! Logs do not name their build. But if the frames around a function are at the same lines in two crashes,
+//! and one of them lies further down the same file, nothing moved, and two lines are two statements. Such
+//! proofs are collected first. Crashes are then joined by ever weaker likenesses, never against a proof.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+
+use super::crash::{Crash, Object};
+use super::evidence::Place;
+use super::fault::Fault;
+use super::messages::{is_about_bounds, opening};
+use super::partition::{Partition, classes, count_distinct};
+
+/// One missing check lets through the accesses of several lines, each within this many of the last.
+const NEARBY_LINES: u32 = 8;
+
+/// A crash at one depth of its site.
+struct Spot<'a> {
+    place: &'a Place,
+    entry: Option<&'a Place>,
+    caller: Option<&'a Place>,
+    /// What the fault says of itself.
+    words: &'a str,
+    write: Option<bool>,
+    object: Option<Object<'a>>,
+    reach: u32,
+}
+
+impl<'a> Spot<'a> {
+    fn of(crash: &Crash<'a>, depth: usize) -> Self {
+        let site = crash.site();
+        let (words, reach) = match crash.fault {
+            Fault::Error => (opening(crash.template, 3), u32::from(is_about_bounds(crash))),
+            Fault::Assertion | Fault::Abort => (crash.template, 0),
+            Fault::Leak | Fault::Exhaustion => ("", 1),
+            _ => ("", NEARBY_LINES),
+        };
+        Self {
+            place: site[depth].place,
+            entry: crash.evidence.entry.as_ref().filter(|_| site.len() > depth + 1),
+            caller: site.get(depth + 1).map(|call| call.place),
+            words,
+            write: crash.evidence.write.filter(|_| crash.fault == Fault::Bounds),
+            object: crash.object(),
+            reach,
+        }
+    }
+
+    /// Whether a line added above this spot would have moved a frame around it.
+    fn is_pinned(&self) -> bool {
+        let below = |other: &Place| other.file == self.place.file && other.line > self.place.line;
+        self.entry.is_some_and(below) || self.caller.is_some_and(below)
+    }
+
+    fn mark(&self) -> Option<(u32, &'a str)> {
+        (self.place.column != 0 || !self.place.code.is_empty())
+            .then_some((self.place.column, &self.place.code))
+    }
+
+    fn continues(&self, earlier: &Self) -> bool {
+        fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.is_none() || b.is_none() || a == b
+        }
+        match self.place.line - earlier.place.line {
+            0 => self.words == earlier.words || agree(self.mark(), earlier.mark()),
+            gap => {
+                gap <= self.reach
+                    && self.words == earlier.words
+                    && agree(self.write, earlier.write)
+                    && agree(self.object, earlier.object)
+            }
+        }
+    }
+}
+
+struct Statements<'a> {
+    spots: Vec<Spot<'a>>,
+    partition: Partition,
+    /// For each root, the builds in which it is proven to be one of several statements.
+    proofs: Vec<HashSet<usize>>,
+}
+
+/// Divides crashes whose sites have the same function at `depth`.
+pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usize>> {
+    if members.len() == 1 {
+        return vec![members.to_vec()];
+    }
+    let mut statements = Statements {
+        spots: members.iter().map(|&index| Spot::of(&crashes[index], depth)).collect(),
+        partition: Partition::new(members.len()),
+        proofs: vec![HashSet::new(); members.len()],
+    };
+    let first = &crashes[members[0]];
+    let named = !first.site()[depth].place.function.is_empty();
+    let ranks = statements.collect_proofs();
+    statements.join_by(|spot| Some((spot.entry, spot.place, spot.words)));
+    statements.join_neighbours();
+    statements.join_by(|spot| Some((spot.place, spot.words)));
+    // Without a function, only an assertion's text is rare enough to be followed through a whole file.
+    if named || first.fault == Fault::Assertion {
+        statements.join_across_builds(&ranks, first.fault);
+    }
+    let sets = statements.partition.sets();
+    sets.into_iter().map(|set| set.into_iter().map(|spot| members[spot]).collect()).collect()
+}
+
+impl<'a> Statements<'a> {
+    /// Returns, for the spots of builds with several statements, their count and which of them it is.
+    fn collect_proofs(&mut self) -> Vec<Option<(usize, usize)>> {
+        let builds = classes(0..self.spots.len(), |index| {
+            let spot = &self.spots[index];
+            let usable = spot.place.line != 0 && (spot.is_pinned() || spot.mark().is_some());
+            usable.then_some((spot.entry?, spot.caller?))
+        });
+        let mut ranks = vec![None; self.spots.len()];
+        for (number, build) in builds.into_iter().enumerate() {
+            for run in self.runs(build.clone()) {
+                self.partition.join_all(&run);
+            }
+            if !build.iter().all(|&index| self.spots[index].is_pinned()) {
+                // This file may have changed alone, so only a column or the code tells statements apart.
+                for same_mark in classes(build.iter().copied(), |index| self.spots[index].mark()) {
+                    self.partition.join_all(&same_mark);
+                }
+            }
+            let statements = classes(self.by_line(build), |index| Some(self.partition.root(index)));
+            for (rank, statement) in statements.iter().enumerate().filter(|_| statements.len() > 1) {
+                let root = self.partition.root(statement[0]);
+                self.proofs[root].insert(number);
+                statement.iter().for_each(|&index| ranks[index] = Some((statements.len(), rank)));
+            }
+        }
+        ranks
+    }
+
+    fn by_line(&self, mut spots: Vec<usize>) -> Vec<usize> {
+        spots.sort_by_key(|&index| (self.spots[index].place.line, self.spots[index].place.column));
+        spots
+    }
+
+    fn runs(&self, spots: Vec<usize>) -> Vec<Vec<usize>> {
+        let spots = self.by_line(spots);
+        spots.chunk_by(|&a, &b| self.spots[b].continues(&self.spots[a])).map(<[usize]>::to_vec).collect()
+    }
+
+    /// Nearby lines reached through different callers, in what is likely one build.
+    fn join_neighbours(&mut self) {
+        let entry = |index: usize| self.spots[index].entry.filter(|_| self.spots[index].place.line != 0);
+        for build in classes(0..self.spots.len(), entry) {
+            for run in self.runs(build) {
+                self.join(&run);
+            }
+        }
+    }
+
+    fn join_across_builds(&mut self, ranks: &[Option<(usize, usize)>], fault: Fault) {
+        self.join_by(|spot| Some((spot.mark()?, spot.words, spot.write, spot.object)));
+        self.join_by(|spot| Some((spot.mark()?, spot.words, spot.write)));
+        let all = 0..self.spots.len();
+        let rank = |index: usize| Some((ranks[index]?, self.spots[index].words, self.spots[index].mark()));
+        for same_rank in classes(all.clone(), rank) {
+            self.join(&same_rank);
+        }
+        if fault.is_exact() {
+            self.join_by(|spot| spot.mark().filter(|(_, code)| !code.is_empty()));
+            self.join_by(|spot| Some((spot.place.line, spot.mark()?)));
+            // Compilers disagree on the column of a call, and an assertion's text says more.
+            let strict = fault == Fault::Error;
+            for same_words in classes(all, |index| Some(self.spots[index].words)) {
+                if !strict || count_distinct(same_words.iter().filter_map(|&i| self.spots[i].mark())) <= 1 {
+                    self.join(&same_words);
+                }
+            }
+        } else {
+            self.join_by(|spot| Some((spot.write, spot.object?)));
+            self.join_by(|spot| Some(spot.place.line));
+            let known = count_distinct(self.spots.iter().filter_map(|spot| spot.write));
+            self.join_by(|spot| Some(spot.write.filter(|_| known > 1)));
+        }
+    }
+
+    fn join_by<Label: Hash + Eq>(&mut self, label: impl Fn(&Spot<'a>) -> Option<Label>) {
+        for class in classes(0..self.spots.len(), |index| label(&self.spots[index])) {
+            self.join(&class);
+        }
+    }
+
+    /// Joins all of `spots`, or none if two are proven apart: a likeness that fits both says nothing.
+    fn join(&mut self, spots: &[usize]) {
+        let mut roots: Vec<usize> = spots.iter().map(|&index| self.partition.root(index)).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        let Some(&largest) = roots.iter().max_by_key(|&&root| self.proofs[root].len()) else { return };
+        let mut added = HashSet::new();
+        let mut others = roots.iter().filter(|&&root| root != largest).flat_map(|&root| &self.proofs[root]);
+        if others.all(|&build| !self.proofs[largest].contains(&build) && added.insert(build)) {
+            self.partition.join_all(&roots);
+            self.proofs.swap(largest, roots[0]);
+            self.proofs[roots[0]].extend(added);
+        }
+    }
+}
