@@ -1,5 +1,29 @@
 //! Coverage: one model, a reader for each format, and what is computed from it.
 
+mod diff;
+mod directives;
+mod export;
 mod file;
+mod formats;
+pub mod limits;
+mod mapping;
+mod measurement;
+mod packed;
+mod paths;
+mod set;
+mod text;
+pub mod tree;
 
+pub use diff::{Hunk, LineMap, compare_line, gained_and_lost};
+pub use directives::{DirectiveError, Directives};
+pub use export::write_lcov;
 pub use file::{Branch, FileCoverage, Function, Line};
+pub use formats::{ReadError, read};
+pub use mapping::PathIndex;
+pub use measurement::{Format, Measurement};
+pub use paths::{file_name, normalize_path};
+pub use set::Coverage;
+pub use text::decode_source;
+
+#[cfg(test)]
+mod tests;

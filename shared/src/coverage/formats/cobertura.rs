@@ -1,0 +1,85 @@
+//! Cobertura XML, from gcovr, coverage.py, grcov and others.
+
+use super::Fault;
+use super::number::Number;
+use super::sink::Sink;
+use super::xml::{Element, Elements};
+use crate::coverage::limits::MAX_PATH_BYTES;
+use crate::coverage::normalize_path;
+
+const MAX_ROOTS: usize = 100;
+
+#[derive(Default)]
+pub struct Cobertura {
+    /// The text so far of the open `source`.
+    root: Option<String>,
+    /// The file of the open `class`.
+    path: Option<String>,
+    method: Option<Method>,
+}
+
+/// Its lines repeat the class's, so they only say where it starts and whether it ran.
+struct Method {
+    name: String,
+    first_line: Option<Number>,
+    calls: Number,
+}
+
+impl Elements for Cobertura {
+    fn open(&mut self, element: &Element, sink: &mut Sink) -> Result<(), Fault> {
+        match element.name() {
+            "source" => self.root = Some(String::new()),
+            "class" => self.path = Some(element.text("filename")?),
+            "method" => {
+                self.method = Some(Method { name: element.text("name")?, first_line: None, calls: Number(0) })
+            }
+            "line" if self.path.is_some() => {
+                let [number, hits, conditions] =
+                    element.attributes(["number", "hits", "condition-coverage"])?;
+                let (number, hits) = number.zip(hits).ok_or("a line lacks its number or its hits")?;
+                let (number, hits) = (Number::parse(&number)?, Number::parse(&hits)?);
+                if let Some(method) = &mut self.method {
+                    method.first_line.get_or_insert(number);
+                    if method.calls.0 == 0 {
+                        method.calls = hits.max(Number(0));
+                    }
+                    return Ok(());
+                }
+                sink.line(number, hits)?;
+                if let Some((taken, total)) = conditions.and_then(|text| tally(&text)) {
+                    sink.branch_tally(number, taken, total)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, name: &str, sink: &mut Sink) -> Result<(), Fault> {
+        match name {
+            "source" => {
+                let root = self.root.take().filter(|_| sink.roots.len() < MAX_ROOTS);
+                sink.roots.extend(root.map(|root| normalize_path(root.trim())));
+                Ok(())
+            }
+            "class" => sink.end_file(&self.path.take().unwrap_or_default()),
+            "method" => match self.method.take() {
+                Some(Method { name, first_line: Some(line), calls }) => sink.function(&name, line, calls),
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        if let Some(root) = self.root.as_mut().filter(|root| root.len() + text.len() < MAX_PATH_BYTES) {
+            root.push_str(text);
+        }
+    }
+}
+
+/// From `50% (1/2)`.
+fn tally(text: &str) -> Option<(u32, u32)> {
+    let (taken, total) = text.split_once('(')?.1.split_once(')')?.0.split_once('/')?;
+    Some((taken.trim().parse().ok()?, total.trim().parse().ok()?))
+}

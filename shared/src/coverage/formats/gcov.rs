@@ -1,0 +1,97 @@
+//! `gcov --json-format`: one document for each translation unit. gcovr's JSON has the same shape.
+
+use std::mem;
+
+use serde::Deserialize;
+use serde::de::MapAccess;
+
+use super::Fault;
+use super::json::{Fields, each, objects, skip};
+use super::number::Number;
+use super::sink::{Sink, checked_path};
+use crate::coverage::Coverage;
+use crate::coverage::paths::resolve;
+
+/// Holds its files until its end, as the folder that they are relative to may come after them.
+#[derive(Default)]
+pub struct Document {
+    pub folder: Option<String>,
+    files: Coverage,
+}
+
+impl Document {
+    pub fn files<'de, M: MapAccess<'de>>(&mut self, sink: &mut Sink, map: &mut M) -> Result<(), M::Error> {
+        mem::swap(&mut self.files, &mut sink.coverage);
+        objects(map, File { sink, path: None })?;
+        mem::swap(&mut self.files, &mut sink.coverage);
+        Ok(())
+    }
+
+    pub fn end(&mut self, sink: &mut Sink) -> Result<(), Fault> {
+        let mut files = mem::take(&mut self.files);
+        let folder = self.folder.as_deref().unwrap_or_default();
+        checked_path(&format!("{folder}/file"))?;
+        files.rename(|path| Some(resolve(folder, path)));
+        files.paths().try_for_each(|path| checked_path(path).map(drop))?;
+        sink.coverage.merge(files);
+        sink.check_size()
+    }
+}
+
+#[derive(Deserialize)]
+struct Line {
+    line_number: Number,
+    count: Number,
+    #[serde(default)]
+    branches: Vec<Branch>,
+    #[serde(default, rename = "gcovr/excluded", alias = "gcovr/noncode")]
+    excluded: bool,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    count: Number,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    name: Option<String>,
+    demangled_name: Option<String>,
+    #[serde(default, alias = "lineno")]
+    start_line: Number,
+    #[serde(default)]
+    execution_count: Number,
+}
+
+struct File<'a, 's> {
+    sink: &'a mut Sink<'s>,
+    path: Option<String>,
+}
+
+impl Fields for File<'_, '_> {
+    fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        match key {
+            "file" => map.next_value().map(|path| self.path = path),
+            "lines" => each(map, |line: Line| {
+                if line.excluded {
+                    return Ok(());
+                }
+                for (index, branch) in (0..).zip(line.branches) {
+                    self.sink.branch(line.line_number, 0, index, branch.count)?;
+                }
+                self.sink.line(line.line_number, line.count)
+            }),
+            "functions" => each(map, |it: Function| {
+                let name = it.name.or(it.demangled_name).unwrap_or_default();
+                self.sink.function(&name, it.start_line, it.execution_count)
+            }),
+            _ => skip(map),
+        }
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        let path = self.path.take().ok_or("an entry of \"files\" has no \"file\", which gcov's JSON has")?;
+        checked_path(&path)?;
+        self.sink.end_file_as(path)
+    }
+}

@@ -1,0 +1,205 @@
+//! Walks JSON as a stream, and hands each document's fields to the format that they belong to.
+//! Tools order keys as they like, so the first telling key decides the format.
+
+use std::fmt;
+use std::io::BufReader;
+use std::marker::PhantomData;
+
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
+use serde_json::error::Category;
+
+use super::input::{Input, describe};
+use super::sink::Sink;
+use super::{CUT_OFF, Fault, ReadError, coveralls, gcov, llvm, tree};
+use crate::coverage::Format;
+
+/// Reads one document, or several that follow each other.
+pub fn read(input: Input, sink: &mut Sink) -> Result<Format, ReadError> {
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(input));
+    let mut format = None;
+    loop {
+        let document = Document { sink, format: &mut format, gcov: gcov::Document::default() };
+        if let Err(error) = Object(document).deserialize(&mut json) {
+            // A cut inside a number that is being skipped is reported as bad syntax.
+            let cut_off = error.to_string().starts_with("invalid number") && json.end().is_ok();
+            return Err(explain(error, cut_off));
+        }
+        match json.end() {
+            Ok(()) => return format.ok_or(ReadError::Unknown),
+            Err(error) if error.is_io() => return Err(explain(error, false)),
+            Err(_) => sink.budget.item_done(),
+        }
+    }
+}
+
+fn explain(error: serde_json::Error, cut_off: bool) -> ReadError {
+    let (line, column) = (error.line(), error.column());
+    let cause = match error.classify() {
+        category if cut_off || category == Category::Eof => CUT_OFF.to_owned(),
+        Category::Io => describe(&error.into()),
+        _ => error.to_string().trim_end_matches(&format!(" at line {line} column {column}")).to_owned(),
+    };
+    let cause = &cause[..cause.floor_char_boundary(300)];
+    ReadError::At { line: line.max(1) as u64, cause: format!("{cause} (column {column})") }
+}
+
+struct Document<'a, 's> {
+    sink: &'a mut Sink<'s>,
+    format: &'a mut Option<Format>,
+    gcov: gcov::Document,
+}
+
+impl Fields for Document<'_, '_> {
+    fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        let format = match key {
+            "data" => llvm::exports(self.sink, map).map(|()| Format::LlvmCov)?,
+            "files" => self.gcov.files(self.sink, map).map(|()| Format::Gcov)?,
+            "source_files" => coveralls::files(self.sink, map).map(|()| Format::Coveralls)?,
+            "children" => tree::children(self.sink, "", map).map(|()| Format::FuzzManager)?,
+            "current_working_directory" => return map.next_value().map(|folder| self.gcov.folder = folder),
+            "git" => return coveralls::git(self.sink, map),
+            _ => return skip(map),
+        };
+        self.format.get_or_insert(format);
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        self.gcov.end(self.sink)
+    }
+}
+
+/// Takes an object's fields as they come.
+pub trait Fields {
+    /// Must read or [`skip`] the value.
+    fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error>;
+
+    fn end(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+impl<F: Fields> Fields for &mut F {
+    fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        F::field(self, key, map)
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        F::end(self)
+    }
+}
+
+pub fn skip<'de, M: MapAccess<'de>>(map: &mut M) -> Result<(), M::Error> {
+    map.next_value::<IgnoredAny>().map(drop)
+}
+
+/// Reads the next value, an object.
+pub fn object<'de, M: MapAccess<'de>>(map: &mut M, fields: impl Fields) -> Result<(), M::Error> {
+    map.next_value_seed(Object(fields))
+}
+
+/// Reads the next value, an array of large objects, each by the same `fields`.
+pub fn objects<'de, M: MapAccess<'de>>(map: &mut M, fields: impl Fields) -> Result<(), M::Error> {
+    map.next_value_seed(Array(Streamed(fields)))
+}
+
+/// Reads the next value, an array of small items, one item at a time.
+pub fn each<'de, M: MapAccess<'de>, T: DeserializeOwned>(
+    map: &mut M,
+    take: impl FnMut(T) -> Result<(), Fault>,
+) -> Result<(), M::Error> {
+    map.next_value_seed(Array(Whole(take, PhantomData)))
+}
+
+struct Object<F>(F);
+
+impl<'de, F: Fields> DeserializeSeed<'de> for Object<F> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de, F: Fields> Visitor<'de> for Object<F> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object of a coverage report")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<(), M::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            self.0.field(&key, &mut map)?;
+        }
+        self.0.end().map_err(de::Error::custom)
+    }
+}
+
+trait Items {
+    /// False at the array's end.
+    fn next<'de, S: SeqAccess<'de>>(&mut self, items: &mut S) -> Result<bool, S::Error>;
+}
+
+struct Streamed<F>(F);
+
+impl<F: Fields> Items for Streamed<F> {
+    fn next<'de, S: SeqAccess<'de>>(&mut self, items: &mut S) -> Result<bool, S::Error> {
+        Ok(items.next_element_seed(Object(&mut self.0))?.is_some())
+    }
+}
+
+struct Whole<F, T>(F, PhantomData<T>);
+
+impl<T: DeserializeOwned, F: FnMut(T) -> Result<(), Fault>> Items for Whole<F, T> {
+    fn next<'de, S: SeqAccess<'de>>(&mut self, items: &mut S) -> Result<bool, S::Error> {
+        let Some(item) = items.next_element()? else { return Ok(false) };
+        self.0(item).map(|()| true).map_err(de::Error::custom)
+    }
+}
+
+/// `null` counts as empty.
+struct Array<I>(I);
+
+impl<'de, I: Items> DeserializeSeed<'de> for Array<I> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de, I: Items> Visitor<'de> for Array<I> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an array, as llvm-cov, gcov and coveralls write here")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<S: SeqAccess<'de>>(mut self, mut items: S) -> Result<(), S::Error> {
+        while self.0.next(&mut items)? {}
+        Ok(())
+    }
+}
+
+/// The first `N` numbers of an array. Later ones are skipped, and missing ones are 0.
+pub struct Leading<const N: usize>(pub [super::number::Number; N]);
+
+impl<'de, const N: usize> de::Deserialize<'de> for Leading<N> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut numbers = [Default::default(); N];
+        let mut slots = numbers.iter_mut();
+        let fill = |number| {
+            slots.next().into_iter().for_each(|slot| *slot = number);
+            Ok(())
+        };
+        Array(Whole(fill, PhantomData)).deserialize(deserializer)?;
+        Ok(Self(numbers))
+    }
+}

@@ -1,0 +1,153 @@
+//! lcov tracefiles, from lcov 1 and 2, llvm-cov, grcov and others.
+
+use std::collections::HashMap;
+
+use super::input::Input;
+use super::number::{Number, excerpt};
+use super::sink::Sink;
+use super::{CUT_OFF, Fault, ReadError};
+use crate::coverage::Format;
+
+const MAX_FUNCTIONS: usize = 1_000_000;
+
+pub fn opens_report(line: &str) -> bool {
+    ["TN:", "SF:", "KF:"].iter().any(|tag| line.trim_start().starts_with(tag))
+}
+
+pub fn read(input: &mut Input, sink: &mut Sink) -> Result<Format, ReadError> {
+    let mut open: Option<Section> = None;
+    let last_line = input.each_line(|line| {
+        let (tag, value) = line.split_once(':').unwrap_or((line, ""));
+        match (tag, &mut open) {
+            ("SF" | "KF", None) => {
+                open = Some(Section { path: value.trim().to_owned(), ..Section::default() })
+            }
+            ("SF" | "KF", Some(section)) => return Err(section.unfinished()),
+            // Joined files leave the next file's first line behind this when one lacks its last line end.
+            (_, Some(section)) if tag.starts_with("end_of_record") => {
+                section.end(sink)?;
+                let next = line.strip_prefix("end_of_recordSF:");
+                open = next.map(|path| Section { path: path.to_owned(), ..Section::default() });
+            }
+            (_, Some(section)) => section.record(tag, value, sink)?,
+            ("DA" | "BRDA" | "FN" | "FNDA", None) => return Err(format!("{tag} comes before any SF line")),
+            (_, None) => {}
+        }
+        Ok(())
+    })?;
+    match open {
+        Some(section) => {
+            Err(ReadError::At { line: last_line, cause: format!("{CUT_OFF}: {}", section.unfinished()) })
+        }
+        None => Ok(Format::Lcov),
+    }
+}
+
+#[derive(Default)]
+struct Section {
+    path: String,
+    /// Start and count, by name: the two come in separate records, in either order.
+    functions: HashMap<String, (Option<Number>, u64)>,
+    /// lcov 2.2's functions by index: start, first name, and the count of all its aliases.
+    groups: HashMap<Number, (Number, Option<String>, u64)>,
+    /// The line and block of the last branch, and how many came before it there.
+    last_branch: Option<(Number, u32, u32)>,
+}
+
+impl Section {
+    fn unfinished(&self) -> Fault {
+        format!("the record of {} has no end_of_record", excerpt(&self.path))
+    }
+
+    fn record(&mut self, tag: &str, value: &str, sink: &mut Sink) -> Result<(), Fault> {
+        let pair = |text| split(text).ok_or_else(|| format!("{tag} has too few fields: {}", excerpt(value)));
+        match tag {
+            "DA" => {
+                let (line, rest) = pair(value)?;
+                sink.line(Number::parse(line)?, Number::parse(first_field(rest))?)?;
+            }
+            "BRDA" => {
+                let (line, rest) = pair(value)?;
+                let (block, rest) = pair(rest)?;
+                let (branch, taken) = rest.rsplit_once(',').map_or_else(|| pair(rest), Ok)?;
+                self.branch(Number::parse(line)?, block, branch, taken, sink)?;
+            }
+            "FN" => {
+                let (start, rest) = pair(value)?;
+                let name =
+                    split(rest).filter(|(end, _)| end.parse::<u32>().is_ok()).map_or(rest, |(_, name)| name);
+                let start = Number::parse(start)?;
+                let (known, count) = self.functions.entry(name.to_owned()).or_default();
+                // An overload: the one before it is complete.
+                if let Some(earlier) = known.replace(start).filter(|earlier| *earlier != start) {
+                    sink.function(name, earlier, std::mem::take(count).into())?;
+                }
+            }
+            "FNDA" => {
+                let (count, name) = pair(value)?;
+                let total = &mut self.functions.entry(name.to_owned()).or_default().1;
+                *total = total.saturating_add(sink.count(Number::parse(count)?));
+            }
+            "FNL" => {
+                let (index, rest) = pair(value)?;
+                self.groups.entry(Number::parse(index)?).or_default().0 = Number::parse(first_field(rest))?;
+            }
+            "FNA" => {
+                let (index, rest) = pair(value)?;
+                let (count, alias) = pair(rest)?;
+                let (_, name, total) = self.groups.entry(Number::parse(index)?).or_default();
+                name.get_or_insert_with(|| alias.to_owned());
+                *total = total.saturating_add(sink.count(Number::parse(count)?));
+            }
+            _ => {}
+        }
+        if self.functions.len() + self.groups.len() > MAX_FUNCTIONS {
+            return Err(format!("one file has over {MAX_FUNCTIONS} functions"));
+        }
+        Ok(())
+    }
+
+    /// `block` may have flags in front, and `branch` may be an expression instead of a number.
+    fn branch(
+        &mut self,
+        line: Number,
+        block: &str,
+        branch: &str,
+        taken: &str,
+        sink: &mut Sink,
+    ) -> Result<(), Fault> {
+        let number = block.trim_start_matches(char::is_alphabetic);
+        // Marked as unreachable, which lcov does not count either.
+        if block.contains('U') {
+            return Ok(());
+        }
+        let block = Number::parse(number)?.small();
+        let ordinal = match self.last_branch {
+            Some((last_line, last_block, ordinal)) if (last_line, last_block) == (line, block) => ordinal + 1,
+            _ => 0,
+        };
+        self.last_branch = Some((line, block, ordinal));
+        let count = if taken.trim() == "-" { Number(0) } else { Number::parse(taken)? };
+        sink.branch(line, block, branch.parse().unwrap_or(ordinal), count)
+    }
+
+    fn end(&mut self, sink: &mut Sink) -> Result<(), Fault> {
+        for (name, (start, count)) in &self.functions {
+            sink.function(name, start.unwrap_or_default(), (*count).into())?;
+        }
+        for (start, name, count) in self.groups.values() {
+            sink.function(name.as_deref().unwrap_or_default(), *start, (*count).into())?;
+        }
+        sink.end_file(&self.path)
+    }
+}
+
+/// At the first comma. Fields are too short for `split_once`'s searcher to pay off.
+fn split(text: &str) -> Option<(&str, &str)> {
+    let comma = text.bytes().position(|byte| byte == b',')?;
+    Some((&text[..comma], &text[comma + 1..]))
+}
+
+fn first_field(text: &str) -> &str {
+    split(text).map_or(text, |(first, _)| first)
+}

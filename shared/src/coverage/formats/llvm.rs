@@ -1,0 +1,161 @@
+//! `llvm-cov export`. It has no line counts: they follow from the segments, as in `llvm-cov show`.
+
+use serde::Deserialize;
+use serde::de::MapAccess;
+
+use super::Fault;
+use super::json::{Fields, Leading, each, objects, skip};
+use super::number::Number;
+use super::sink::Sink;
+use crate::coverage::normalize_path;
+
+pub fn exports<'de, M: MapAccess<'de>>(sink: &mut Sink, map: &mut M) -> Result<(), M::Error> {
+    objects(map, Export(sink))
+}
+
+struct Export<'a, 's>(&'a mut Sink<'s>);
+
+#[derive(Deserialize)]
+struct Function {
+    name: String,
+    count: Number,
+    filenames: Vec<String>,
+    regions: Vec<Leading<1>>,
+}
+
+impl Fields for Export<'_, '_> {
+    fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        let sink = &mut *self.0;
+        match key {
+            "files" => objects(map, File { sink, path: None, segments: None, since_llvm_18: false }),
+            "functions" => each(map, |function| add_function(sink, &function)),
+            _ => skip(map),
+        }
+    }
+}
+
+fn add_function(sink: &mut Sink, function: &Function) -> Result<(), Fault> {
+    sink.budget.item_done();
+    // Functions are listed even for files that were filtered out.
+    let path = function.filenames.first().filter(|path| sink.coverage.contains(&normalize_path(path)));
+    let Some((path, Leading([line]))) = path.zip(function.regions.first()) else { return Ok(()) };
+    // A static function has its translation unit in front. Objective-C's colons are the name's own.
+    let name = function.name.rsplit_once([':', ';']).filter(|_| !function.name.ends_with(']'));
+    sink.function(name.map_or(&function.name, |(_, name)| name), *line, function.count)?;
+    sink.end_file(path)
+}
+
+/// Holds from its place to the next one's.
+#[derive(Clone, Copy)]
+struct Segment {
+    line: u32,
+    count: Option<u64>,
+    enters_region: bool,
+    gap: bool,
+}
+
+/// Line, column, last line, last column, count if true, count if false.
+type Branch = Leading<6>;
+
+#[derive(Deserialize)]
+struct Expansion {
+    source_region: Leading<2>,
+    #[serde(default)]
+    branches: Vec<Branch>,
+}
+
+struct File<'a, 's> {
+    sink: &'a mut Sink<'s>,
+    path: Option<String>,
+    segments: Option<Vec<Segment>>,
+    since_llvm_18: bool,
+}
+
+impl File<'_, '_> {
+    /// Instances of a template repeat a branch at the same column, and so add up.
+    fn add_branch(
+        &mut self,
+        [line, column]: [Number; 2],
+        ordinal: u32,
+        branch: &Branch,
+    ) -> Result<(), Fault> {
+        let [.., if_true, if_false] = branch.0;
+        self.sink.branch(line, column.small(), 2 * ordinal, if_true)?;
+        self.sink.branch(line, column.small(), 2 * ordinal + 1, if_false)
+    }
+
+    fn add_lines(&mut self, segments: &[Segment]) -> Result<(), Fault> {
+        let mut carried: Option<Segment> = None;
+        for on_line in segments.chunk_by(|a, b| a.line == b.line) {
+            let line = on_line[0].line;
+            if let Some(Segment { line: from, count: Some(count), .. }) = carried {
+                self.sink.expand(line - from)?;
+                (from + 1..line)
+                    .try_for_each(|between| self.sink.line(Number(between.into()), count.into()))?;
+            }
+            if let Some(count) = line_count(carried, on_line, self.since_llvm_18) {
+                self.sink.line(Number(line.into()), count.into())?;
+            }
+            carried = on_line.last().copied();
+        }
+        Ok(())
+    }
+}
+
+/// The largest count of the region that reaches into the line and those that start on it.
+fn line_count(carried: Option<Segment>, on_line: &[Segment], since_llvm_18: bool) -> Option<u64> {
+    let entries = || on_line.iter().filter(|segment| segment.enters_region);
+    let starts = entries().filter(|segment| !segment.gap).filter_map(|segment| segment.count);
+    let count = starts.chain(carried.and_then(|segment| segment.count)).max();
+    if since_llvm_18 && entries().any(|segment| segment.count.is_some()) {
+        return Some(count.unwrap_or(0));
+    }
+    let skipped = on_line[0].enters_region && on_line[0].count.is_none();
+    count.filter(|_| !skipped)
+}
+
+impl Fields for File<'_, '_> {
+    fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        match key {
+            "filename" => map.next_value().map(|path| self.path = path),
+            "segments" => {
+                let segments = self.segments.insert(Vec::new());
+                each(map, |Leading([line, _, count, has_count, enters_region, gap])| {
+                    if let Some(line) = self.sink.line_number(line) {
+                        let count = (has_count.0 != 0).then(|| self.sink.count(count));
+                        segments.push(Segment {
+                            line,
+                            count,
+                            enters_region: enters_region.0 != 0,
+                            gap: gap.0 != 0,
+                        });
+                    }
+                    Ok(())
+                })
+            }
+            "branches" => each(map, |branch: Branch| self.add_branch([branch.0[0], branch.0[1]], 0, &branch)),
+            // A macro's branches belong to the line that uses it.
+            "expansions" => each(map, |expansion: Expansion| {
+                self.sink.budget.item_done();
+                let mut branches = (1..).zip(&expansion.branches);
+                branches.try_for_each(|(ordinal, branch)| {
+                    self.add_branch(expansion.source_region.0, ordinal, branch)
+                })
+            }),
+            "mcdc_records" => {
+                self.since_llvm_18 = true;
+                skip(map)
+            }
+            _ => skip(map),
+        }
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        let path = self.path.take().ok_or("a file has no \"filename\", which llvm-cov's JSON has")?;
+        let mut segments =
+            self.segments.take().ok_or("the export has no lines; make it without -summary-only")?;
+        segments.sort_by_key(|segment| segment.line);
+        self.add_lines(&segments)?;
+        self.sink.end_file(&path)
+    }
+}

@@ -1,0 +1,15 @@
+//! Bounds on a report, so that a small hostile file cannot take much memory or time.
+
+/// Of a report's text, after decompression.
+pub const MAX_REPORT_BYTES: u64 = 16 << 30;
+/// Of one line of text, one XML tag, or one file's JSON object.
+pub const MAX_ITEM_BYTES: u64 = 128 << 20;
+pub const MAX_FILES: usize = 1_000_000;
+pub const MAX_LINE_NUMBER: u32 = 5_000_000;
+/// Lines, branches and functions in one record of one file.
+pub const MAX_RECORD_ENTRIES: usize = 10_000_000;
+/// Of all counts in memory. A line takes about three bytes.
+pub const MAX_PACKED_BYTES: usize = 512 << 20;
+pub const MAX_PATH_BYTES: usize = 2048;
+pub const MAX_PATH_DEPTH: usize = 60;
+pub const MAX_DIRECTIVES: usize = 10_000;

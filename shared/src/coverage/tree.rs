@@ -1,0 +1,73 @@
+//! Files as a tree of folders with totals.
+
+use std::collections::HashMap;
+
+use super::file_name;
+use crate::api::coverage::{Node, Totals};
+
+/// The folder that shows the files whose path is absolute, and so not the repository's.
+pub const OUTSIDE: &str = "<outside>";
+
+/// A report's path as it is browsed.
+pub fn browsed_path(path: &str) -> String {
+    if path.starts_with('/') { format!("{OUTSIDE}{path}") } else { path.to_owned() }
+}
+
+/// Undoes [`browsed_path`].
+pub fn reported_path(path: &str) -> &str {
+    path.strip_prefix(OUTSIDE).filter(|rest| rest.starts_with('/')).unwrap_or(path)
+}
+
+/// The root's path is empty.
+pub fn parent_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+/// How many names a path has.
+pub fn depth_of(path: &str) -> usize {
+    if path.is_empty() { 0 } else { path.matches('/').count() + 1 }
+}
+
+/// The child of `folder` that is or holds `path`, and whether it is a folder.
+pub fn child_towards<'a>(folder: &str, path: &'a str) -> Option<(&'a str, bool)> {
+    let rest = if folder.is_empty() { path } else { path.strip_prefix(folder)?.strip_prefix('/')? };
+    Some(rest.find('/').map_or((path, false), |end| (&path[..path.len() - rest.len() + end], true)))
+}
+
+pub fn node(path: String, folder: bool, files: i64, totals: Totals) -> Node {
+    Node { name: file_name(&path).to_owned(), path, folder, files, totals, children: Vec::new() }
+}
+
+/// Every folder above `files` with its sums, in order of path. The root is always there, and first.
+pub fn folders_of<'a>(files: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
+    let mut sums: HashMap<&str, (i64, Totals)> = HashMap::from([Default::default()]);
+    for file in files {
+        for folder in file.path.match_indices('/').map(|(end, _)| &file.path[..end]).chain([""]) {
+            let (files, totals) = sums.entry(folder).or_default();
+            *files += 1;
+            *totals += file.totals;
+        }
+    }
+    let mut folders: Vec<_> =
+        sums.into_iter().map(|(path, (files, totals))| node(path.to_owned(), true, files, totals)).collect();
+    folders.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    folders
+}
+
+/// Hangs those of `nodes` that are below `top` under it: folders first, then by name.
+pub fn nest(mut top: Node, nodes: impl IntoIterator<Item = Node>) -> Node {
+    let mut by_parent: HashMap<String, Vec<Node>> = HashMap::new();
+    for node in nodes.into_iter().filter(|node| !node.path.is_empty()) {
+        by_parent.entry(parent_of(&node.path).to_owned()).or_default().push(node);
+    }
+    adopt(&mut top, &mut by_parent);
+    top
+}
+
+fn adopt(node: &mut Node, by_parent: &mut HashMap<String, Vec<Node>>) {
+    if node.folder {
+        node.children = by_parent.remove(&node.path).unwrap_or_default();
+        node.children.sort_unstable_by(|a, b| (b.folder, &a.name).cmp(&(a.folder, &b.name)));
+        node.children.iter_mut().for_each(|child| adopt(child, by_parent));
+    }
+}
