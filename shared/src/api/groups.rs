@@ -1,1 +1,181 @@
-//! Routes for groups.
+//! Groups: crashes that the server believes are one bug.
+//!
+//! They are listed by [`super::bugs::ListBugs`], and muted by setting their bug's state to `ignored`.
+
+use super::buckets::{CrashSample, Overlap, SignatureProblem};
+use crate::{endpoints, wire};
+
+pub const MAX_MERGED_GROUPS: usize = 1000;
+pub const MAX_IGNORED_FRAMES: usize = 500;
+pub const MAX_IGNORED_FRAME_CHARS: usize = 300;
+pub const MAX_GROUP_SIGNATURES: usize = 32;
+
+endpoints! {
+    GetGroup: Get "/groups/{id}" View => Group;
+    MergeGroups: Post "/group-merges" Triage => GroupChange;
+    SplitGroup: Post "/groups/{id}/split" Triage => GroupChange;
+    DismissSimilar: Post "/groups/{id}/dismissals" Triage => GroupChange;
+    PreviewGroupBuckets: Post "/groups/{id}/bucket-preview" View => GroupBuckets;
+    MakeGroupBuckets: Post "/groups/{id}/buckets" Triage => MadeBuckets;
+    GetIgnoredFrames: Get "/ignored-frames" View => IgnoredFrames;
+    PreviewIgnoredFrames: Post "/ignored-frames/preview" View => Regrouping;
+    SetIgnoredFrames: Put "/ignored-frames" Triage => IgnoredFrames;
+}
+
+wire! {
+    /// Reads one group. A group that was merged answers as the one it went into.
+    pub struct GetGroup {
+        pub id: i64,
+    }
+
+    pub struct Group {
+        pub id: i64,
+        pub bug: i64,
+        pub product: String,
+        /// Why its crashes are together, in sentences.
+        pub reason: String,
+        /// Where they differ, in sentences.
+        pub differences: Vec<String>,
+        /// Largest first, at most 200. Empty if all its crashes went into buckets.
+        pub variants: Vec<Variant>,
+        pub variant_count: i64,
+        /// Groups that are possibly the same bug, likeliest first.
+        pub similar: Vec<SimilarGroup>,
+    }
+
+    /// The crashes of a group that take one path through the code. A group is split between variants.
+    pub struct Variant {
+        pub key: String,
+        pub kind: String,
+        /// Without its values.
+        pub message: String,
+        /// The innermost functions of the crashing stack.
+        pub frames: Vec<String>,
+        /// File and line of the innermost frame, in each build.
+        pub positions: Vec<String>,
+        pub count: i64,
+        /// One of them, unless all were pruned.
+        pub crash: Option<i64>,
+    }
+
+    pub struct SimilarGroup {
+        pub group: i64,
+        pub title: String,
+        pub count: i64,
+        pub reason: String,
+    }
+
+    /// Merges 2 to 1000 groups of one product into the oldest of them. Regrouping keeps them together.
+    pub struct MergeGroups {
+        pub groups: Vec<i64>,
+    }
+
+    /// Moves some of a group's variants to a new group. Regrouping keeps the two apart.
+    pub struct SplitGroup {
+        pub id: i64,
+        /// Keys.
+        pub variants: Vec<String>,
+    }
+
+    /// Records that two groups are different bugs. They are not suggested again, nor merged by regrouping.
+    pub struct DismissSimilar {
+        pub id: i64,
+        pub other: i64,
+    }
+
+    pub struct GroupChange {
+        /// The merged group, the new one of a split, or the one that was asked about.
+        pub group: i64,
+        /// The event that undoes the change.
+        pub event: i64,
+    }
+
+    /// Shows what signatures would miss of a group, and gain besides. Nothing is saved.
+    pub struct PreviewGroupBuckets {
+        pub id: i64,
+        /// If absent, the server proposes as few as take the whole group.
+        pub signatures: Option<Vec<String>>,
+    }
+
+    pub struct GroupBuckets {
+        pub signatures: Vec<GroupSignature>,
+        pub description: String,
+        /// The group's crashes that some signature matches.
+        pub taken: i64,
+        /// The group's crashes that none matches. They stay in the group.
+        pub missed: CrashSample,
+        /// Crashes of other groups, or of none, that would go into the buckets too.
+        pub gained: CrashSample,
+        /// Buckets with crashes that match too. Those crashes stay where they are.
+        pub overlaps: Vec<Overlap>,
+        /// False if there were too many logs or testcases to read at once, so that counts are lower bounds.
+        pub complete: bool,
+    }
+
+    pub struct GroupSignature {
+        pub signature: String,
+        pub error: Option<SignatureProblem>,
+        /// How many of the group's crashes it matches.
+        pub matched: i64,
+    }
+
+    /// Saves a bucket for each signature. Together they are the group's bug, with its state and history.
+    pub struct MakeGroupBuckets {
+        pub id: i64,
+        pub signatures: Vec<String>,
+        /// If empty, the group's title.
+        #[serde(default)]
+        pub description: String,
+    }
+
+    pub struct MadeBuckets {
+        pub bug: i64,
+        pub buckets: Vec<i64>,
+    }
+
+    /// Reads the frames that a product's grouping passes over.
+    pub struct GetIgnoredFrames {
+        pub product: String,
+    }
+
+    pub struct IgnoredFrames {
+        /// Function names and file paths, in which `*` stands for any text.
+        pub patterns: Vec<String>,
+        /// The last change, if it can be undone.
+        pub event: Option<i64>,
+        /// The product's groups do not reflect the list yet.
+        pub regrouping: bool,
+    }
+
+    /// Shows how a product's groups would change under a list of ignored frames. Nothing is saved.
+    pub struct PreviewIgnoredFrames {
+        pub product: String,
+        pub patterns: Vec<String>,
+    }
+
+    pub struct Regrouping {
+        pub groups_before: i64,
+        pub groups_after: i64,
+        /// Largest first, at most 100.
+        pub changes: Vec<GroupsChange>,
+        /// Patterns that match no frame of the product's grouped crashes.
+        pub unused: Vec<String>,
+    }
+
+    /// The same crashes, as they are grouped now and as they would be.
+    pub struct GroupsChange {
+        pub before: Vec<GroupSummary>,
+        pub after: Vec<GroupSummary>,
+    }
+
+    pub struct GroupSummary {
+        pub title: String,
+        pub count: i64,
+    }
+
+    /// Replaces a product's list of ignored frames, and regroups in the background.
+    pub struct SetIgnoredFrames {
+        pub product: String,
+        pub patterns: Vec<String>,
+    }
+}
