@@ -50,6 +50,15 @@ wire! {
         pub id: i64,
         pub name: String,
         pub role: Role,
+        pub scope: Scope,
+    }
+
+    /// What a user or a token is restricted to. A list that is null restricts nothing.
+    #[derive(Default, Eq)]
+    #[serde(default)]
+    pub struct Scope {
+        pub products: Option<Vec<String>>,
+        pub tools: Option<Vec<String>>,
     }
 
     #[derive(Copy, Eq)]
@@ -70,6 +79,7 @@ wire! {
     pub struct ListTokens {}
 
     /// Creates a token. Its secret is shown this once.
+    #[derive(Default)]
     pub struct CreateToken {
         #[serde(default)]
         pub label: String,
@@ -78,6 +88,9 @@ wire! {
         pub submit_only: bool,
         /// Without it the token never expires.
         pub expires_in_days: Option<u16>,
+        /// Narrows what the caller may see.
+        #[serde(default)]
+        pub scope: Scope,
     }
 
     /// Revokes one of the caller's tokens.
@@ -89,6 +102,7 @@ wire! {
         pub id: i64,
         pub label: String,
         pub submit_only: bool,
+        pub scope: Scope,
         pub created: Timestamp,
         pub last_used: Option<Timestamp>,
         pub expires: Option<Timestamp>,
@@ -118,4 +132,33 @@ impl Role {
             Self::Admin => Permission::Admin,
         }
     }
+}
+
+impl Scope {
+    pub const EVERYTHING: &Self = &Self { products: None, tools: None };
+
+    pub fn is_unrestricted(&self) -> bool {
+        self == Self::EVERYTHING
+    }
+
+    pub fn allows_product(&self, product: &str) -> bool {
+        lists(&self.products, product)
+    }
+
+    pub fn allows(&self, product: &str, tool: &str) -> bool {
+        self.allows_product(product) && lists(&self.tools, tool)
+    }
+
+    /// What both allow.
+    pub fn narrowed(self, other: &Self) -> Self {
+        let both = |ours: Option<Vec<String>>, theirs: &Option<Vec<String>>| match ours {
+            Some(names) => Some(names.into_iter().filter(|name| lists(theirs, name)).collect()),
+            None => theirs.clone(),
+        };
+        Self { products: both(self.products, &other.products), tools: both(self.tools, &other.tools) }
+    }
+}
+
+fn lists(allowed: &Option<Vec<String>>, name: &str) -> bool {
+    allowed.as_ref().is_none_or(|names| names.iter().any(|it| it == name))
 }
