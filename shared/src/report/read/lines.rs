@@ -13,7 +13,11 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"#0 ",
         r"(\* )?frame #[0-9]",
         r"WARNING: ThreadSanitizer",
-        r"Traceback \(most recent",
+        r"(\+ Exception Group )?Traceback \(most recent",
+        r"Thread [0-9]+ (\x22[^\x22]*\x22 )?received signal",
+        r"\* thread #[0-9]",
+        r"WARNING: DATA RACE",
+        r"# (A fatal error has|Fatal error in)",
         r"Fatal Python error",
         r"goroutine [0-9]+ (gp=|\[)",
         r"(Exception in )?thread ['\x22]",
@@ -33,18 +37,40 @@ const MAX_PREFIX_BYTES: usize = 200;
 /// Lines with a landmark that are tried as the model of the prefix.
 const MAX_MODELS: usize = 4;
 
-/// Trimmed lines; a run of blank ones is kept as one.
-pub fn split(text: &str) -> Vec<&str> {
-    let prefix = find_prefix(text);
-    let mut lines = Vec::new();
-    for line in raw_lines(text) {
-        let line = prefix.and_then(|prefix| strip_like(line, prefix)).unwrap_or(line);
-        let line = trim(line);
-        if !line.is_empty() || lines.last().is_some_and(|last: &&str| !last.is_empty()) {
-            lines.push(line);
+/// Trimmed and free of prefixes. A run of blank lines is kept as one.
+#[derive(Default)]
+pub struct Lines<'a> {
+    texts: Vec<&'a str>,
+    indents: Vec<u8>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn split(text: &'a str) -> Self {
+        let prefix = find_prefix(text);
+        let mut lines = Self::default();
+        for line in raw_lines(text) {
+            let line = prefix.and_then(|prefix| strip_like(line, prefix)).unwrap_or(line);
+            let text = trim(line);
+            if !text.is_empty() || lines.last().is_some_and(|last| !last.is_empty()) {
+                lines.texts.push(text);
+                lines.indents.push((line.len() - line.trim_start().len()).try_into().unwrap_or(u8::MAX));
+            }
         }
+        lines
     }
-    lines
+
+    /// Good only for comparing lines: a prefix adds to it, and some log collectors drop it.
+    pub fn indent(&self, index: usize) -> u8 {
+        self.indents[index]
+    }
+}
+
+impl<'a> std::ops::Deref for Lines<'a> {
+    type Target = [&'a str];
+
+    fn deref(&self) -> &Self::Target {
+        &self.texts
+    }
 }
 
 /// Docker's `json-file` logs hold each line in an object, and rsyslog spells a tab `#011`.

@@ -83,7 +83,9 @@ pub fn file_and_line(place: &str) -> (&str, Option<u32>) {
 /// A frame that has only a place, from `file:line:column`.
 pub fn frame_at(place: &str) -> Frame {
     let (file, line) = file_and_line(place.trim());
-    Frame { file: non_empty(file), line, ..Frame::default() }
+    let column =
+        place.trim()[file.len()..].split(':').nth(2).and_then(line_number).filter(|column| *column > 0);
+    Frame { file: non_empty(file), line, column, ..Frame::default() }
 }
 
 /// Splits `before (inside)` at the parenthesis that matches the last one.
@@ -99,6 +101,11 @@ pub fn trailing_group(text: &str) -> Option<(&str, &str)> {
         }
     }
     None
+}
+
+/// Whether nothing follows line `end` but what a parent says of the program's death.
+pub fn ends_log(lines: &[&str], end: usize) -> bool {
+    lines[end..].iter().all(|line| line.is_empty() || line.starts_with("crashyard: "))
 }
 
 /// Whether the trace in `lines[start..end]` was printed by a logger, in a program that then went on.

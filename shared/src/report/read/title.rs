@@ -32,6 +32,7 @@ fn fault(report: &Report, kind: &str, has_place: bool) -> String {
     }
     let message = report.message.as_deref().map(|message| normalize_message(before(message, "\n")));
     match (kind, message) {
+        (_, Some(message)) if message.starts_with("MOZ_CRASH(") => message,
         ("panic" | "fatal error", Some(message)) => {
             // What follows the first colon is detail, often from the input.
             format!("{kind}: {}", before(message.trim_start_matches("runtime error: "), ": "))

@@ -1,6 +1,6 @@
 //! AddressSanitizer.
 
-use super::{Finding, Format, Weight, crash, sanitizer};
+use super::{Finding, Format, Lines, Weight, crash, sanitizer};
 use crate::report::read::scan::{self, after, find_line, first_word};
 
 /// Headlines that are sentences, and the word that the summary line has for each.
@@ -28,13 +28,14 @@ impl Format for Asan {
         &["AddressSanitizer"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let Some((start, text)) = sanitizer::headline(lines, "AddressSanitizer") else {
             return own_failure(lines).or_else(|| summary_alone(lines));
         };
         let mut report = crash("asan", kind(text));
         let body = sanitizer::read_body(&mut report, &lines[start + 1..]);
         report.access = body.iter().find_map(|line| sanitizer::access(line));
+        report.variable = variable(body).and_then(scan::non_empty);
         if text.contains(" on ") {
             report.address = sanitizer::address(text);
         }
@@ -46,6 +47,18 @@ impl Format for Asan {
 pub fn kind(headline: &str) -> &str {
     let known = SENTENCES.iter().find(|(start, _)| headline.starts_with(start));
     known.map_or_else(|| first_word(headline).trim_end_matches(':'), |(_, kind)| kind)
+}
+
+/// The stack variable that the report points at, or the nearest of the globals that it lists.
+fn variable<'a>(body: &[&'a str]) -> Option<&'a str> {
+    let quoted = |text| Some(scan::before(after(text, "'")?, "'"));
+    let on_stack = body.iter().find(|line| line.contains("<== Memory access"));
+    let globals = body.iter().filter_map(|line| {
+        let name = quoted(after(line, " global variable ")?)?;
+        let (distance, side) = scan::number(after(line, " is located ")?)?;
+        Some((distance, scan::contains_any(side, &["bytes to the left", "bytes before"]), name))
+    });
+    on_stack.and_then(|line| quoted(line)).or_else(|| globals.min().map(|(.., name)| name))
 }
 
 /// The sanitizer itself gave up.

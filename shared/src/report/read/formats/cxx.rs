@@ -1,6 +1,6 @@
 //! Uncaught C++ exceptions, as libstdc++ and libc++ print them.
 
-use super::{Finding, Format, Weight, crash};
+use super::{Finding, Format, Lines, Weight, crash};
 use crate::report::Report;
 use crate::report::read::scan::{self, after, find_line};
 
@@ -19,7 +19,7 @@ impl Format for Cxx {
         ]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, (kind, message)) = find_line(lines, headline)?;
         let what = || lines[start..].iter().take(WHAT_WITHIN_LINES).find_map(|line| after(line, "what():"));
         Weight::LastWords

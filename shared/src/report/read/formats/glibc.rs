@@ -1,6 +1,6 @@
 //! What glibc prints before it aborts: failed assertions, heap checks and hardening checks.
 
-use super::{Finding, Format, Weight, crash, native_crash_stack};
+use super::{Finding, Format, Lines, Weight, crash, native_crash_stack};
 use crate::report::read::scan::{self, after, before};
 use crate::report::read::symbol::function_name;
 use crate::report::{Assertion, Frame, Report};
@@ -36,7 +36,7 @@ impl Format for Glibc {
         &["Assertion `", "Assertion '", "(): ", "double free or", "corrupted ", " ***", "Fatal glibc error"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         Weight::LastWords.of(lines.iter().find_map(|line| assertion(line).or_else(|| failed_check(line)))?)
     }
 }

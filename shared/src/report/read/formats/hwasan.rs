@@ -1,6 +1,6 @@
 //! HWAddressSanitizer.
 
-use super::{Finding, Format, Weight, asan, crash, sanitizer};
+use super::{Finding, Format, Lines, Weight, asan, crash, sanitizer};
 use crate::report::read::scan::{self, after};
 
 pub struct Hwasan;
@@ -10,7 +10,7 @@ impl Format for Hwasan {
         &["HWAddressSanitizer"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, text) = sanitizer::headline(lines, "HWAddressSanitizer")?;
         let mut report = crash("hwasan", asan::kind(text));
         let body = sanitizer::read_body(&mut report, &lines[start + 1..]);

@@ -1,6 +1,6 @@
 //! libFuzzer's own findings: deadly signals, timeouts, memory limits and exits.
 
-use super::{Finding, Format, Weight, crash, sanitizer};
+use super::{Finding, Format, Lines, Weight, crash, sanitizer};
 use crate::report::StackRole;
 use crate::report::read::scan::before;
 
@@ -11,7 +11,7 @@ impl Format for LibFuzzer {
         &["ERROR: libFuzzer: "]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, text) = sanitizer::headline(lines, "libFuzzer")?;
         let mut report = crash("libfuzzer", before(before(text, " ("), " after "));
         let body = sanitizer::read_body(&mut report, &lines[start + 1..]);

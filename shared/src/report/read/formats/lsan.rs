@@ -1,6 +1,6 @@
 //! LeakSanitizer, alone or inside AddressSanitizer.
 
-use super::{Finding, Format, Weight, asan, crash, crash_stack, note_further_reports, sanitizer};
+use super::{Finding, Format, Lines, Weight, asan, crash, crash_stack, note_further_reports, sanitizer};
 
 const LEAKS: &str = "detected memory leaks";
 
@@ -11,7 +11,7 @@ impl Format for Lsan {
         &["LeakSanitizer"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, text) = sanitizer::headline(lines, "LeakSanitizer")?;
         let below = &lines[start + 1..];
         if !text.starts_with(LEAKS) {

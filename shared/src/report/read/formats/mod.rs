@@ -1,24 +1,35 @@
 //! One reader for each tool that reports crashes.
 
+mod apple;
 mod asan;
+mod assertion;
+mod cdb;
 mod cxx;
+mod gdb;
 mod glibc;
+mod go;
 mod hwasan;
+mod java;
 mod libfuzzer;
+mod lldb;
 mod lsan;
+mod minidump;
 mod msan;
+mod node;
 mod python;
 mod rust;
 mod sanitizer;
 mod signal;
 mod tsan;
 mod ubsan;
+mod valgrind;
 
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::{lines, runtime, scan};
+use super::lines::{self, Lines};
+use super::{runtime, scan};
 use crate::report::{Frame, Report, Stack, StackRole};
 
 /// Of two findings with the same weight in one log, the one whose format is first here leads.
@@ -31,10 +42,20 @@ const FORMATS: &[&dyn Format] = &[
     &ubsan::Ubsan,
     &sanitizer::DeadlySignal,
     &libfuzzer::LibFuzzer,
+    &valgrind::Valgrind,
+    &gdb::Gdb,
+    &lldb::Lldb,
+    &minidump::Minidump,
+    &cdb::Cdb,
+    &apple::Apple,
     &rust::Rust,
+    &go::Go,
+    &java::Java,
+    &node::Node,
     &python::Python,
     &cxx::Cxx,
     &glibc::Glibc,
+    &assertion::Assertions,
     &signal::Signal,
 ];
 
@@ -42,8 +63,8 @@ trait Format: Sync {
     /// A log is shown to this format only if it holds one of these.
     fn markers(&self) -> &'static [&'static str];
 
-    /// Must take time linear in the log's size. The lines are trimmed and free of prefixes.
-    fn read(&self, lines: &[&str]) -> Option<Finding>;
+    /// Must take time linear in the log's size.
+    fn read(&self, lines: &Lines) -> Option<Finding>;
 }
 
 pub struct Finding {
@@ -97,7 +118,7 @@ pub fn read(text: &str) -> Vec<Finding> {
     if !marked.contains(&true) {
         return Vec::new();
     }
-    let lines = lines::split(&text);
+    let lines = Lines::split(&text);
     FORMATS
         .iter()
         .zip(marked)
@@ -119,6 +140,21 @@ fn crash_stack(frames: Vec<Frame>) -> Vec<Stack> {
 fn native_crash_stack(mut frames: Vec<Frame>) -> Vec<Stack> {
     runtime::mark_native(&mut frames);
     crash_stack(frames)
+}
+
+/// Adds a stack for each of the other exceptions in a chain, given by name.
+fn with_causes<'a>(
+    mut stacks: Vec<Stack>,
+    relation: &str,
+    others: impl Iterator<Item = (&'a str, Vec<Frame>)>,
+) -> Vec<Stack> {
+    let stack = |(name, frames)| Stack {
+        role: StackRole::Other,
+        label: scan::kept(&format!("{relation} {name}")),
+        frames,
+    };
+    stacks.extend(others.map(stack));
+    stacks
 }
 
 const CUT_OFF: &str = "The report is cut off.";

@@ -1,6 +1,6 @@
 //! MemorySanitizer.
 
-use super::{Finding, Format, Weight, asan, crash, sanitizer};
+use super::{Finding, Format, Lines, Weight, asan, crash, sanitizer};
 
 pub struct Msan;
 
@@ -9,7 +9,7 @@ impl Format for Msan {
         &["MemorySanitizer"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, text) = sanitizer::headline(lines, "MemorySanitizer")?;
         let mut report = crash("msan", asan::kind(text));
         sanitizer::read_body(&mut report, &lines[start + 1..]);

@@ -1,9 +1,9 @@
 //! Python: tracebacks with their chains and groups, Atheris, and `faulthandler`.
 
-use super::{CUT_OFF, Finding, Format, Weight, crash, crash_stack};
+use super::{CUT_OFF, Finding, Format, Lines, Weight, crash, crash_stack, with_causes};
 use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
 use crate::report::read::{MAX_FRAMES, MAX_STACKS, push_frame, runtime};
-use crate::report::{Assertion, Frame, Stack, StackRole};
+use crate::report::{Assertion, Frame};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
 const CHAINS: [&str; 2] =
@@ -16,7 +16,7 @@ impl Format for Python {
         &[TRACEBACK, "Fatal Python error: ", "Windows fatal exception: ", "(most recent call first)"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         fault(lines).or_else(|| exception(lines))
     }
 }
@@ -27,7 +27,7 @@ struct Traceback<'a> {
     end: usize,
     /// Outermost first, as printed.
     frames: Vec<Frame>,
-    last_source: &'a str,
+
     raised: Option<(&'a str, &'a str)>,
 }
 
@@ -56,7 +56,7 @@ fn fault(lines: &[&str]) -> Option<Finding> {
     Weight::Panic.of(report)
 }
 
-fn exception(lines: &[&str]) -> Option<Finding> {
+fn exception(lines: &Lines) -> Option<Finding> {
     let chain = last_chain(lines);
     let mut chain = chain.into_iter().rev();
     let last = chain.next()?;
@@ -66,18 +66,16 @@ fn exception(lines: &[&str]) -> Option<Finding> {
     if last.raised.is_none() {
         report.notes.push(CUT_OFF.into());
     }
-    if let Some(text) = last.last_source.strip_prefix("assert ").filter(|_| kind == "AssertionError")
-        && let Some(place) = last.frames.last()
+    if let Some(place) = last.frames.last().filter(|_| kind == "AssertionError")
+        && let Some(text) = place.code.as_deref().and_then(|code| code.strip_prefix("assert "))
     {
         report.assertion =
             Some(Assertion { text: scan::kept(text), file: place.file.clone(), line: place.line });
     }
-    report.stacks = crash_stack(last.frames.into_iter().rev().collect());
-    report.stacks.extend(chain.map(|cause| Stack {
-        role: StackRole::Other,
-        label: scan::kept(&format!("Caused by {}", cause.raised.map_or("an exception", |(kind, _)| kind))),
-        frames: cause.frames.into_iter().rev().collect(),
-    }));
+    let innermost_first = |frames: Vec<Frame>| frames.into_iter().rev().collect();
+    let causes = chain
+        .map(|cause| (cause.raised.map_or("an exception", |(kind, _)| kind), innermost_first(cause.frames)));
+    report.stacks = with_causes(crash_stack(innermost_first(last.frames)), "Caused by", causes);
     if lines.iter().any(|line| line.contains("Uncaught Python exception")) {
         Weight::Panic.of(report)
     } else if kind.starts_with("subprocess.") || last.raised.is_none() {
@@ -88,7 +86,7 @@ fn exception(lines: &[&str]) -> Option<Finding> {
 }
 
 /// The last unhandled exception, after those that led to it.
-fn last_chain<'a>(lines: &[&'a str]) -> Vec<Traceback<'a>> {
+fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
     let (mut unhandled, mut chain) = (Vec::new(), Vec::<Traceback>::new());
     let mut close = |chain: Vec<Traceback<'a>>| {
         if chain.first().zip(chain.last()).is_some_and(|(first, last)| !was_handled(lines, first, last)) {
@@ -147,7 +145,7 @@ fn unboxed(line: &str) -> &str {
     line.strip_prefix('|').map_or(line, str::trim_start)
 }
 
-fn traceback<'a>(lines: &[&'a str], start: usize) -> Traceback<'a> {
+fn traceback<'a>(lines: &Lines<'a>, start: usize) -> Traceback<'a> {
     let mut traceback = Traceback { start, end: lines.len(), ..Traceback::default() };
     let mut below_frame = false;
     for (at, line) in lines.iter().enumerate().skip(start + 1) {
@@ -161,15 +159,17 @@ fn traceback<'a>(lines: &[&'a str], start: usize) -> Traceback<'a> {
                 traceback.frames.drain(1..MAX_FRAMES);
             }
             traceback.frames.push(frame);
-            (traceback.last_source, below_frame) = ("", true);
+            below_frame = true;
         } else if let Some((count, _)) = after(line, "[Previous line repeated ").and_then(scan::number) {
             let repeated = traceback.frames.last().cloned();
             traceback.frames.extend(repeated.into_iter().cycle().take(count.min(2) as usize));
-        } else if let Some(raised) = raised(line, below_frame) {
+        } else if let Some(raised) = raised(line, below_frame && lines.indent(at) >= lines.indent(at - 1)) {
             (traceback.raised, traceback.end) = (Some(raised), at + 1);
             break;
-        } else if std::mem::take(&mut below_frame) {
-            traceback.last_source = line;
+        } else if std::mem::take(&mut below_frame)
+            && let Some(frame) = traceback.frames.last_mut()
+        {
+            frame.code = scan::non_empty(line);
         }
     }
     // Atheris names the exception above the traceback.

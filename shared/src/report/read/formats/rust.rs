@@ -1,6 +1,6 @@
 //! Rust: panics in the layouts before and since 1.73, stack overflows and failed allocations.
 
-use super::{Finding, Format, Weight, crash, native_crash_stack, note_further_reports};
+use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, note_further_reports};
 use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
 use crate::report::read::symbol::function_name;
 use crate::report::read::{push_frame, runtime};
@@ -16,7 +16,7 @@ impl Format for Rust {
         &[PANICKED, "has overflowed its stack", "memory allocation of "]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, mut report) = panic(lines).or_else(|| find_line(lines, abort))?;
         let below = &lines[start + 1..];
         let end = below.iter().position(|line| panic_text(line).is_some()).unwrap_or(below.len());

@@ -1,6 +1,6 @@
 //! What the sanitizers and libFuzzer share: frames, headed stacks and the report of a deadly signal.
 
-use super::{CUT_OFF, Finding, Format, Weight, crash, note_further_reports};
+use super::{CUT_OFF, Finding, Format, Lines, Weight, crash, note_further_reports};
 use crate::report::read::scan::{self, after, before, contains_any, find_line, first_word};
 use crate::report::read::symbol::function_name;
 use crate::report::read::{MAX_STACKS, push_frame, runtime};
@@ -35,7 +35,7 @@ impl Format for DeadlySignal {
         &[" on unknown address", "Sanitizer: stack-overflow"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, (format, text)) = find_line(lines, |line| {
             let (tool, text) = after(line, "ERROR: ")?.split_once(": ")?;
             let (_, format) = TOOLS.iter().find(|(name, _)| *name == tool)?;
@@ -221,7 +221,7 @@ fn frame(text: &str) -> Frame {
     let (function, place) = split_place(text.strip_suffix(" <null>").unwrap_or(text));
     if let Some(place) = place.filter(|place| !place.starts_with("??") && !place.starts_with("<null>")) {
         let place = scan::frame_at(place);
-        (frame.file, frame.line) = (place.file, place.line);
+        (frame.file, frame.line, frame.column) = (place.file, place.line, place.column);
     }
     frame.function = function_name(before(function, "+0x"));
     frame

@@ -1,6 +1,6 @@
 //! A death that only the parent reports: crashyard's collector, or a shell.
 
-use super::{Finding, Format, Weight, crash};
+use super::{Finding, Format, Lines, Weight, crash};
 use crate::report::read::scan::{after, first_word};
 
 const KILLED: &str = "crashyard: process killed by signal ";
@@ -18,6 +18,24 @@ const DESCRIPTIONS: [(&str, &str); 8] = [
     ("Bad system call", "SIGSYS"),
 ];
 
+/// The signals that mean a crash, with their numbers on Linux.
+const FATAL: [(&str, &str); 9] = [
+    ("4", "SIGILL"),
+    ("5", "SIGTRAP"),
+    ("6", "SIGABRT"),
+    ("7", "SIGBUS"),
+    ("8", "SIGFPE"),
+    ("11", "SIGSEGV"),
+    ("24", "SIGXCPU"),
+    ("25", "SIGXFSZ"),
+    ("31", "SIGSYS"),
+];
+
+/// The name of a signal, given by name or number, unless it is one that a healthy program gets.
+pub fn fatal(signal: &str) -> Option<&'static str> {
+    FATAL.iter().find(|(number, name)| signal == *number || signal == *name).map(|(_, name)| *name)
+}
+
 pub struct Signal;
 
 impl Format for Signal {
@@ -33,7 +51,7 @@ impl Format for Signal {
         ]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let kind = lines.iter().rev().find_map(|line| from_collector(line).or_else(|| from_shell(line)))?;
         Weight::Exit.of(crash("signal", kind))
     }

@@ -1,6 +1,6 @@
 //! ThreadSanitizer.
 
-use super::{Finding, Format, Weight, asan, crash, sanitizer};
+use super::{Finding, Format, Lines, Weight, asan, crash, sanitizer};
 use crate::report::StackRole;
 use crate::report::read::scan::before;
 
@@ -11,7 +11,7 @@ impl Format for Tsan {
         &["ThreadSanitizer"]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, text) = sanitizer::headline(lines, "ThreadSanitizer")?;
         let kind = if lines[start].contains("ERROR: ") { asan::kind(text) } else { before(text, " (") };
         // Warnings about the environment have the same start.

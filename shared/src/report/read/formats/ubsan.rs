@@ -1,6 +1,6 @@
 //! UndefinedBehaviorSanitizer.
 
-use super::{Finding, Format, Weight, crash, sanitizer};
+use super::{Finding, Format, Lines, Weight, crash, sanitizer};
 use crate::report::read::scan::{self, before, find_line};
 
 const MARKER: &str = ": runtime error: ";
@@ -32,7 +32,7 @@ impl Format for Ubsan {
         &[MARKER]
     }
 
-    fn read(&self, lines: &[&str]) -> Option<Finding> {
+    fn read(&self, lines: &Lines) -> Option<Finding> {
         let (start, (place, message)) = find_line(lines, |line| {
             let message = scan::after(line, MARKER)?;
             let place = before(line, MARKER).rsplit(' ').next()?;

@@ -1,0 +1,125 @@
+//! Go: panics, also inside `go test -fuzz`, fatal errors, signals in C code and the race detector.
+
+use super::{CUT_OFF, Finding, Format, Lines, Weight, crash, crash_stack, sanitizer, signal};
+use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
+use crate::report::read::{push_frame, runtime};
+use crate::report::{Access, Frame, Stack, StackRole};
+
+const RACE: &str = "WARNING: DATA RACE";
+/// Headlines that are surely Go's even when the log ends before a goroutine.
+const OWN_MESSAGES: [&str; 4] =
+    ["runtime error: ", "all goroutines are asleep", "concurrent map ", "assignment to entry in nil"];
+
+pub struct Go;
+
+impl Format for Go {
+    fn markers(&self) -> &'static [&'static str] {
+        &["goroutine ", "panic: ", "fatal error: ", RACE]
+    }
+
+    fn read(&self, lines: &Lines) -> Option<Finding> {
+        death(lines).or_else(|| race(lines))
+    }
+}
+
+fn death(lines: &[&str]) -> Option<Finding> {
+    let (first, _) = find_line(lines, headline)?;
+    let goroutine = lines[first..].iter().position(|line| is_goroutine(line)).map(|at| first + at);
+    // Other output may say `panic:` too; the runtime's is the nearest to the stack.
+    let above = &lines[..goroutine.unwrap_or(lines.len())];
+    let mut start = above.iter().rposition(|line| headline(line).is_some())?;
+    // A panic during another is listed right below it.
+    while start > 0 && lines[start].starts_with("panic: ") && lines[start - 1].starts_with("panic: ") {
+        start -= 1;
+    }
+    let (kind, message) = headline(lines[start])?;
+    let mut report = crash("go", kind);
+    report.message = scan::non_empty(before(message, " [recovered"));
+    let signal = above[start..].iter().find(|line| line.starts_with("[signal ") || line.starts_with("PC="));
+    report.address = signal.and_then(|line| scan::hex(after(line, " addr=")?));
+    match goroutine {
+        Some(at) => report.stacks = goroutine_stacks(&lines[at + 1..]),
+        None if starts_with_any(message, &OWN_MESSAGES) => report.notes.push(CUT_OFF.into()),
+        None => return None,
+    }
+    Weight::Panic.of(report)
+}
+
+fn headline(line: &str) -> Option<(&str, &str)> {
+    // The runtime does not start a new line, and `go test` puts its own place first.
+    if let Some(message) = after(line, "panic: ") {
+        return Some(("panic", message));
+    }
+    if let Some(message) = line.strip_prefix("fatal error: ") {
+        return Some(("fatal error", message));
+    }
+    let (name, description) = line.split_once(": ").filter(|(name, _)| name.starts_with("SIG"))?;
+    Some((signal::fatal(name)?, description))
+}
+
+/// Goroutine 0 is the scheduler's.
+fn is_goroutine(line: &str) -> bool {
+    let numbered = line.strip_prefix("goroutine ").and_then(scan::number);
+    numbered.is_some_and(|(number, rest)| number > 0 && rest.ends_with("]:"))
+}
+
+fn goroutine_stacks(lines: &[&str]) -> Vec<Stack> {
+    let lines =
+        &lines[..lines.iter().position(|line| line.is_empty() || is_goroutine(line)).unwrap_or(lines.len())];
+    let (calls, creator) =
+        lines.split_at(lines.iter().position(|line| line.starts_with("created by ")).unwrap_or(lines.len()));
+    let mut calls = frames(calls);
+    // Deferred functions run on top of the panic that they recover or repeat.
+    let is_panic = |frame: &Frame| matches!(frame.function.as_deref(), Some("panic" | "runtime.gopanic"));
+    if let Some(first_panic) = calls.iter().rposition(is_panic) {
+        calls[..first_panic].iter_mut().for_each(|frame| frame.runtime = true);
+    }
+    let mut stacks = crash_stack(calls);
+    stacks.push(Stack {
+        role: StackRole::Other,
+        label: "Goroutine created by".into(),
+        frames: frames(creator),
+    });
+    stacks
+}
+
+fn race(lines: &[&str]) -> Option<Finding> {
+    let start = lines.iter().position(|line| line.ends_with(RACE))? + 1;
+    let length = lines[start..].iter().take_while(|line| !line.starts_with("=====")).count();
+    let mut report = crash("go", "DATA RACE");
+    let mut blocks =
+        lines[start..start + length].split(|line| line.is_empty()).filter_map(<[_]>::split_first);
+    if let Some((heading, calls)) = blocks.next() {
+        report.access = Some(Access { write: scan::contains_any(heading, &["Write", "write"]), size: None });
+        report.address = sanitizer::address(heading);
+        report.stacks = crash_stack(frames(calls));
+    }
+    report.stacks.extend(blocks.map(|(heading, calls)| Stack {
+        role: if heading.starts_with("Previous ") { StackRole::Conflict } else { StackRole::Other },
+        label: sanitizer::label(heading),
+        frames: frames(calls),
+    }));
+    Weight::MemoryError.of(report)
+}
+
+/// A frame is a line `package.function(arguments)` and then one `file.go:3 +0x1d`.
+fn frames(lines: &[&str]) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    let mut function = None;
+    for line in lines {
+        if let Some(creator) = line.strip_prefix("created by ") {
+            function = Some(before(creator, " in goroutine"));
+        } else if let Some((name, _)) = scan::trailing_group(line).filter(|(name, _)| !name.contains(' ')) {
+            function = Some(name);
+        } else if let Some(name) = function {
+            let place = scan::frame_at(before(before(line, " +0x"), " fp=0x"));
+            if place.line.is_some() {
+                let runtime = runtime::is_go_runtime(name, place.file.as_deref().unwrap_or(""));
+                let name = scan::non_empty(&name.replace("[...]", ""));
+                push_frame(&mut frames, Frame { function: name, runtime, ..place });
+                function = None;
+            }
+        }
+    }
+    frames
+}

@@ -1,0 +1,172 @@
+//! Java and the other JVM languages: uncaught exceptions with their causes, Jazzer, and crashes of the JVM.
+
+use super::{Finding, Format, Lines, Weight, crash, crash_stack, native_crash_stack, with_causes};
+use crate::report::Frame;
+use crate::report::read::scan::{self, after, before, contains_any, find_line, first_word};
+use crate::report::read::symbol::function_name;
+use crate::report::read::{MAX_FRAMES, MAX_STACKS, push_frame, runtime};
+
+const JAZZER: &str = "== Java Exception: ";
+const UNCAUGHT: &str = "Exception in thread \"";
+const JVM_CRASH: &str = "A fatal error has been detected by the Java Runtime";
+/// Of a message or of other output, in a row, inside a trace.
+const MAX_FOREIGN_LINES: usize = 40;
+
+pub struct Java;
+
+impl Format for Java {
+    fn markers(&self) -> &'static [&'static str] {
+        &[JAZZER, UNCAUGHT, JVM_CRASH, "FATAL EXCEPTION", ".java:", ".kt:", ".scala:"]
+    }
+
+    fn read(&self, lines: &Lines) -> Option<Finding> {
+        jvm_crash(lines).or_else(|| uncaught(lines)).or_else(|| printed(lines))
+    }
+}
+
+struct Thrown<'a> {
+    class: &'a str,
+    message: &'a str,
+    frames: Vec<Frame>,
+}
+
+fn uncaught(lines: &Lines) -> Option<Finding> {
+    let (banner, _) = find_line(lines, |line| after(line, JAZZER)).or_else(|| {
+        find_line(lines, |line| after(line, UNCAUGHT).or_else(|| after(line, "FATAL EXCEPTION")))
+    })?;
+    let (offset, thrown) = find_line(&lines[banner..], |line| {
+        let named = after(line, JAZZER).or_else(|| after(after(line, UNCAUGHT)?, "\" "));
+        named.map_or_else(|| throwable(line).filter(is_conventional), throwable)
+    })?;
+    let weight = if lines[banner].contains(JAZZER) { Weight::Panic } else { Weight::Exception };
+    finding(chain(lines, banner + offset, thrown).0, weight)
+}
+
+/// `printStackTrace` looks the same for a handled exception, so it counts only if it ends the log or fails a test.
+fn printed(lines: &Lines) -> Option<Finding> {
+    let mut found = None;
+    let mut at = 0;
+    while let Some((offset, thrown)) = find_line(&lines[at..], |line| throwable(line).filter(is_conventional))
+    {
+        let start = at + offset;
+        let (chain, end) = chain(lines, start, thrown);
+        let above = start.checked_sub(1).map_or("", |above| lines[above]);
+        let fails_test = contains_any(above, &[" FAILED", "<<< ERROR!", "<<< FAILURE!"])
+            || scan::number(above).is_some_and(|(_, rest)| rest.starts_with(") "));
+        if !chain[0].frames.is_empty() && (fails_test || scan::ends_log(lines, end)) {
+            found = Some(chain);
+            break;
+        }
+        at = end;
+    }
+    finding(found?, Weight::Trace)
+}
+
+/// The root cause leads: wrappers look alike for many bugs.
+fn finding(mut chain: Vec<Thrown>, weight: Weight) -> Option<Finding> {
+    let mut root = chain.pop()?;
+    if let Some(wrapper) = chain.last().filter(|_| root.frames.is_empty()) {
+        root.frames = wrapper.frames.clone();
+    }
+    let mut report = crash("java", root.class);
+    report.message = scan::non_empty(root.message);
+    let wrappers = chain.into_iter().rev().map(|wrapper| (wrapper.class, wrapper.frames));
+    report.stacks = with_causes(crash_stack(root.frames), "Rethrown as", wrappers);
+    weight.of(report)
+}
+
+/// The exception at `start` and its causes, and the index of the line after their last frame.
+fn chain<'a>(lines: &Lines<'a>, start: usize, first: Thrown<'a>) -> (Vec<Thrown<'a>>, usize) {
+    let mut chain = vec![first];
+    let mut end = start + 1;
+    let mut suppressed_at = None;
+    for (at, line) in lines.iter().enumerate().skip(start + 1) {
+        let last = chain.len() - 1;
+        if line.starts_with("Suppressed: ") {
+            suppressed_at = suppressed_at.or(Some(lines.indent(at)));
+        } else if let Some(cause) = line.strip_prefix("Caused by: ").and_then(throwable) {
+            // A suppressed exception's own causes are indented like it.
+            if suppressed_at.is_none_or(|indent| lines.indent(at) < indent || indent == lines.indent(start)) {
+                suppressed_at = None;
+                chain.push(cause);
+                if chain.len() > MAX_STACKS {
+                    chain.remove(1);
+                }
+            }
+        } else if let Some(frame) = frame(line) {
+            if suppressed_at.is_none() {
+                push_frame(&mut chain[last].frames, frame);
+            }
+        } else if let Some((count, _)) = line.strip_prefix("... ").and_then(scan::number) {
+            if let ([.., wrapper, cause], None) = (&mut chain[..], suppressed_at)
+                && wrapper.frames.len() <= MAX_FRAMES
+            {
+                let shared = &wrapper.frames[wrapper.frames.len().saturating_sub(count as usize)..];
+                let room = (MAX_FRAMES + 1).saturating_sub(cause.frames.len());
+                cause.frames.extend(shared.iter().take(room).cloned());
+            }
+        } else if at - end >= MAX_FOREIGN_LINES || starts_another(line, &chain[last]) {
+            break;
+        } else {
+            continue;
+        }
+        end = at + 1;
+    }
+    (chain, end)
+}
+
+fn starts_another(line: &str, current: &Thrown) -> bool {
+    contains_any(line, &[JAZZER, UNCAUGHT])
+        || !current.frames.is_empty()
+            && (line.is_empty() || throwable(line).is_some_and(|it| is_conventional(&it)))
+}
+
+/// `package.Class: message`
+fn throwable(text: &str) -> Option<Thrown<'_>> {
+    let (class, message) = text.split_once(": ").unwrap_or((text.trim_end_matches(':'), ""));
+    let is_class = class.starts_with(char::is_alphabetic)
+        && class.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '$' | '_'));
+    is_class.then_some(Thrown { class, message, frames: Vec::new() })
+}
+
+fn is_conventional(thrown: &Thrown) -> bool {
+    contains_any(thrown.class, &["Exception", "Error", "Throwable", "Failure"]) && thrown.class.contains('.')
+}
+
+/// `at loader/module@1.0/package.Class.method(File.java:3) ~[app.jar:1.0]`
+fn frame(line: &str) -> Option<Frame> {
+    let (path, rest) = line.strip_prefix("at ")?.split_once('(')?;
+    let (place, _) = rest.split_once(')')?;
+    // A lambda's class ends in `/0x…`, which differs in every run.
+    let (path, method) = path.rsplit_once('.').filter(|(path, _)| !path.contains(' '))?;
+    let class = before(path, "$$Lambda").rsplit('/').next()?;
+    let function = format!("{}.{method}", before(class, "/0x"));
+    let runtime = runtime::is_java_runtime(&function) || path.contains("$$Lambda");
+    let place = if matches!(place, "Native Method" | "Unknown Source") { "" } else { place };
+    Some(Frame { function: scan::non_empty(&function), runtime, ..scan::frame_at(place) })
+}
+
+/// The head of an `hs_err` file, which the JVM also prints.
+fn jvm_crash(lines: &[&str]) -> Option<Finding> {
+    let (start, _) = find_line(lines, |line| after(line, JVM_CRASH))?;
+    let mut texts = lines[start + 1..]
+        .iter()
+        .map(|line| line.trim_start_matches(['#', ' ']))
+        .filter(|text| !text.is_empty());
+    let mut report = crash("java", before(texts.next().unwrap_or("fatal error"), " ("));
+    report.address = lines[start..].iter().find_map(|line| scan::hex(after(line, "si_addr: ")?));
+    // `C  [libcodec.so+0x1139]  decode+0x10`
+    let native = texts.skip_while(|text| *text != "Problematic frame:").nth(1).and_then(|text| {
+        let (place, symbol) = after(text, "[")?.split_once(']')?;
+        let (module, offset) = place.rsplit_once('+').unwrap_or((first_word(place), ""));
+        let function = function_name(before(symbol, "+0x"));
+        Some(Frame {
+            function,
+            module: scan::non_empty(module),
+            offset: scan::hex(offset),
+            ..Frame::default()
+        })
+    });
+    report.stacks = native_crash_stack(native.into_iter().collect());
+    Weight::Panic.of(report)
+}

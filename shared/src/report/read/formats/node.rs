@@ -1,0 +1,165 @@
+//! Node.js: uncaught errors and rejections with their causes, Jazzer.js, and a full heap.
+
+use super::{Finding, Format, Lines, Weight, crash, crash_stack, with_causes};
+use crate::report::Frame;
+use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
+use crate::report::read::{MAX_STACKS, push_frame, runtime};
+
+const FOOTER: &str = "Node.js v";
+const FULL_HEAP: &str = "JavaScript heap out of memory";
+/// What fuzzers and older versions put before the error.
+const BANNERS: [&str; 3] = ["Uncaught Exception: ", "UnhandledPromiseRejectionWarning: ", "Uncaught "];
+const MAX_MESSAGE_LINES: usize = 60;
+
+pub struct Node;
+
+impl Format for Node {
+    fn markers(&self) -> &'static [&'static str] {
+        &[FOOTER, FULL_HEAP, ".js:", ".mjs:", ".cjs:", ".ts:", "(node:"]
+    }
+
+    fn read(&self, lines: &Lines) -> Option<Finding> {
+        if lines.iter().any(|line| line.contains("FATAL ERROR: ") && line.ends_with(FULL_HEAP)) {
+            return Weight::Panic.of(crash("node", FULL_HEAP));
+        }
+        announced(lines).or_else(|| uncaught(lines)).or_else(|| printed(lines))
+    }
+}
+
+#[derive(Default)]
+struct Thrown<'a> {
+    name: &'a str,
+    message: &'a str,
+    frames: Vec<Frame>,
+}
+
+fn announced(lines: &[&str]) -> Option<Finding> {
+    let (start, text) = find_line(lines, |line| {
+        let text = BANNERS.iter().find_map(|banner| after(line, banner))?;
+        (line.contains(BANNERS[0]) || named(text).is_some()).then_some(text.trim_start_matches("Jazzer.js: "))
+    })?;
+    let (chain, _) = chain(
+        lines,
+        start,
+        named(text).unwrap_or(Thrown { name: "Error", message: text, ..Thrown::default() }),
+    );
+    finding(Some(chain).filter(|chain| !chain[0].frames.is_empty())?, None, Weight::Panic)
+}
+
+/// Node prints the place, the line of source and a caret above what was thrown, and its version below.
+fn uncaught(lines: &[&str]) -> Option<Finding> {
+    let footer = lines.iter().position(|line| line.strip_prefix(FOOTER).and_then(scan::number).is_some());
+    let lines = &lines[..footer.unwrap_or(lines.len())];
+    let excerpt = lines.windows(3).enumerate().rev().find_map(|(at, excerpt)| {
+        let is_caret = !excerpt[2].is_empty() && excerpt[2].bytes().all(|byte| byte == b'^');
+        let place = is_caret.then(|| place(excerpt[0])).filter(|place| place.line.is_some())?;
+        Some((at + 3, Frame { code: scan::non_empty(excerpt[1]), ..place }))
+    });
+    let Some((below, place)) = excerpt else {
+        return footer.and_then(|_| last_trace(lines, Weight::Exception));
+    };
+    let (offset, text) = find_line(&lines[below..], |line| Some(line).filter(|line| !line.is_empty()))?;
+    let thrown = named(text).or_else(|| custom(text, lines.get(below + offset + 1)?));
+    let thrown = thrown.unwrap_or(Thrown { name: "Uncaught", message: text, ..Thrown::default() });
+    let (chain, _) = chain(lines, below + offset, thrown);
+    // Compilers draw carets too.
+    if footer.is_none() && chain[0].frames.is_empty() {
+        return None;
+    }
+    finding(chain, Some(place), Weight::Exception)
+}
+
+/// `console.error` prints a handled error in the same way, so it counts only if it ends the log.
+fn printed(lines: &[&str]) -> Option<Finding> {
+    last_trace(lines, Weight::Trace)
+}
+
+fn last_trace(lines: &[&str], weight: Weight) -> Option<Finding> {
+    let last_frame = lines.iter().rposition(|line| frame(line).is_some())?;
+    let (start, thrown) =
+        lines[..last_frame].iter().enumerate().rev().find_map(|(at, line)| Some((at, named(line)?)))?;
+    let (chain, end) = chain(lines, start, thrown);
+    let died = weight == Weight::Exception || scan::ends_log(lines, end);
+    finding(Some(chain).filter(|chain| died && !chain[0].frames.is_empty())?, None, weight)
+}
+
+/// The root cause leads: wrappers look alike for many bugs.
+fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Option<Finding> {
+    chain.truncate(chain.iter().rposition(|thrown| !thrown.frames.is_empty()).unwrap_or(0) + 1);
+    let mut root = chain.pop()?;
+    let mut report = crash("node", root.name);
+    report.message = scan::non_empty(root.message);
+    if let Some(excerpt) = excerpt.filter(|place| !place.runtime) {
+        match root.frames.first_mut() {
+            Some(top) if top.line == excerpt.line && top.file == excerpt.file => top.code = excerpt.code,
+            _ => report.location = Some(excerpt),
+        }
+    }
+    let wrappers = chain.into_iter().rev().map(|wrapper| (wrapper.name, wrapper.frames));
+    report.stacks = with_causes(crash_stack(root.frames), "Rethrown as", wrappers);
+    weight.of(report)
+}
+
+/// The error at `start` and its causes, and the index of the line after them.
+fn chain<'a>(lines: &[&'a str], start: usize, first: Thrown<'a>) -> (Vec<Thrown<'a>>, usize) {
+    let mut chain = vec![first];
+    let (mut end, mut in_properties) = (start + 1, false);
+    for (at, line) in lines.iter().enumerate().skip(start + 1) {
+        let (depth, frames) = (chain.len(), &mut chain.last_mut().expect("it starts with one").frames);
+        if let Some(cause) = line.strip_prefix("[cause]: ").and_then(named).filter(|_| depth < MAX_STACKS) {
+            chain.push(cause);
+            in_properties = false;
+        } else if let Some(frame) = frame(line).filter(|_| !in_properties) {
+            push_frame(frames, frame);
+            in_properties = line.ends_with(['{', ',']);
+        } else if line.starts_with("Emitted '") {
+            in_properties = true;
+        } else if at - end >= MAX_MESSAGE_LINES
+            || !frames.is_empty() && (line.is_empty() || named(line).is_some())
+        {
+            break;
+        } else if *line != "}" {
+            continue;
+        }
+        end = at + 1;
+    }
+    (chain, end)
+}
+
+/// `TypeError [ERR_CODE]: message`. An error without frames is printed in brackets.
+fn named(text: &str) -> Option<Thrown<'_>> {
+    heading(text)
+        .filter(|thrown| ["Error", "Exception", "Rejection"].iter().any(|word| thrown.name.ends_with(word)))
+}
+
+/// An error class of any name, known by the frame below it.
+fn custom<'a>(text: &'a str, next: &str) -> Option<Thrown<'a>> {
+    frame(next).and_then(|_| heading(text))
+}
+
+fn heading(text: &str) -> Option<Thrown<'_>> {
+    let text = text.strip_prefix('[').map_or(text, |inside| inside.trim_end_matches([']', '{', ' ']));
+    let (name, message) = text.split_once(": ").unwrap_or((text.trim_end_matches(':'), ""));
+    let name = before(name, " [");
+    let is_name =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    is_name.then_some(Thrown { name, message, frames: Vec::new() })
+}
+
+/// `at async new Type.function [as alias] (file.js:3:9)`, or `at file.js:3:9`.
+fn frame(line: &str) -> Option<Frame> {
+    let text = line.strip_prefix("at ")?.trim_end_matches([' ', '{', ',']).trim_start_matches("async ");
+    let (function, location) =
+        scan::trailing_group(text).filter(|(name, _)| name.ends_with(' ')).unwrap_or(("", text));
+    let location = if location.starts_with("eval at ") { "<anonymous>" } else { location };
+    let built_in = starts_with_any(location, &["<anonymous>", "native", "index "]);
+    let place = if built_in { Frame { runtime: true, ..Frame::default() } } else { place(location) };
+    let function = scan::non_empty(before(function.trim_start_matches("new "), " [as "));
+    (built_in || place.column.is_some() || location.starts_with("wasm:"))
+        .then_some(Frame { function, ..place })
+}
+
+fn place(text: &str) -> Frame {
+    let place = scan::frame_at(text.trim_start_matches("file://"));
+    Frame { runtime: place.file.as_deref().is_some_and(runtime::is_node_runtime), ..place }
+}
