@@ -1,0 +1,110 @@
+//! Writing. A change that succeeds reloads what the page has loaded, so no panel goes stale.
+
+use crashyard_shared::api::Endpoint;
+use leptos::prelude::*;
+use serde::de::DeserializeOwned;
+use web_sys::Blob;
+
+use super::loaded::reload_all;
+use super::transport::{ApiError, Call, Decode, Reply, decode};
+use crate::app::router;
+use crate::kit::toast_error;
+
+/// A change that a form or a button makes, with whether it is under way and why it failed.
+#[derive(Clone, Copy)]
+pub struct Mutation {
+    pending: RwSignal<bool>,
+    error: RwSignal<Option<ApiError>>,
+}
+
+impl Default for Mutation {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Mutation {
+    pub fn new() -> Self {
+        Self { pending: RwSignal::new(false), error: RwSignal::new(None) }
+    }
+
+    pub fn pending(self) -> bool {
+        self.pending.try_get().unwrap_or_default()
+    }
+
+    pub fn error(self) -> Option<ApiError> {
+        self.error.try_get().flatten()
+    }
+
+    /// Shows a fault that the page found by itself.
+    pub fn fail(self, detail: &str) {
+        self.error.set(Some(ApiError::new(detail)));
+    }
+
+    /// Does nothing while the last request is under way.
+    pub fn run<E>(self, request: E, done: impl FnOnce(&E::Reply) + 'static)
+    where
+        E: Endpoint<Reply: DeserializeOwned + Send + Sync>,
+    {
+        start(Some(self), Call::of(&request), None, decode::<E::Reply>, erase(done));
+    }
+
+    /// Sends `file` as the body, and the request's fields in the address.
+    pub fn upload<E>(self, request: E, file: &Blob, done: impl FnOnce(&E::Reply) + 'static)
+    where
+        E: Endpoint<Reply: DeserializeOwned + Send + Sync>,
+    {
+        start(Some(self), Call::upload(&request), Some(file.clone()), decode::<E::Reply>, erase(done));
+    }
+}
+
+/// A change with no form around it. If it fails, a toast says why.
+pub fn send<E>(request: E, done: impl FnOnce(&E::Reply) + 'static)
+where
+    E: Endpoint<Reply: DeserializeOwned + Send + Sync>,
+{
+    start(None, Call::of(&request), None, decode::<E::Reply>, erase(done));
+}
+
+fn erase<T: 'static>(done: impl FnOnce(&T) + 'static) -> Box<dyn FnOnce(Reply)> {
+    Box::new(move |reply| {
+        if let Some(reply) = reply.downcast_ref() {
+            done(reply);
+        }
+    })
+}
+
+fn start(
+    mutation: Option<Mutation>,
+    call: Call,
+    file: Option<Blob>,
+    decode: Decode,
+    done: Box<dyn FnOnce(Reply)>,
+) {
+    if let Some(mutation) = mutation {
+        if mutation.pending.get_untracked() {
+            return;
+        }
+        mutation.pending.set(true);
+        mutation.error.set(None);
+    }
+    let page = untrack(router::path);
+    let finish = move |text: Result<String, ApiError>| {
+        let on_page = || router::path() == page;
+        // `try_set` hands the value back if the form has left the screen.
+        let form = mutation.filter(|mutation| mutation.pending.try_set(false).is_none());
+        match (text.and_then(|text| decode(&text)), form) {
+            (Ok(reply), _) => {
+                if on_page() && form.is_some() == mutation.is_some() {
+                    done(reply);
+                }
+                if on_page() {
+                    reload_all();
+                }
+            }
+            (Err(error), Some(form)) => form.error.set(Some(error)),
+            (Err(error), None) => toast_error(&error.detail),
+        }
+    };
+    call.start(file, None, Box::new(move |text| untrack(|| finish(text))));
+}

@@ -1,0 +1,16 @@
+//! What surrounds every page: addresses, the session, navigation and keys.
+
+mod jobs;
+pub mod keys;
+mod nav;
+pub mod query;
+pub mod router;
+mod routes;
+pub mod session;
+mod shell;
+mod theme;
+
+pub fn start() {
+    console_error_panic_hook::set_once();
+    leptos::mount::mount_to_body(shell::app);
+}

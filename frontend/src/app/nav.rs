@@ -1,0 +1,84 @@
+//! The main menu and the settings menu.
+
+use crashyard_shared::api::account::LogOut;
+
+use super::{jobs, keys, router, theme};
+use crate::prelude::*;
+
+pub struct Section {
+    pub label: &'static str,
+    /// One of `assets/web/css/15-icons.css`.
+    icon: &'static str,
+    /// Pressed after `g`.
+    pub key: &'static str,
+    pub href: &'static str,
+    /// Paths that begin with one of these belong to the section.
+    paths: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+pub const SECTIONS: &[Section] = &[
+    Section { label: "Bugs", icon: "bug", key: "b", href: "/crashmanager/bugs/", paths: &["/crashmanager/bugs", "/crashmanager/groups"] },
+    Section { label: "Crashes", icon: "bolt", key: "c", href: "/crashmanager/crashes/", paths: &["/crashmanager/crashes"] },
+    Section { label: "Signatures", icon: "braces", key: "s", href: "/crashmanager/signatures/", paths: &["/crashmanager/signatures"] },
+    Section { label: "Settings", icon: "sliders", key: ",", href: "/settings/account/", paths: &["/settings"] },
+];
+
+/// Label, address, and who sees it.
+const SETTINGS: &[(&str, &str, Permission)] =
+    &[("Account", "/settings/account/", Permission::View), ("Tokens", "/settings/tokens/", Permission::View)];
+
+pub fn sidebar() -> AnyView {
+    let name = untrack(session::user).map(|user| user.name).unwrap_or_default();
+    view! {
+        <aside class="sidebar">
+            <a class="brand" href="/">
+                <img src="/static/logo.svg" alt="" />
+                <span>"crashyard"</span>
+            </a>
+            <nav aria-label="Main">{each(SECTIONS, section_link)}</nav>
+            <div class="sidebar-foot">
+                {jobs::indicator()}
+                <a class="user" href="/settings/account/" title="Your account">
+                    {icon("user")}
+                    <span class="clip">{name}</span>
+                </a>
+                <div class="row tight">
+                    {icon_button("contrast", "Switch between light and dark", theme::toggle)}
+                    {icon_button("keyboard", "Keyboard shortcuts", keys::show_help)}
+                    {icon_button("exit", "Log out", || send(LogOut {}, |_| log_out()))}
+                </div>
+            </div>
+        </aside>
+    }
+    .into_any()
+}
+
+fn log_out() {
+    // A fresh page keeps nothing of this user in memory.
+    let _ = window().location().assign("/login/");
+}
+
+fn section_link(section: &'static Section) -> AnyView {
+    let current = move || {
+        let path = router::path();
+        let path = if path == "/" { SECTIONS[0].href } else { &path };
+        section.paths.iter().any(|prefix| path.starts_with(prefix)).then_some("page")
+    };
+    view! { <a href=section.href aria-current=current>{icon(section.icon)}<span>{section.label}</span></a> }
+        .into_any()
+}
+
+pub fn settings_frame(path: &str, page: AnyView) -> AnyView {
+    let links = each(SETTINGS.iter().filter(|entry| can(entry.2)), |&(label, href, _)| {
+        let current = path.starts_with(href.trim_end_matches('/')).then_some("page");
+        view! { <a href=href aria-current=current>{label}</a> }
+    });
+    view! {
+        <div class="settings">
+            <nav aria-label="Settings">{links}</nav>
+            <div class="page">{page}</div>
+        </div>
+    }
+    .into_any()
+}

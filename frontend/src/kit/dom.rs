@@ -1,0 +1,79 @@
+//! Timers, focus and the tab's title.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
+
+pub fn set_title(title: &str) {
+    document().set_title(&format!("{title} · crashyard"));
+}
+
+/// Runs once the view that is being built is on screen.
+pub fn soon(run: impl FnOnce() + 'static) {
+    after(0, Box::new(run));
+}
+
+pub(super) fn after(milliseconds: u64, run: Box<dyn FnOnce()>) {
+    set_timeout(run, Duration::from_millis(milliseconds));
+}
+
+/// Runs every so often while the calling view is on screen and the tab is visible.
+pub fn every(seconds: u32, run: impl Fn() + 'static) {
+    repeat(seconds, Box::new(run));
+}
+
+fn repeat(seconds: u32, run: Box<dyn Fn()>) {
+    let tick = move || {
+        if !document().hidden() {
+            run();
+        }
+    };
+    if let Ok(timer) = set_interval_with_handle(tick, Duration::from_secs(seconds.into())) {
+        on_cleanup(move || timer.clear());
+    }
+}
+
+/// Follows `source` once it has stopped changing, so that typing sends few requests.
+pub fn debounced(source: RwSignal<String>) -> RwSignal<String> {
+    let settled = RwSignal::new(source.get_untracked());
+    Effect::new(move || {
+        let text = source.get();
+        let settle = move || {
+            let still = source.try_get_untracked().as_ref() == Some(&text);
+            if still && settled.try_get_untracked().is_some_and(|settled| settled != text) {
+                settled.set(text);
+            }
+        };
+        after(250, Box::new(settle));
+    });
+    settled
+}
+
+pub fn element(selector: &str) -> Option<HtmlElement> {
+    document().query_selector(selector).ok()??.dyn_into().ok()
+}
+
+pub fn focus(selector: &str) {
+    if let Some(element) = element(selector) {
+        let _ = element.focus();
+    }
+}
+
+/// Call before a list is drawn again: gives the focus back to the row that has it now, or else
+/// to the row that took its place.
+pub fn keep_focus() {
+    let Some(row) = document().active_element().and_then(|active| active.closest("tr").ok()?) else { return };
+    let link_of = |row: &web_sys::Element| row.query_selector(".row-link").ok()??.get_attribute("href");
+    let candidates = [Some(row.clone()), row.next_element_sibling(), row.previous_element_sibling()];
+    let links: Vec<_> = candidates.iter().flatten().filter_map(link_of).collect();
+    soon(move || {
+        let found = links.iter().find_map(|href| element(&format!(".row-link[href=\"{href}\"]")));
+        if let Some(link) = found.filter(|_| !row.is_connected()) {
+            let options = web_sys::FocusOptions::new();
+            options.set_prevent_scroll(true);
+            let _ = link.focus_with_options(&options);
+        }
+    });
+}

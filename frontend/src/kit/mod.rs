@@ -1,0 +1,29 @@
+//! The parts that pages are made of. They know nothing of crashes.
+
+mod badge;
+mod button;
+mod chart;
+mod dialog;
+mod dom;
+mod filter;
+mod flow;
+mod form;
+mod layout;
+mod states;
+mod table;
+mod time;
+mod toast;
+
+pub use badge::*;
+pub use button::*;
+pub use chart::*;
+pub use dialog::*;
+pub use dom::*;
+pub use filter::*;
+pub use flow::*;
+pub use form::*;
+pub use layout::*;
+pub use states::*;
+pub use table::*;
+pub use time::*;
+pub use toast::*;

@@ -1,0 +1,7 @@
+//! What needs no browser, and so has ordinary tests.
+
+pub mod address;
+pub mod folding;
+pub mod hex;
+pub mod scale;
+pub mod units;

@@ -1,0 +1,4 @@
+//! One file or folder a page.
+
+pub mod account;
+pub mod bugs;

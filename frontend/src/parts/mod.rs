@@ -1,0 +1,8 @@
+//! Parts that know of crashes and bugs, and that several pages show.
+
+pub mod bug_page;
+pub mod crash_table;
+pub mod history;
+pub mod marks;
+pub mod stack;
+pub mod testcase;
