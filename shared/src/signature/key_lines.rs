@@ -1,0 +1,240 @@
+//! The few lines of its logs that a cohort keeps, so that output symptoms can be judged without the logs.
+//!
+//! Every line that holds a marker is kept. So if a pattern demands a marker and matches no kept
+//! line, it matches no line at all.
+
+use serde::{Deserialize, Serialize};
+
+use super::lines::{Line, line_at, lines, lines_found, lines_with};
+use super::masked::{mask_head, mask_line};
+use super::subject::{Stream, Subject};
+use super::view::assertion;
+
+const MAX_LINES: usize = 12;
+const MAX_QUOTED_LINES: usize = 4;
+
+pub const HEADLINE_MARKERS: [&str; 11] = [
+    "ERROR: AddressSanitizer",
+    "ERROR: HWAddressSanitizer",
+    "ERROR: LeakSanitizer",
+    "ERROR: MemorySanitizer",
+    "ERROR: ThreadSanitizer",
+    "ERROR: UndefinedBehaviorSanitizer",
+    "ERROR: libFuzzer",
+    "WARNING: MemorySanitizer",
+    "WARNING: ThreadSanitizer",
+    "Sanitizer failed to allocate",
+    "Sanitizer: hard rss limit",
+];
+
+const MESSAGE_MARKERS: [&str; 23] = [
+    "READ of size",
+    "WRITE of size",
+    "ead of size",
+    "rite of size",
+    "runtime error: ",
+    "Assertion",
+    "ASSERTION ",
+    ": failed assertion",
+    ": fatal error: \"assert",
+    "JavaScript assertion info",
+    "# Fatal error in",
+    "Hit MOZ_CRASH",
+    "[Non-crash bug] ",
+    "panicked at",
+    "terminate called",
+    "glibc detected",
+    "free(): ",
+    "malloc(): ",
+    "realloc(): ",
+    "munmap_chunk(): ",
+    "double free or corruption",
+    "stack smashing detected",
+    "buffer overflow detected",
+];
+
+/// These count only in the logs of [`LANGUAGES`]; elsewhere they would catch a program's chatter.
+const LANGUAGE_MARKERS: [&str; 10] = [
+    "Error",
+    "Exception",
+    "panic: ",
+    "fatal error: ",
+    "index out of bounds",
+    "attempt to ",
+    "called `",
+    "assertion ",
+    "range end index",
+    "range start index",
+];
+const LANGUAGES: [&str; 5] = ["python", "java", "node", "go", "rust"];
+
+fn markers() -> &'static aho_corasick::AhoCorasick {
+    any_of!(HEADLINE_MARKERS.iter().chain(&MESSAGE_MARKERS))
+}
+
+fn language_markers() -> &'static aho_corasick::AhoCorasick {
+    any_of!(LANGUAGE_MARKERS)
+}
+
+/// Which markers a text holds, or which a cohort has kept all lines for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Markers {
+    None,
+    Common,
+    Language,
+}
+
+impl Markers {
+    pub fn demanded_by(literals: &[String]) -> Self {
+        if literals.iter().any(|literal| markers().is_match(literal)) {
+            Self::Common
+        } else if literals.iter().any(|literal| language_markers().is_match(literal)) {
+            Self::Language
+        } else {
+            Self::None
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KeyLine(pub Stream, pub String);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KeyLines {
+    /// Masked.
+    pub lines: Vec<KeyLine>,
+    /// This many of the first lines say what went wrong; a proposed signature quotes them.
+    quoted: usize,
+    /// By stream.
+    complete: [Markers; 3],
+}
+
+impl KeyLines {
+    pub fn of(subject: &Subject) -> Self {
+        let is_language = LANGUAGES.contains(&subject.reading.format.as_str());
+        let mut kept = quoted_lines(subject, is_language);
+        let quoted = kept.len();
+        let complete = Stream::ALL.map(|stream| {
+            let log = subject.log(stream);
+            let before = kept.len();
+            // Stdout is often the program's rendering of its input, and never repeats.
+            let room = if stream == Stream::Stdout { before } else { MAX_LINES };
+            let common = lines_with(log, markers());
+            let language = lines_with(if is_language { log } else { "" }, language_markers());
+            for line in common.chain(language) {
+                let line = KeyLine(stream, mask(line.text, is_language));
+                if !kept.contains(&line) {
+                    if kept.len() >= room {
+                        kept.truncate(before);
+                        return Markers::None;
+                    }
+                    kept.push(line);
+                }
+            }
+            if is_language { Markers::Language } else { Markers::Common }
+        });
+        Self { lines: kept, quoted, complete }
+    }
+
+    pub fn quoted(&self) -> &[KeyLine] {
+        &self.lines[..self.quoted.min(self.lines.len())]
+    }
+
+    /// Whether every line of the stream that has such a marker is among `lines`.
+    pub fn has_all(&self, stream: Stream, demanded: Markers) -> bool {
+        matches!(
+            (demanded, self.complete[stream as usize]),
+            (Markers::Common, Markers::Common) | (Markers::Common | Markers::Language, Markers::Language)
+        )
+    }
+}
+
+fn mask(line: &str, is_language: bool) -> String {
+    match language_markers().find_iter(if is_language { line } else { "" }).last() {
+        Some(marker) => mask_head(line, marker.end() + fixed_length(&line[marker.end()..])),
+        None => mask_line(line),
+    }
+}
+
+/// How much of a message comes before the first thing that looks like a value.
+fn fixed_length(message: &str) -> usize {
+    message.find(|c: char| c.is_ascii_digit() || ":'\"([{=\n".contains(c)).unwrap_or(message.len())
+}
+
+fn quoted_lines(subject: &Subject, is_language: bool) -> Vec<KeyLine> {
+    let asserted = |log: &str| -> Vec<String> {
+        let lines = assertion(log).into_iter().filter(|line| !line.trim().is_empty());
+        lines.take(MAX_QUOTED_LINES).map(|line| mask(line, is_language)).collect()
+    };
+    let thrown = |log: &str| if is_language { thrown_lines(log, subject) } else { Vec::new() };
+    let reported = |log: &str| reported_lines(log, subject);
+    let finders: [&dyn Fn(&str) -> Vec<String>; 3] = [&asserted, &thrown, &reported];
+    for find in finders {
+        for stream in [Stream::Stderr, Stream::Crashdata] {
+            let found = find(subject.log(stream));
+            if !found.is_empty() {
+                return found.into_iter().map(|line| KeyLine(stream, line)).collect();
+            }
+        }
+    }
+    Vec::new()
+}
+
+/// An exception's type, or a panic's place and the start of its message.
+fn thrown_lines(log: &str, subject: &Subject) -> Vec<String> {
+    if let Some(panic) = lines_with(log, any_of!(["panicked at"])).next() {
+        let message = lines(&log[panic.next..]).next().filter(|message| fixed_length(message) > 3);
+        let message = message.map(|message| mask_head(message, fixed_length(message)));
+        return [mask_line(panic.text)].into_iter().chain(message).collect();
+    }
+    if subject.reading.format == "go"
+        && let Some(line) = lines_with(log, any_of!(["panic: ", "fatal error: "])).next()
+    {
+        let message =
+            line.text.rfind("error: ").or(line.text.find("panic: ")).map_or(0, |at| at + "panic: ".len());
+        return vec![mask_head(line.text, message + fixed_length(&line.text[message..]))];
+    }
+    let Some(kind) = kind_of(subject) else { return Vec::new() };
+    // Source lines and frames name the type too, but indented or followed by something else.
+    let ends_with_type = |line: Line| {
+        let end = line.text.rfind(kind)? + kind.len();
+        matches!(line.text[end..].chars().next(), None | Some(':' | ' ' | '\x1b'))
+            .then(|| mask_head(line.text, end))
+    };
+    let naming = lines_found(log, |from| Some(from + log[from..].find(kind)?));
+    naming.filter_map(ends_with_type).last().into_iter().collect()
+}
+
+/// A sanitizer's headline and access, or else the line that has the kind of fault.
+fn reported_lines(log: &str, subject: &Subject) -> Vec<String> {
+    let kind = kind_of(subject);
+    let names_kind = |line: &Line| kind.is_some_and(|kind| line.text.contains(kind));
+    let headlines = || lines_with(log, any_of!(HEADLINE_MARKERS));
+    let undefined = || lines_with(log, any_of!(["runtime error: "]));
+    let headline = (headlines().find(names_kind))
+        .or_else(|| undefined().find(names_kind))
+        .or_else(|| headlines().next())
+        .or_else(|| undefined().next());
+    if let Some(headline) = headline {
+        let access = lines(&log[headline.next..])
+            .next()
+            .filter(|line| line.contains("READ of size") || line.contains("WRITE of size"));
+        return [headline.text].into_iter().chain(access).map(mask_line).collect();
+    }
+    // A debugger's stack is signature enough, and its wording changes with the way it was started.
+    if !subject.view.frames.is_empty() {
+        return Vec::new();
+    }
+    let Some((kind, at)) = kind.and_then(|kind| Some((kind, log.rfind(kind)?))) else { return Vec::new() };
+    let line = line_at(log, at);
+    vec![if markers().is_match(line.text) {
+        mask_line(line.text)
+    } else {
+        mask_head(line.text, at - line.start + kind.len())
+    }]
+}
+
+fn kind_of<'a>(subject: &'a Subject) -> Option<&'a str> {
+    subject.reading.kind.as_deref().filter(|kind| !kind.is_empty() && super::lines::fits_a_line(kind))
+}
