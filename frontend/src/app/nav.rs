@@ -18,7 +18,7 @@ pub struct Section {
 
 #[rustfmt::skip]
 pub const SECTIONS: &[Section] = &[
-    Section { label: "Bugs", icon: "bug", key: "b", href: "/crashmanager/bugs/", paths: &["/crashmanager/bugs", "/crashmanager/groups"] },
+    Section { label: "Bugs", icon: "bug", key: "b", href: "/crashmanager/bugs/", paths: &["/crashmanager/bugs", "/crashmanager/groups", "/crashmanager/history"] },
     Section { label: "Crashes", icon: "bolt", key: "c", href: "/crashmanager/crashes/", paths: &["/crashmanager/crashes"] },
     Section { label: "Signatures", icon: "braces", key: "s", href: "/crashmanager/signatures/", paths: &["/crashmanager/signatures"] },
     Section { label: "Settings", icon: "sliders", key: ",", href: "/settings/account/", paths: &["/settings"] },
@@ -62,7 +62,6 @@ fn log_out() {
 fn section_link(section: &'static Section) -> AnyView {
     let current = move || {
         let path = router::path();
-        let path = if path == "/" { SECTIONS[0].href } else { &path };
         section.paths.iter().any(|prefix| path.starts_with(prefix)).then_some("page")
     };
     view! { <a href=section.href aria-current=current>{icon(section.icon)}<span>{section.label}</span></a> }

@@ -1,6 +1,7 @@
 //! The address bar as signals. A flat table of routes needs no more, and `leptos_router` would
 //! take a large share of the download's budget.
 
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use leptos::ev;
@@ -10,6 +11,19 @@ use web_sys::{Element, MouseEvent};
 
 static PATH: LazyLock<ArcRwSignal<String>> = LazyLock::new(ArcRwSignal::default);
 static SEARCH: LazyLock<ArcRwSignal<String>> = LazyLock::new(ArcRwSignal::default);
+
+thread_local! {
+    /// Path and query string of each page that was shown.
+    static VISITED: RefCell<Vec<(String, String)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// `path` with the query string that it last had, so that a link back to a list keeps its filters.
+pub fn as_last_visited(path: &str) -> String {
+    VISITED.with_borrow(|visited| {
+        let search = visited.iter().find(|page| page.0 == path).map_or("", |page| &page.1);
+        format!("{path}{search}")
+    })
+}
 
 pub fn path() -> String {
     PATH.get()
@@ -62,6 +76,11 @@ fn read_address() {
             signal.set(now);
         }
     }
+    VISITED.with_borrow_mut(|visited| {
+        let path = PATH.get_untracked();
+        visited.retain(|page| page.0 != path);
+        visited.push((path, SEARCH.get_untracked()));
+    });
 }
 
 /// The address of the link that was clicked, unless the browser should follow it itself.

@@ -9,10 +9,24 @@ type Page = fn(&[i64]) -> AnyView;
 
 /// Pages that need a user. Those below `/settings/` get the settings menu beside them.
 const ROUTES: &[(&str, Page)] = &[
-    ("/", |_| bugs::home()),
+    ("/", |_| moved(&format!("/crashmanager/bugs/{}", super::router::search()))),
     ("/crashmanager/", |_| moved("/crashmanager/crashes/")),
-    ("/crashmanager/bugs/", |_| bugs::home()),
+    ("/crashmanager/bugs/", |_| bugs::list::home()),
     ("/crashmanager/bugs/{}/", |ids| bugs::by_id(ids[0])),
+    ("/crashmanager/history/", |_| bugs::all_history()),
+    ("/crashmanager/crashes/", |_| crashes::list::page()),
+    ("/crashmanager/crashes/{}/", |ids| crashes::detail::page(ids[0])),
+    ("/crashmanager/crashes/{}/edit/", |ids| crashes::changes::edit(ids[0])),
+    ("/crashmanager/crashes/{}/delete/", |ids| crashes::changes::delete(ids[0])),
+    ("/crashmanager/crashes/{}/download/", |ids| crashes::changes::download(ids[0])),
+    ("/crashmanager/crashes/{}/findsignatures/", |ids| crashes::near_misses::page(ids[0], None)),
+    ("/crashmanager/signatures/", |_| bugs::list::signatures()),
+    ("/crashmanager/signatures/new/", |_| buckets::editor::new()),
+    ("/crashmanager/signatures/{}/", |ids| buckets::detail::page(ids[0])),
+    ("/crashmanager/signatures/{}/edit/", |ids| buckets::editor::edit(ids[0])),
+    ("/crashmanager/signatures/{}/optimize/", |ids| buckets::optimize::page(ids[0])),
+    ("/crashmanager/signatures/{}/delete/", |ids| buckets::delete::page(ids[0])),
+    ("/crashmanager/signatures/{}/try/{}/", |ids| crashes::near_misses::page(ids[1], Some(ids[0]))),
     // Settings
     ("/settings/", |_| moved("/settings/account/")),
     ("/settings/account/", |_| account::profile::page()),

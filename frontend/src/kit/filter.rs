@@ -88,10 +88,12 @@ pub fn is_filtered(names: &[&str]) -> bool {
     names.iter().any(|name| query::get(name).is_some())
 }
 
+/// This page's address without the filters `names`.
+pub fn without(names: &[&str]) -> String {
+    query::href(&names.iter().map(|name| (*name, "")).collect::<Vec<_>>())
+}
+
 /// A link that removes `names`, while any of them is set.
 pub fn clear_filters(names: &'static [&'static str]) -> AnyView {
-    live(move || {
-        let cleared: Vec<_> = names.iter().map(|name| (*name, "")).collect();
-        when(is_filtered(names), || link_button("quiet", &query::href(&cleared), "Clear filters"))
-    })
+    live(move || when(is_filtered(names), || link_button("quiet", &without(names), "Clear filters")))
 }

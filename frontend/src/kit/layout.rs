@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::{each, link, set_title, when};
-use crate::app::query;
+use crate::app::{query, router};
 
 /// The top of a page. Also names the browser's tab. Its children are the page's actions.
 #[component]
@@ -22,7 +22,7 @@ pub fn PageHeader(
         <header class="page-header">
             <div>
                 {when(!crumbs.is_empty(), || view! {
-                    <nav class="crumbs" aria-label="Breadcrumbs">{each(&crumbs, |(label, href)| link(href, label))}</nav>
+                    <nav class="crumbs" aria-label="Breadcrumbs">{each(&crumbs, |(label, href)| link(&router::as_last_visited(href), label))}</nav>
                 })}
                 <h1>{title}</h1>
                 {when(!about.is_empty(), || view! { <p class="muted">{about}</p> })}

@@ -28,10 +28,15 @@ impl Column {
 
 /// `rows` are `<tr>`s. `j` and `k` move among their links of class `row-link`.
 pub fn table(columns: &[Column], rows: AnyView) -> AnyView {
+    table_with_lead(super::nothing(), columns, rows)
+}
+
+/// `lead` is a `<th>` before the columns, such as one with a checkbox.
+pub fn table_with_lead(lead: AnyView, columns: &[Column], rows: AnyView) -> AnyView {
     view! {
         <div class="table-frame">
             <table>
-                <thead><tr>{each(columns, heading)}</tr></thead>
+                <thead><tr>{lead}{each(columns, heading)}</tr></thead>
                 <tbody>{rows}</tbody>
             </table>
         </div>

@@ -3,5 +3,6 @@
 pub mod address;
 pub mod folding;
 pub mod hex;
+pub mod position;
 pub mod scale;
 pub mod units;

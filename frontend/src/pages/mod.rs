@@ -1,4 +1,6 @@
 //! One file or folder a page.
 
 pub mod account;
+pub mod buckets;
 pub mod bugs;
+pub mod crashes;

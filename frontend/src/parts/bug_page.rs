@@ -6,7 +6,7 @@ use crashyard_shared::api::crashes::{GetCrash, ListCrashes};
 
 use super::crash_table::crash_table;
 use super::history::history;
-use super::marks::{crash_href, severity_badge, state_badge, ticket_link};
+use super::marks::{best_testcase_link, bug_status, crash_href, severity_badge, state_badge};
 use super::stack::report_panels;
 use super::testcase::testcase_panel;
 use crate::prelude::*;
@@ -82,9 +82,6 @@ fn header(page: &BugPage, bug: &BugRow) -> AnyView {
     let mut crumbs = page.crumbs.clone();
     crumbs.push(crumb(&page.name, &crate::app::router::path()));
     let actions = page.actions.call();
-    let best =
-        bug.best_testcase.as_ref().map_or_else(dash, |best| link(&crash_href(best.crash), &bytes(best.size)));
-    let ticket = bug.ticket.as_ref().map_or_else(|| styled("muted", "Unreported"), ticket_link);
     view! {
         <PageHeader title=bug.title.clone() crumbs>{actions}</PageHeader>
         <div class="row spread bug-summary">
@@ -92,10 +89,10 @@ fn header(page: &BugPage, bug: &BugRow) -> AnyView {
                 {fact("Size", count(bug.count))}
                 {fact("Severity", severity_badge(bug.severity))}
                 {fact("State", state_badge(bug.state))}
-                {fact("Bug status", ticket)}
+                {fact("Bug status", bug_status(bug.ticket.as_ref()))}
                 {fact("First seen", ago_or_dash(bug.first_seen))}
                 {fact("Last seen", ago_or_dash(bug.last_seen))}
-                {fact("Best testcase", best)}
+                {fact("Best testcase", best_testcase_link(bug))}
             </dl>
             <div class="row">{toolbar(bug)}</div>
         </div>

@@ -13,7 +13,7 @@ pub fn history(bug: Option<i64>) -> AnyView {
         let oldest = events.last().map(|event| event.id).filter(|_| events.len() == PAGE as usize);
         view! {
             {when(events.is_empty(), || styled("muted", "Nothing has happened yet."))}
-            <ol class="history">{each(events, event)}</ol>
+            <ol class="history">{each(events, |it| event(it, bug.is_none()))}</ol>
             <div class="row">
                 {when(before.get_untracked().is_some(), || view! {
                     <Button class="small" on_click=move || before.set(None)>"Newest"</Button>
@@ -24,7 +24,7 @@ pub fn history(bug: Option<i64>) -> AnyView {
     })
 }
 
-fn event(event: &Event) -> AnyView {
+fn event(event: &Event, link_to_bug: bool) -> AnyView {
     let id = event.id;
     let undo = move || send(UndoEvent { id }, |_| toast("Undone"));
     let offer_undo = event.undoable && !event.undone && can(Permission::Triage);
@@ -35,6 +35,7 @@ fn event(event: &Event) -> AnyView {
                     <strong>{event.author.clone().unwrap_or_else(|| "crashyard".into())}</strong>
                     " "{styled("summary", &event.summary)}" "
                     <span class="muted">{ago(event.at)}</span>
+                    {each(event.bug.filter(|_| link_to_bug), |bug| view! { " "{link(&format!("/crashmanager/bugs/{bug}/"), "View")} })}
                 </p>
                 {when(event.undone, || badge(Tone::Neutral, "undone"))}
                 {when(offer_undo, || view! { <Button class="small" on_click=undo>"Undo"</Button> })}

@@ -1,6 +1,6 @@
 //! How severities, states and tickets look, and where crashes and buckets live.
 
-use crashyard_shared::api::bugs::{BugState, TicketSummary};
+use crashyard_shared::api::bugs::{BugRow, BugState, TicketSummary};
 use crashyard_shared::report::Severity;
 
 use crate::prelude::*;
@@ -54,4 +54,19 @@ pub fn first_of(values: &[String]) -> AnyView {
         </span>
     }
     .into_any()
+}
+
+/// The bug's issue and what its tracker says of it.
+pub fn bug_status(ticket: Option<&TicketSummary>) -> AnyView {
+    match ticket {
+        Some(ticket) => {
+            view! { <span class="inline">{ticket_link(ticket)}{styled("muted", &ticket.status)}</span> }
+                .into_any()
+        }
+        None => styled("muted", "Unreported"),
+    }
+}
+
+pub fn best_testcase_link(bug: &BugRow) -> AnyView {
+    bug.best_testcase.as_ref().map_or_else(dash, |best| link(&crash_href(best.crash), &bytes(best.size)))
 }

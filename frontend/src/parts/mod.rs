@@ -2,7 +2,9 @@
 
 pub mod bug_page;
 pub mod crash_table;
+pub mod filters;
 pub mod history;
 pub mod marks;
+pub mod proposal;
 pub mod stack;
 pub mod testcase;

@@ -76,6 +76,7 @@ fn frame_row(index: usize, frame: &Frame) -> AnyView {
             {styled("frame-index", &index.to_string())}
             {styled("frame-function", frame.function.as_deref().unwrap_or("??"))}
             <span class="frame-place" title=place.clone()>{styled("clip faint", folder)}{styled("", name)}</span>
+            {each(&frame.code, |code| styled("frame-code", code))}
         </div>
     }
     .into_any()
