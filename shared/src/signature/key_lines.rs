@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::lines::{Line, line_at, lines, lines_found, lines_with};
-use super::masked::{mask_head, mask_line};
+use super::masked::{REST, mask_head, mask_line};
 use super::subject::{Stream, Subject};
 use super::view::assertion;
 
@@ -27,7 +27,7 @@ pub const HEADLINE_MARKERS: [&str; 11] = [
     "Sanitizer: hard rss limit",
 ];
 
-const MESSAGE_MARKERS: [&str; 23] = [
+const MESSAGE_MARKERS: [&str; 27] = [
     "READ of size",
     "WRITE of size",
     "ead of size",
@@ -49,6 +49,10 @@ const MESSAGE_MARKERS: [&str; 23] = [
     "realloc(): ",
     "munmap_chunk(): ",
     "double free or corruption",
+    "corrupted size vs. prev_size",
+    "corrupted double-linked list",
+    "Segmentation fault",
+    "received signal SIG",
     "stack smashing detected",
     "buffer overflow detected",
 ];
@@ -76,19 +80,20 @@ fn language_markers() -> &'static aho_corasick::AhoCorasick {
     any_of!(LANGUAGE_MARKERS)
 }
 
-/// Which markers a text holds, or which a cohort has kept all lines for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Markers {
+/// The marker that every match of a pattern contains.
+#[derive(Clone, Debug)]
+pub enum Demand {
     None,
-    Common,
+    Common(String),
     Language,
 }
 
-impl Markers {
-    pub fn demanded_by(literals: &[String]) -> Self {
-        if literals.iter().any(|literal| markers().is_match(literal)) {
-            Self::Common
+impl Demand {
+    pub fn of(literals: &[String]) -> Self {
+        if let Some(marker) =
+            literals.iter().find_map(|literal| literal.get(markers().find(literal)?.range()))
+        {
+            Self::Common(marker.to_owned())
         } else if literals.iter().any(|literal| language_markers().is_match(literal)) {
             Self::Language
         } else {
@@ -97,13 +102,22 @@ impl Markers {
     }
 }
 
+/// The markers for which all of a stream's lines were kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Markers {
+    None,
+    Common,
+    Language,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct KeyLine(pub Stream, pub String);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct KeyLines {
     /// Masked.
-    pub lines: Vec<KeyLine>,
+    lines: Vec<KeyLine>,
     /// This many of the first lines say what went wrong; a proposed signature quotes them.
     quoted: usize,
     /// By stream.
@@ -123,14 +137,15 @@ impl KeyLines {
             let common = lines_with(log, markers());
             let language = lines_with(if is_language { log } else { "" }, language_markers());
             for line in common.chain(language) {
-                let line = KeyLine(stream, mask(line.text, is_language));
-                if !kept.contains(&line) {
-                    if kept.len() >= room {
-                        kept.truncate(before);
-                        return Markers::None;
-                    }
-                    kept.push(line);
+                let masked = KeyLine(stream, mask(line.text, is_language));
+                if kept.contains(&masked) && !hides_marker(line.text, &masked.1) {
+                    continue;
                 }
+                if kept.len() >= room || hides_marker(line.text, &masked.1) {
+                    kept.truncate(before);
+                    return Markers::None;
+                }
+                kept.push(masked);
             }
             if is_language { Markers::Language } else { Markers::Common }
         });
@@ -141,20 +156,37 @@ impl KeyLines {
         &self.lines[..self.quoted.min(self.lines.len())]
     }
 
-    /// Whether every line of the stream that has such a marker is among `lines`.
-    pub fn has_all(&self, stream: Stream, demanded: Markers) -> bool {
+    /// An assertion's text and place identify it without a stack.
+    pub fn quotes_assertion(&self) -> bool {
+        matches!(self.quoted(), [line] if line.1.contains("Assertion") && line.1.contains("fail"))
+    }
+
+    /// The kept lines that a pattern with this demand might match.
+    pub fn candidates(&self, demand: &Demand) -> impl Iterator<Item = &KeyLine> {
+        self.lines.iter().filter(move |line| match demand {
+            Demand::Common(marker) => line.1.contains(marker) || !self.has_all(line.0, demand),
+            _ => true,
+        })
+    }
+
+    /// Whether every line of the stream that meets the demand was kept.
+    pub fn has_all(&self, stream: Stream, demand: &Demand) -> bool {
         matches!(
-            (demanded, self.complete[stream as usize]),
-            (Markers::Common, Markers::Common) | (Markers::Common | Markers::Language, Markers::Language)
+            (demand, self.complete[stream as usize]),
+            (Demand::Common(_), Markers::Common) | (Demand::Common(_) | Demand::Language, Markers::Language)
         )
     }
 }
 
+fn hides_marker(line: &str, masked: &str) -> bool {
+    let count = |text| markers().find_overlapping_iter(text).count();
+    masked.ends_with(REST) && count(masked) < count(line)
+}
+
 fn mask(line: &str, is_language: bool) -> String {
-    match language_markers().find_iter(if is_language { line } else { "" }).last() {
-        Some(marker) => mask_head(line, marker.end() + fixed_length(&line[marker.end()..])),
-        None => mask_line(line),
-    }
+    let marker = language_markers().find_iter(if is_language { line } else { "" }).last();
+    let head = marker.map(|marker| mask_head(line, marker.end() + fixed_length(&line[marker.end()..])));
+    head.filter(|head| !hides_marker(line, head)).unwrap_or_else(|| mask_line(line))
 }
 
 /// How much of a message comes before the first thing that looks like a value.
@@ -164,7 +196,12 @@ fn fixed_length(message: &str) -> usize {
 
 fn quoted_lines(subject: &Subject, is_language: bool) -> Vec<KeyLine> {
     let asserted = |log: &str| -> Vec<String> {
-        let lines = assertion(log).into_iter().filter(|line| !line.trim().is_empty());
+        let mut lines = assertion(log);
+        // A debugger's backtrace shows glibc's format string, which passes for an assertion.
+        if lines.first().is_some_and(|line| line.starts_with('#') && line.contains("%s")) {
+            lines = assertion(log.split("\n#0 ").next().unwrap_or_default());
+        }
+        let lines = lines.into_iter().filter(|line| !line.trim().is_empty());
         lines.take(MAX_QUOTED_LINES).map(|line| mask(line, is_language)).collect()
     };
     let thrown = |log: &str| if is_language { thrown_lines(log, subject) } else { Vec::new() };
@@ -191,6 +228,9 @@ fn thrown_lines(log: &str, subject: &Subject) -> Vec<String> {
     if subject.reading.format == "go"
         && let Some(line) = lines_with(log, any_of!(["panic: ", "fatal error: "])).next()
     {
+        if markers().is_match(line.text) {
+            return vec![mask_line(line.text)];
+        }
         let message =
             line.text.rfind("error: ").or(line.text.find("panic: ")).map_or(0, |at| at + "panic: ".len());
         return vec![mask_head(line.text, message + fixed_length(&line.text[message..]))];
@@ -228,11 +268,13 @@ fn reported_lines(log: &str, subject: &Subject) -> Vec<String> {
     }
     let Some((kind, at)) = kind.and_then(|kind| Some((kind, log.rfind(kind)?))) else { return Vec::new() };
     let line = line_at(log, at);
-    vec![if markers().is_match(line.text) {
-        mask_line(line.text)
+    if markers().is_match(line.text) {
+        vec![mask_line(line.text)]
+    } else if subject.frames().is_empty() {
+        vec![mask_head(line.text, at - line.start + kind.len())]
     } else {
-        mask_head(line.text, at - line.start + kind.len())
-    }]
+        Vec::new()
+    }
 }
 
 fn kind_of<'a>(subject: &'a Subject) -> Option<&'a str> {

@@ -21,7 +21,10 @@ macro_rules! any_of {
     }};
 }
 
+mod align;
+mod diff;
 mod facts;
+mod fit;
 mod index;
 mod key_lines;
 mod lines;
@@ -29,15 +32,22 @@ mod locate;
 mod masked;
 mod model;
 mod number;
+mod optimize;
 mod parse;
 mod pattern;
+mod propose;
+mod quote;
 mod stack;
 mod subject;
 mod symptom;
 mod view;
 
+pub use diff::{diff, diff_text};
 pub use facts::Facts;
+pub use fit::{Nearness, near_miss};
 pub use index::SignatureIndex;
 pub use model::{Signature, Verdict};
+pub use optimize::{Case, Optimized, Standing, optimize, propose_for_all};
 pub use parse::{MAX_SIGNATURE_BYTES, SignatureError};
+pub use propose::{Recipe, draft, propose};
 pub use subject::{Origin, Subject};

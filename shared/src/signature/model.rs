@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::pattern::Pattern;
 use super::subject::LowercaseOrigin;
 use super::symptom::Symptom;
 use super::{Facts, Subject};
@@ -59,7 +60,7 @@ impl Signature {
         self.symptoms.iter().any(|symptom| matches!(symptom, Symptom::Testcase(_)))
     }
 
-    fn admits(&self, origin: &LowercaseOrigin) -> bool {
+    pub(super) fn admits(&self, origin: &LowercaseOrigin) -> bool {
         self.origins
             .iter()
             .zip(origin)
@@ -69,6 +70,10 @@ impl Signature {
     fn cheapest_first(&self) -> impl Iterator<Item = &Symptom> {
         let of_cost = |cheap| self.symptoms.iter().filter(move |symptom| symptom.is_cheap() == cheap);
         of_cost(true).chain(of_cost(false))
+    }
+
+    pub(super) fn frame_names(&self) -> impl Iterator<Item = &Pattern> {
+        self.symptoms.iter().flat_map(Symptom::frame_names)
     }
 
     pub(super) fn json(&self) -> Value {

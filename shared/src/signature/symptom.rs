@@ -46,9 +46,12 @@ impl Symptom {
     pub fn judge(&self, facts: &Facts) -> Verdict {
         match self {
             Self::Output(pattern, only) => {
-                let kept = facts.output.lines.iter().filter(|line| only.is_none_or(|only| only == line.0));
+                let kept = facts
+                    .output
+                    .candidates(pattern.demand())
+                    .filter(|line| only.is_none_or(|only| only == line.0));
                 let on_kept = kept.map(|line| pattern.judge(&line.1, is_windows(&facts.origin))).max();
-                let none_other = streams(*only).all(|stream| facts.output.has_all(stream, pattern.markers()));
+                let none_other = streams(*only).all(|stream| facts.output.has_all(stream, pattern.demand()));
                 on_kept.unwrap_or(Verdict::No).max(if none_other { Verdict::No } else { Verdict::Maybe })
             }
             Self::CrashAddress(address) => address.judge(facts.address.range()),

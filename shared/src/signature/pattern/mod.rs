@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, Weak};
 
 use super::Verdict;
-use super::key_lines::Markers;
+use super::key_lines::Demand;
 use super::lines::{fits_a_line, lines, lines_found};
 use super::masked::is_mask;
 use on_masked::MaskedJudge;
@@ -34,7 +34,7 @@ struct Compiled {
     engine: Engine,
     /// Texts that every matching line contains.
     literals: Vec<String>,
-    markers: Markers,
+    demand: Demand,
     masked_judge: OnceLock<Option<Box<Mutex<MaskedJudge>>>>,
 }
 
@@ -79,8 +79,8 @@ impl Pattern {
         !matches!(self.compiled.engine, Engine::Substring)
     }
 
-    pub fn markers(&self) -> Markers {
-        self.compiled.markers
+    pub fn demand(&self) -> &Demand {
+        &self.compiled.demand
     }
 
     /// The longest text that every matching line contains, on any system.
@@ -135,8 +135,8 @@ impl Pattern {
 
 impl Compiled {
     fn new(source: &str, engine: Engine, literals: Vec<String>) -> Self {
-        let markers = Markers::demanded_by(&literals);
-        Self { source: source.to_owned(), engine, literals, markers, masked_judge: OnceLock::new() }
+        let demand = Demand::of(&literals);
+        Self { source: source.to_owned(), engine, literals, demand, masked_judge: OnceLock::new() }
     }
 
     fn regex(source: &str) -> Result<Self, RegexError> {
