@@ -79,8 +79,17 @@ pub fn highlight(path: &str, text: &str) -> Vec<Vec<Span>> {
     text.split_inclusive('\n').map(spans_of_line).collect()
 }
 
+pub(super) fn without_comments(language: Language, text: &str) -> String {
+    let (mut kept, mut at) = (String::new(), 0);
+    for (start, end, _) in Lexer::new(language, text).filter(|token| token.2 == Token::Comment) {
+        kept.push_str(&text[at..start]);
+        at = end;
+    }
+    kept + &text[at..]
+}
+
 /// Yields the start, end and kind of each token that has a colour.
-struct Lexer<'a> {
+pub(super) struct Lexer<'a> {
     language: Language,
     keywords: Words,
     text: &'a [u8],
@@ -104,7 +113,7 @@ impl Iterator for Lexer<'_> {
 }
 
 impl<'a> Lexer<'a> {
-    fn new(language: Language, text: &'a str) -> Self {
+    pub(super) fn new(language: Language, text: &'a str) -> Self {
         let keywords = words(match language {
             Language::C | Language::Cpp => C_KEYWORDS,
             Language::Rust => RUST_KEYWORDS,
@@ -182,7 +191,7 @@ impl<'a> Lexer<'a> {
 }
 
 /// Bytes outside ASCII count as letters, so that no span ends inside a character.
-fn is_word(byte: u8) -> bool {
+pub(super) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
 }
 

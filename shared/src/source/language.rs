@@ -24,6 +24,11 @@ impl Language {
         })
     }
 
+    /// Whether a name defined in one language can be used in the other.
+    pub(super) fn links_with(self, other: Self) -> bool {
+        self == other || (self.is_c() && other.is_c())
+    }
+
     pub(super) fn is_c(self) -> bool {
         matches!(self, Self::C | Self::Cpp)
     }
