@@ -1,0 +1,69 @@
+//! The commands. Results go to stdout, all else to stderr; a usage or input error exits with 2.
+
+mod accounts;
+mod data;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  crashyard                              Serve on 127.0.0.1:8000, with data in ./crashyard-data
+  crashyard demo                         Look around with sample data
+  crashyard triage logs/                 Group crash logs into bugs, without a server
+  crashyard watch out/ -- ./target @@    Send a fuzzer's findings to the server";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Args,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run the server; also what runs without a command
+    Serve(serve::Args),
+    #[command(flatten)]
+    Accounts(accounts::Command),
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Serve(args) => serve::run(args),
+        Command::Accounts(command) => accounts::run(command),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging();
+    drop(rustls::crypto::ring::default_provider().install_default());
+    run(cli.command.unwrap_or(Command::Serve(cli.serve))).unwrap_or_else(|error| {
+        eprintln!("crashyard: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+/// `CRASHYARD_LOG` takes a filter such as `debug`, and `CRASHYARD_LOG_FORMAT=json` gives one object a line.
+fn start_logging() {
+    let filter = std::env::var("CRASHYARD_LOG").unwrap_or_else(|_| "warn,crashyard=info".into());
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    match std::env::var("CRASHYARD_LOG_FORMAT").as_deref() {
+        Ok("json") => logs.json().init(),
+        _ => logs.init(),
+    }
+}
+
+/// A password or a token from stdin, without its line end.
+fn read_secret(what: &str) -> anyhow::Result<String> {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line).map_err(|why| anyhow::anyhow!("cannot read the {what} from stdin: {why}"))?;
+    let secret = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+    anyhow::ensure!(!secret.is_empty(), "stdin has no {what}");
+    Ok(secret.into())
+}

@@ -1,0 +1,72 @@
+use std::net::{SocketAddr, TcpListener};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Context;
+
+use super::data::DataArgs;
+use crate::http;
+use crate::services::background::Background;
+use crate::services::{App, sessions};
+
+#[derive(clap::Args, Debug)]
+#[group(id = "serve")]
+pub struct Args {
+    #[command(flatten)]
+    network: NetworkArgs,
+    #[command(flatten)]
+    data: DataArgs,
+}
+
+#[derive(clap::Args, Debug)]
+pub struct NetworkArgs {
+    /// The address to listen on; 0.0.0.0:8000 lets other machines in
+    #[arg(long, env = "CRASHYARD_LISTEN", default_value = "127.0.0.1:8000", value_name = "HOST:PORT")]
+    listen: String,
+    /// Where people reach the server, if not at the listening address: for links and cookies
+    #[arg(long, env = "CRASHYARD_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
+    public_url: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let app = args.data.open()?;
+    let _lock = args.data.lock()?;
+    let listener = args.network.bind()?;
+    args.network.serve(app, listener)
+}
+
+impl NetworkArgs {
+    pub fn bind(&self) -> anyhow::Result<TcpListener> {
+        TcpListener::bind(&self.listen).with_context(|| format!("cannot listen on {}", self.listen))
+    }
+
+    pub fn serve(self, app: App, listener: TcpListener) -> anyhow::Result<ExitCode> {
+        let app = Arc::new(app);
+        let local_url = format!("http://{}", reachable(listener.local_addr()?));
+        let url = self.public_url.as_ref().unwrap_or(&local_url);
+        app.set_public_url(url)?;
+        let background = Background::start(&app, true)?;
+        let mut greeting = format!("crashyard {} is serving at {local_url}\n", env!("CARGO_PKG_VERSION"));
+        if let Some(key) = sessions::setup_key(&app)? {
+            greeting += &format!("There is no user yet. Set up the first admin at\n\n  {url}/setup/?key={key}\n\n");
+        }
+        eprint!("{greeting}");
+        let served = http::serve(app, listener, http::Options { public_url: self.public_url });
+        background.stop();
+        served?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// `0.0.0.0` is no address to open.
+fn reachable(address: SocketAddr) -> String {
+    if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() }
+}
+
+fn public_url(text: &str) -> Result<String, &'static str> {
+    match url::Url::parse(text) {
+        Ok(url) if url.path() != "/" || url.query().is_some() => Err("it cannot have a path: FuzzManager's clients know none"),
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url.origin().ascii_serialization()),
+        _ => Err("give an address such as https://crashes.example.com"),
+    }
+}

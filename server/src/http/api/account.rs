@@ -1,0 +1,37 @@
+use actix_web::cookie::time::Duration;
+use actix_web::cookie::{Cookie, SameSite};
+use crashyard_shared::api::Done;
+use crashyard_shared::api::account::{LogIn, LogOut, SetUp};
+
+use crate::error::Result;
+use crate::http::reply::Reply;
+use crate::http::request::Request;
+use crate::http::routes::Routes;
+use crate::services::accounts;
+use crate::services::sessions::{self, Login, SESSION_SECONDS};
+
+pub const SESSION_COOKIE: &str = "crashyard_session";
+
+pub fn add(routes: &mut Routes) {
+    routes.json(sessions::current);
+    routes.custom::<LogIn>(|app, request| welcome(&request, sessions::log_in(app, &request.decode()?)?));
+    routes.custom::<SetUp>(|app, request| welcome(&request, sessions::set_up(app, &request.decode()?)?));
+    routes.custom::<LogOut>(|app, request| {
+        sessions::log_out(app, &request.caller)?;
+        Ok(Reply::json(&Done {})?.header("set-cookie", cookie(&request, SESSION_COOKIE, "", 0)))
+    });
+    routes.json(accounts::change_password).heeds_scope();
+    routes.json(accounts::list_tokens).heeds_scope();
+    routes.json(accounts::create_token).heeds_scope();
+    routes.json(accounts::revoke_token).heeds_scope();
+}
+
+fn welcome(request: &Request, login: Login) -> Result<Reply> {
+    Ok(Reply::json(&login.session)?.header("set-cookie", cookie(request, SESSION_COOKIE, &login.secret, SESSION_SECONDS)))
+}
+
+/// Lax, so that a link from a tracker opens the page logged in.
+pub fn cookie(request: &Request, name: &str, value: &str, seconds: i64) -> String {
+    let cookie = Cookie::build(name, value).path("/").http_only(true).same_site(SameSite::Lax);
+    cookie.secure(request.origin.starts_with("https:")).max_age(Duration::seconds(seconds)).finish().to_string()
+}

@@ -1,0 +1,24 @@
+//! `/api/v1`: each route, declared in `crashyard_shared::api`, with the service that answers it.
+
+pub mod account;
+mod crashes;
+
+use crashyard_shared::api::{Method, Permission};
+
+use super::openapi;
+use super::reply::Reply;
+use super::routes::Routes;
+use crate::services::{history, jobs};
+
+pub fn add(routes: &mut Routes) {
+    crashes::add(routes);
+    account::add(routes);
+
+    routes.json(history::list);
+    routes.json(history::undo);
+    routes.json(jobs::list);
+    routes.plain(Method::Get, "/api/v1/openapi.json", Permission::Anyone, |_, _| Reply::json(&openapi::document(&Routes::all())));
+    routes.plain(Method::Get, "/healthz", Permission::Anyone, |app, _| {
+        app.store.read(crate::store::accounts::any_user).map(|_| Reply::new("text/plain", "ok\n"))
+    });
+}

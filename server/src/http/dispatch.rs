@@ -1,0 +1,183 @@
+//! The way of every request: find its route, check who calls, read the body, run the handler.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use actix_web::web::{self, Data, Payload};
+use actix_web::{HttpRequest, HttpResponse};
+use crashyard_shared::api::account::CSRF_HEADER;
+use crashyard_shared::api::submit::MAX_BODY_BYTES;
+use crashyard_shared::api::{Method, PREFIX, Permission};
+use tokio::sync::Semaphore;
+
+use super::api::account::SESSION_COOKIE;
+use super::body::{self, Allowance};
+use super::reply::Reply;
+use super::request::Request;
+use super::routes::{Captures, Found, Route, Routes};
+use super::{Options, assets};
+use crate::error::{Error, Result};
+use crate::services::{App, Caller, sessions};
+
+/// A body up to this size is read before its sender is known, which saves a change of threads.
+const SMALL_BODY_BYTES: u64 = 64 << 10;
+const FLOOD_MEMORY_BYTES: usize = MAX_BODY_BYTES + (16 << 20);
+const OTHER_MEMORY_BYTES: usize = 64 << 20;
+
+pub struct Dispatcher {
+    app: Arc<App>,
+    routes: Routes,
+    options: Options,
+    /// Floods have their own threads and memory, so that the web app answers during one.
+    flood_threads: Semaphore,
+    flood_memory: Arc<Semaphore>,
+    other_memory: Arc<Semaphore>,
+}
+
+impl Dispatcher {
+    pub fn new(app: Arc<App>, options: Options, cores: usize) -> Self {
+        Self {
+            app,
+            routes: Routes::all(),
+            options,
+            flood_threads: Semaphore::new(cores * 2),
+            flood_memory: Arc::new(Semaphore::new(FLOOD_MEMORY_BYTES)),
+            other_memory: Arc::new(Semaphore::new(OTHER_MEMORY_BYTES)),
+        }
+    }
+}
+
+pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload: Payload) -> HttpResponse {
+    let (path, start) = (http.path(), Instant::now());
+    let method = if http.method() == "HEAD" { "GET" } else { http.method().as_str() };
+    let reply = match dispatcher.routes.find(method, path) {
+        Found::Route(index, captures) => call(&dispatcher, index, captures, &http, &mut payload).await,
+        Found::OtherMethods(allowed) => {
+            let allowed = allowed.join(", ");
+            Ok(Reply::refusal(405, format!("This address takes only {allowed}")).header("allow", allowed))
+        }
+        Found::Nothing if method == "GET" && !path.starts_with("/api/") && !path.contains("/rest/") => {
+            assets::serve(path, header(&http, "accept-encoding"), header(&http, "if-none-match"))
+        }
+        Found::Nothing => Err(Error::missing("route", format!("{method} {path}"))),
+    };
+    body::drain(&mut payload).await;
+    let reply = reply.unwrap_or_else(|error| {
+        if matches!(error, Error::Internal(_)) {
+            tracing::error!(method, path, %error, "a request failed");
+        }
+        Reply::error(error, !path.starts_with(PREFIX))
+    });
+    let response = reply.into_response();
+    tracing::debug!(method, path, status = response.status().as_u16(), ms = start.elapsed().as_millis(), "request");
+    response
+}
+
+async fn call(
+    dispatcher: &Data<Dispatcher>,
+    index: usize,
+    captures: Captures,
+    http: &HttpRequest,
+    payload: &mut Payload,
+) -> Result<Reply> {
+    let route = &dispatcher.routes.0[index];
+    let credentials = Credentials::of(http);
+    let length = header(http, "content-length").parse::<u64>().ok();
+    let small = length.map_or(header(http, "transfer-encoding").is_empty(), |length| length <= SMALL_BODY_BYTES);
+    if !small {
+        let (shared, credentials) = (dispatcher.clone(), credentials.clone());
+        on_thread(move || credentials.admit(&shared.app, &shared.routes.0[index])).await?;
+    }
+    if length.is_some_and(|length| length > route.max_body) {
+        return Err(body::too_large(route.max_body));
+    }
+    let gzipped = match header(http, "content-encoding") {
+        "" | "identity" => false,
+        "gzip" => true,
+        other => return Err(Error::BadInput(format!("The content encoding {other} is not supported; use gzip"))),
+    };
+    let mut allowance = Allowance::of(if route.flooded { &dispatcher.flood_memory } else { &dispatcher.other_memory });
+    let mut request = Request {
+        method: route.method,
+        caller: Caller::visitor(),
+        origin: dispatcher.options.public_url.clone().unwrap_or_else(|| origin(http)),
+        path: http.path().into(),
+        captures,
+        query: http.query_string().into(),
+        content_type: header(http, "content-type").into(),
+        body: Vec::new(),
+        spooled: None,
+    };
+    if route.spooled {
+        request.spooled = Some(body::to_file(payload, route.max_body, dispatcher.app.store.directory()).await?);
+    } else {
+        request.body = body::to_memory(payload, route.max_body, &mut allowance).await?;
+    }
+
+    let (shared, wants_gzip) = (dispatcher.clone(), header(http, "accept-encoding").contains("gzip"));
+    let turn = if route.flooded { dispatcher.flood_threads.acquire().await.ok() } else { None };
+    let mut reply = on_thread(move || {
+        let route = &shared.routes.0[index];
+        request.caller = credentials.admit(&shared.app, route)?;
+        if gzipped && !route.spooled {
+            request.body = body::gunzip(&request.body, route.max_body, &mut allowance)?;
+        }
+        (route.handler)(&shared.app, request).map(|reply| if wants_gzip { reply.gzipped() } else { reply })
+    })
+    .await?;
+    drop(turn);
+    match reply.later.take() {
+        Some(later) => later.await,
+        None => Ok(reply),
+    }
+}
+
+async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    web::block(work).await.map_err(|_| Error::internal("the handler panicked"))?
+}
+
+fn header<'a>(http: &'a HttpRequest, name: &str) -> &'a str {
+    http.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+/// Heeds a proxy's `Forwarded` and `X-Forwarded-*`; a client that lies misleads only itself.
+fn origin(http: &HttpRequest) -> String {
+    let info = http.connection_info();
+    format!("{}://{}", info.scheme(), info.host())
+}
+
+#[derive(Clone)]
+struct Credentials {
+    token: Option<String>,
+    cookie: Option<String>,
+    /// A form on another site can send neither our header nor JSON.
+    from_script: bool,
+}
+
+impl Credentials {
+    fn of(http: &HttpRequest) -> Self {
+        let (scheme, secret) = header(http, "authorization").split_once(' ').unwrap_or_default();
+        let is_token = ["token", "bearer"].iter().any(|known| scheme.eq_ignore_ascii_case(known));
+        Self {
+            token: is_token.then(|| secret.trim().into()),
+            cookie: http.cookie(SESSION_COOKIE).map(|cookie| cookie.value().into()),
+            from_script: http.headers().contains_key(CSRF_HEADER) || header(http, "content-type").starts_with("application/json"),
+        }
+    }
+
+    fn admit(&self, app: &App, route: &Route) -> Result<Caller> {
+        let caller = match (&self.token, &self.cookie) {
+            (Some(token), _) => sessions::caller_by_token(app, token)?,
+            (None, Some(cookie)) => sessions::caller_by_cookie(app, cookie)?,
+            (None, None) => Caller::visitor(),
+        };
+        caller.require(route.permission)?;
+        if self.token.is_none() && route.method != Method::Get && !self.from_script {
+            return Err(Error::Forbidden(format!("A request without a token must have the header {CSRF_HEADER}")));
+        }
+        if !route.heeds_scope && route.permission != Permission::Anyone && !caller.scope.is_unrestricted() {
+            return Err(Error::Forbidden("This is not open to users and tokens that are restricted to products or tools".into()));
+        }
+        Ok(caller)
+    }
+}

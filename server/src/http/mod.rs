@@ -1,0 +1,65 @@
+//! Two surfaces over the same services: `/api/v1` (`api`) and FuzzManager's routes (`fuzzmanager`).
+
+mod api;
+mod assets;
+mod body;
+mod dispatch;
+mod fuzzmanager;
+mod openapi;
+mod reply;
+mod request;
+mod routes;
+
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::{HttpServer, web};
+
+use crate::services::App;
+use dispatch::Dispatcher;
+
+/// Each worker only moves bytes; handlers run on its blocking threads.
+const MAX_WORKERS: usize = 8;
+const BLOCKING_THREADS_PER_WORKER: usize = 24;
+const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
+/// Longer than clients and proxies wait, so that they close first and no request meets a closed socket.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
+const SHUTDOWN_SECONDS: u64 = 5;
+
+pub struct Options {
+    /// Without a final slash. If absent, each request's own host is used.
+    pub public_url: Option<String>,
+}
+
+/// Serves until SIGINT or SIGTERM, then lets requests that have begun end.
+pub fn serve(app: Arc<App>, listener: TcpListener, options: Options) -> std::io::Result<()> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let dispatcher = web::Data::new(Dispatcher::new(app, options, cores));
+    actix_web::rt::System::new().block_on(async {
+        let app = move || actix_web::App::new().app_data(dispatcher.clone()).default_service(web::to(dispatch::handle));
+        HttpServer::new(app)
+            .workers(cores.min(MAX_WORKERS))
+            .worker_max_blocking_threads(BLOCKING_THREADS_PER_WORKER)
+            .client_request_timeout(HEAD_TIMEOUT)
+            .keep_alive(KEEP_ALIVE)
+            .shutdown_signal(stop_requested()?)
+            .shutdown_timeout(SHUTDOWN_SECONDS)
+            .listen(listener)?
+            .run()
+            .await
+    })
+}
+
+fn stop_requested() -> std::io::Result<impl Future<Output = ()> + Send> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        })
+    }
+    #[cfg(not(unix))]
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,9 @@
+//! The crashyard binary. Its layers point one way: [`cli`] → [`http`] → [`services`] → [`store`].
+//!
+//! This library is the binary's inside, and no stable interface.
+
+pub mod cli;
+pub mod error;
+pub mod http;
+pub mod services;
+pub mod store;

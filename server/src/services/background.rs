@@ -1,0 +1,140 @@
+//! The threads of a running server: the ingest writer, and those that run jobs.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::clock::system_time;
+use super::jobs::{KINDS, Run};
+use super::{App, ingest, secrets};
+use crate::error::{Error, Result};
+use crate::store::jobs::{self, JobRow};
+
+/// More than a few, so that a tracker that hangs delays nothing else.
+const MAX_RUNNING_JOBS: usize = 8;
+const POLL: Duration = Duration::from_millis(200);
+const RENEW_EVERY: Duration = Duration::from_secs(1);
+const LEASE_SECONDS: i64 = 20;
+const MAX_RETRY_SECONDS: i64 = 600;
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+
+pub struct Background {
+    runner: Arc<Runner>,
+    threads: [JoinHandle<()>; 2],
+}
+
+impl Background {
+    /// `alone` says that no other server has this database, so that every lease is of a dead one.
+    pub fn start(app: &Arc<App>, alone: bool) -> Result<Self> {
+        let prepared = app.store.write(|db| {
+            if alone {
+                jobs::release_all(db)?;
+            }
+            KINDS.iter().filter(|kind| kind.every.is_some()).try_for_each(|kind| kind.request(app, db, "", 0))
+        });
+        match prepared {
+            // With a full disk the server still starts, and can be read.
+            Err(Error::Unavailable(why)) => tracing::warn!(why, "cannot schedule jobs"),
+            other => other?,
+        }
+        let runner = Arc::new(Runner { app: app.clone(), running: Mutex::default(), stopping: false.into() });
+        let (writer_app, scheduler) = (app.clone(), runner.clone());
+        let threads = [
+            thread::Builder::new().name("writer".into()).spawn(move || ingest::write_until_closed(&writer_app))?,
+            thread::Builder::new().name("jobs".into()).spawn(move || scheduler.schedule())?,
+        ];
+        Ok(Self { runner, threads })
+    }
+
+    /// Writes the crashes that wait. A job that does not end soon is taken up again by the next start.
+    pub fn stop(self) {
+        self.runner.app.ingest.close();
+        self.runner.stopping.store(true, Relaxed);
+        self.threads.into_iter().for_each(|thread| drop(thread.join()));
+        self.runner.running.lock().values().for_each(|run| run.interrupted.store(true, Relaxed));
+        let deadline = Instant::now() + SHUTDOWN_GRACE;
+        while !self.runner.running.lock().is_empty() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+struct Runner {
+    app: Arc<App>,
+    /// By the holder of the lease.
+    running: Mutex<HashMap<String, Arc<Run>>>,
+    stopping: AtomicBool,
+}
+
+impl Runner {
+    fn schedule(self: Arc<Self>) {
+        let mut renewed = Instant::now();
+        while !self.stopping.load(Relaxed) {
+            if renewed.elapsed() >= RENEW_EVERY {
+                renewed = Instant::now();
+                self.renew_leases().unwrap_or_else(|error| tracing::debug!(%error, "cannot renew leases"));
+            }
+            match self.start_next() {
+                Ok(true) => continue,
+                Ok(false) => {}
+                Err(error) => tracing::debug!(%error, "cannot claim a job"),
+            }
+            thread::sleep(POLL);
+        }
+    }
+
+    fn renew_leases(&self) -> Result {
+        let running = self.running.lock().clone();
+        running.iter().try_for_each(|(holder, run)| {
+            let (done, total) = (run.done.load(Relaxed), run.total.load(Relaxed));
+            let held = self.app.store.write(|db| jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total))?;
+            run.interrupted.fetch_or(!held, Relaxed);
+            Ok(())
+        })
+    }
+
+    fn start_next(self: &Arc<Self>) -> Result<bool> {
+        let (store, now) = (&self.app.store, self.app.now());
+        if self.running.lock().len() >= MAX_RUNNING_JOBS || !store.read(|db| jobs::any_claimable(db, now, system_time()))? {
+            return Ok(false);
+        }
+        let holder = secrets::generate();
+        // A lease that ran out while this server could not write is still this server's.
+        self.renew_leases()?;
+        let claimed = store.write(|db| jobs::claim(db, &holder, now, system_time(), system_time() + LEASE_SECONDS))?;
+        let Some(job) = claimed else { return Ok(false) };
+        let (runner, run) = (self.clone(), Arc::new(Run::new(&job.subject)));
+        self.running.lock().insert(holder.clone(), run.clone());
+        thread::Builder::new().name(job.kind.clone()).spawn(move || {
+            runner.run(&holder, &job, &run).unwrap_or_else(|error| tracing::warn!(%error, "cannot end a job"));
+            runner.running.lock().remove(&holder);
+        })?;
+        Ok(true)
+    }
+
+    fn run(&self, holder: &str, job: &JobRow, run: &Run) -> Result {
+        let app = &self.app;
+        let kind = KINDS.iter().find(|kind| kind.name == job.kind);
+        let result = kind.ok_or_else(|| Error::missing("kind of job", &job.kind)).and_then(|kind| {
+            catch_unwind(AssertUnwindSafe(|| (kind.run)(app, run))).unwrap_or_else(|_| Err(Error::internal("it panicked")))
+        });
+        let now = app.now();
+        app.store.write(|db| match result {
+            Ok(()) => {
+                let every = kind.and_then(|kind| kind.every).filter(|_| job.subject.is_empty());
+                jobs::finish(db, holder, job, now, every.map(|seconds| now + seconds))
+            }
+            Err(_) if run.interrupted.load(Relaxed) => jobs::postpone(db, holder, now, None),
+            Err(error) => {
+                tracing::warn!(job = job.kind, subject = job.subject, %error, "a job failed");
+                let wait = (2 << job.failures.min(16)).min(MAX_RETRY_SECONDS);
+                jobs::postpone(db, holder, now + wait, Some(&error.to_string()))
+            }
+        })
+    }
+}

@@ -1,0 +1,54 @@
+use crashyard_shared::api::Permission;
+use crashyard_shared::api::account::Scope;
+
+use super::App;
+use crate::error::{Error, Result};
+use crate::store::accounts::Account;
+use crate::store::events::NewEvent;
+
+/// Who asks. The router has checked `permission` before a service is called.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    /// 0 for the command line, and for a visitor who is not logged in.
+    pub user: i64,
+    pub name: String,
+    pub permission: Permission,
+    /// Restricted callers reach only the routes that are marked as heeding this.
+    pub scope: Scope,
+    /// The hash of the session's secret, if the caller came with a cookie.
+    pub session: Option<String>,
+}
+
+impl Caller {
+    /// Whoever can open the data directory can do everything.
+    pub fn command_line() -> Self {
+        Self { name: "command line".into(), permission: Permission::Admin, ..Self::visitor() }
+    }
+
+    pub fn visitor() -> Self {
+        Self { user: 0, name: String::new(), permission: Permission::Anyone, scope: Scope::default(), session: None }
+    }
+
+    pub fn of(account: Account) -> Self {
+        let Account { id, name, role, scope, .. } = account;
+        Self { user: id, name, permission: role.permission(), scope, session: None }
+    }
+
+    pub fn require(&self, needed: Permission) -> Result {
+        let refusal = match (self.permission, needed) {
+            (held, _) if held >= needed => return Ok(()),
+            (Permission::Anyone, _) => {
+                return Err(Error::Unauthenticated("Log in, or send a token as `Authorization: Token KEY`".into()));
+            }
+            (Permission::Submit, _) => "This token can only submit",
+            (_, Permission::Admin) => "Only an admin can do this",
+            _ => "Only a triager or an admin can do this",
+        };
+        Err(Error::Forbidden(refusal.into()))
+    }
+
+    /// Begins an event. `summary` reads on from the author's name: "deleted bucket 3".
+    pub fn event(&self, app: &App, kind: &'static str, summary: impl Into<String>) -> NewEvent {
+        NewEvent { author: Some(self.name.clone()), ..app.event(kind, summary) }
+    }
+}

@@ -1,0 +1,89 @@
+//! All the work on a crash that needs no write lock: parsing, matching and compressing.
+
+use crashyard_shared::grouping::{Evidence, GROUPING_VERSION, IgnoreList};
+use crashyard_shared::report::{self, PARSER_VERSION, Report, normalize_message};
+use crashyard_shared::signature::{Facts, Origin, Subject};
+
+use super::Submission;
+use crate::error::Result;
+use crate::services::App;
+use crate::services::rules::Rules;
+use crate::store::bodies::Body;
+use crate::store::testcases::{self, Staged};
+
+/// Cohorts that were read by another version are read again.
+pub const READER_VERSION: i64 = PARSER_VERSION * 1000 + GROUPING_VERSION;
+const MAX_SHORT_SIGNATURE_CHARS: usize = 255;
+
+pub(super) struct Prepared {
+    pub submission: Submission,
+    pub created: i64,
+    pub report: Report,
+    pub reading: Reading,
+    /// The buckets that match, highest first, under the rules of this stamp.
+    pub matching: (i64, Vec<i64>),
+    pub packed: Vec<u8>,
+    pub testcase: Option<Staged>,
+}
+
+/// What places a crash in its cohort.
+pub struct Reading {
+    pub cohort_key: [u8; 20],
+    pub facts: Facts,
+    pub short_signature: String,
+    /// As FuzzManager spells it.
+    pub address: String,
+}
+
+impl Prepared {
+    pub fn new(app: &App, rules: &Rules, submission: Submission) -> Result<Self> {
+        let report = report_of(&submission.body);
+        let (reading, matching) = {
+            let subject = subject_of(&submission, &report);
+            (Reading::new(&submission.source.product, &subject, &report), rules.signatures.matching(&subject))
+        };
+        Ok(Self {
+            created: submission.created.unwrap_or_else(|| app.now()),
+            reading,
+            matching: (rules.stamp, matching),
+            packed: submission.body.pack()?,
+            testcase: submission.testcase.as_ref().map(|it| testcases::stage(&app.store, &it.content)).transpose()?,
+            report,
+            submission,
+        })
+    }
+
+    pub fn matching_buckets(&self, rules: &Rules) -> Vec<i64> {
+        match &self.matching {
+            (stamp, buckets) if *stamp == rules.stamp => buckets.clone(),
+            _ => rules.signatures.matching(&subject_of(&self.submission, &self.report)),
+        }
+    }
+}
+
+impl Reading {
+    pub fn new(product: &str, subject: &Subject, report: &Report) -> Self {
+        let facts = subject.facts();
+        // Without the product's ignored frames, so that changing them makes no new cohorts.
+        let evidence = Evidence::of(report, &IgnoreList::default());
+        let kind = (&report.format, &report.kind, report.severity, report.address_class() as u8);
+        let identity = (product, &facts, evidence, kind, normalize_message(&report.title));
+        let hash = blake3::hash(&serde_json::to_vec(&identity).expect("our types are JSON"));
+        Self {
+            cohort_key: *hash.as_bytes().first_chunk().expect("a hash has 32 bytes"),
+            facts,
+            short_signature: subject.short_signature().chars().take(MAX_SHORT_SIGNATURE_CHARS).collect(),
+            address: subject.crash_address().map(|address| format!("{address:#x}")).unwrap_or_default(),
+        }
+    }
+}
+
+pub(super) fn report_of(body: &Body) -> Report {
+    body.annex.title.as_deref().map_or_else(|| report::parse(body.logs()), report::failure)
+}
+
+fn subject_of<'a>(submission: &'a Submission, report: &'a Report) -> Subject<'a> {
+    let Submission { source, body, testcase, .. } = submission;
+    let text = testcase.as_ref().filter(|it| !it.info.binary).map(|it| it.content.as_slice());
+    Subject::read(body.logs(), text, &Origin { product: &source.product, platform: &source.platform, os: &source.os }, report)
+}

@@ -1,0 +1,117 @@
+//! The bounded queue in front of the one writer.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::oneshot;
+
+use super::prepare::Prepared;
+use super::{Stored, record};
+use crate::error::{Error, Result};
+use crate::services::App;
+
+const MAX_WAITING_CRASHES: usize = 2000;
+const MAX_WAITING_BYTES: usize = 32 << 20;
+/// Keeps one transaction short enough that other writes do not notice.
+const MAX_BATCH_CRASHES: usize = 500;
+
+#[derive(Default)]
+pub struct Queue {
+    waiting: Mutex<Waiting>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Waiting {
+    requests: VecDeque<Request>,
+    crashes: usize,
+    bytes: usize,
+    closed: bool,
+}
+
+struct Request {
+    crashes: Vec<Prepared>,
+    bytes: usize,
+    reply: oneshot::Sender<Result<Vec<Stored>>>,
+}
+
+impl Queue {
+    /// Asked before the work of parsing is spent.
+    pub fn refuse_if_full(&self) -> Result {
+        let waiting = self.waiting.lock();
+        if waiting.crashes >= MAX_WAITING_CRASHES || waiting.bytes >= MAX_WAITING_BYTES {
+            return Err(Error::Unavailable("More crashes arrive than the server can store; try again".into()));
+        }
+        Ok(())
+    }
+
+    pub fn waiting_crashes(&self) -> usize {
+        self.waiting.lock().crashes
+    }
+
+    pub(super) fn push(&self, crashes: Vec<Prepared>) -> Result<impl Future<Output = Result<Vec<Stored>>> + use<>> {
+        let stopping = || Error::Unavailable("The server is stopping".into());
+        let (reply, answer) = oneshot::channel();
+        let bytes = crashes.iter().map(|crash| crash.submission.size()).sum();
+        let mut waiting = self.waiting.lock();
+        if waiting.closed {
+            return Err(stopping());
+        }
+        waiting.crashes += crashes.len();
+        waiting.bytes += bytes;
+        waiting.requests.push_back(Request { crashes, bytes, reply });
+        self.changed.notify_one();
+        Ok(async move { answer.await.map_err(|_| stopping())? })
+    }
+
+    /// The writer ends once it has written what waits.
+    pub fn close(&self) {
+        self.waiting.lock().closed = true;
+        self.changed.notify_one();
+    }
+
+    /// Empty once the queue is closed and drained.
+    fn next_batch(&self) -> Vec<Request> {
+        let mut waiting = self.waiting.lock();
+        self.changed.wait_while(&mut waiting, |waiting| waiting.requests.is_empty() && !waiting.closed);
+        let (mut batch, before) = (Vec::new(), waiting.crashes);
+        while before - waiting.crashes < MAX_BATCH_CRASHES
+            && let Some(request) = waiting.requests.pop_front()
+        {
+            waiting.crashes -= request.crashes.len();
+            waiting.bytes -= request.bytes;
+            batch.push(request);
+        }
+        batch
+    }
+}
+
+pub fn write_until_closed(app: &App) {
+    loop {
+        let batch = app.ingest.next_batch();
+        if batch.is_empty() {
+            return;
+        }
+        write(app, batch);
+    }
+}
+
+fn write(app: &App, batch: Vec<Request>) {
+    let crashes: Vec<&Prepared> = batch.iter().flat_map(|request| &request.crashes).collect();
+    let result = catch_unwind(AssertUnwindSafe(|| record::record(app, &crashes)));
+    match result.unwrap_or_else(|_| Err(Error::internal("the writer panicked"))) {
+        Ok(receipts) => {
+            let mut receipts = receipts.into_iter();
+            for request in batch {
+                let stored = request.crashes.into_iter().zip(&mut receipts).map(Stored::from).collect();
+                drop(request.reply.send(Ok(stored)));
+            }
+        }
+        // One request that cannot be stored must not fail the others.
+        Err(error) if batch.len() > 1 && !matches!(error, Error::Unavailable(_)) => {
+            batch.into_iter().for_each(|request| write(app, vec![request]));
+        }
+        Err(error) => batch.into_iter().for_each(|request| drop(request.reply.send(Err(error.clone())))),
+    }
+}

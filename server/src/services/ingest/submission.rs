@@ -1,0 +1,167 @@
+//! A crash as it arrives by either API, and the limits that it must keep.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use crashyard_shared::api::crashes::{Stream, TestcaseInfo};
+use crashyard_shared::api::submit::*;
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::services::{Caller, input};
+use crate::store::bodies::{Annex, Body};
+use crate::store::sources::Source;
+
+const MAX_NAME_CHARS: usize = 255;
+const MAX_KEY_CHARS: usize = 128;
+const MAX_EXTENSION_CHARS: usize = 32;
+const MAX_TITLE_BYTES: usize = 4 << 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Submission {
+    pub key: Option<String>,
+    /// Now, unless given.
+    pub created: Option<i64>,
+    pub source: Source,
+    pub client: String,
+    pub body: Body,
+    pub testcase: Option<Testcase>,
+    pub imported: Option<Imported>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Testcase {
+    pub content: Vec<u8>,
+    pub info: TestcaseInfo,
+}
+
+/// A crash from another server keeps its id and its bucket.
+#[derive(Clone, Copy, Debug)]
+pub struct Imported {
+    pub id: i64,
+    pub bucket: Option<i64>,
+}
+
+impl Testcase {
+    /// Binary by the rule of FuzzManager's clients.
+    pub fn new(content: Vec<u8>, extension: &str, quality: i32) -> Self {
+        let binary = content.iter().any(|&byte| byte < 0x20 && !matches!(byte, 7..=10 | 12 | 13 | 27));
+        // It ends up in file names on other people's machines.
+        let plain = |c: char| if c.is_alphanumeric() || "._-+,:=@".contains(c) { c } else { '_' };
+        let extension = extension.trim_start_matches('.').chars().take(MAX_EXTENSION_CHARS).map(plain).collect();
+        Self { info: TestcaseInfo { size: content.len() as i64, quality: quality.into(), binary, extension }, content }
+    }
+}
+
+impl Submission {
+    /// Errors name the field as `crashes[0].stderr`.
+    pub fn from_batch(request: SubmitCrashes) -> Result<Vec<Self>> {
+        if request.crashes.len() > MAX_BATCH_CRASHES {
+            return Err(Error::field("crashes", format!("a batch has at most {MAX_BATCH_CRASHES} crashes")));
+        }
+        let convert = |(index, crash)| {
+            let checked = Self::from_wire(crash).and_then(|it| it.check_fields().map(|()| it));
+            checked.map_err(|error| match error {
+                Error::BadField { field, detail } => Error::field(&format!("crashes[{index}].{field}"), detail),
+                other => other,
+            })
+        };
+        request.crashes.into_iter().enumerate().map(convert).collect()
+    }
+
+    pub fn from_wire(crash: NewCrash) -> Result<Self> {
+        let decode = |field, text: &str| STANDARD.decode(text).map_err(|why| Error::field(field, format!("is not base64: {why}")));
+        let or_unknown = |name: String| if name.is_empty() { "unknown".into() } else { name };
+        let testcase = crash.testcase.map(|text| decode("testcase", &text)).transpose()?;
+        Ok(Self {
+            key: crash.key,
+            source: Source {
+                product: crash.product,
+                version: crash.version,
+                platform: or_unknown(crash.platform),
+                os: or_unknown(crash.os),
+                tool: or_unknown(crash.tool),
+                target: crash.target,
+            },
+            client: or_unknown(crash.client),
+            body: Body {
+                stdout: decode("stdout", &crash.stdout)?,
+                stderr: decode("stderr", &crash.stderr)?,
+                crashdata: decode("crashdata", &crash.crashdata)?,
+                annex: Annex {
+                    args: json_unless(crash.args.is_empty(), &crash.args)?,
+                    env: json_unless(crash.env.is_empty(), &crash.env)?,
+                    metadata: json_unless(crash.metadata.is_empty(), &crash.metadata)?,
+                    title: crash.title.filter(|title| !title.trim().is_empty()),
+                    expected: crash.expected,
+                    reproduced: crash.reproduced,
+                    functions_run: crash.functions_run,
+                    truncated: Vec::new(),
+                },
+            },
+            testcase: testcase.map(|content| Testcase::new(content, &crash.testcase_extension, crash.testcase_quality)),
+            ..Self::default()
+        })
+    }
+
+    /// Refuses what breaks a limit, and shortens over-long logs.
+    pub(super) fn check(&mut self, caller: &Caller) -> Result {
+        self.check_fields()?;
+        let Source { product, tool, .. } = &self.source;
+        if !caller.scope.allows(product, tool) {
+            return Err(Error::Forbidden(format!("You may not submit crashes of product {product} and tool {tool}")));
+        }
+        let Body { stdout, stderr, crashdata, annex } = &mut self.body;
+        for (stream, log) in Stream::ALL.into_iter().zip([stdout, stderr, crashdata]) {
+            if let Some(shortened) = head_and_tail(log, MAX_LOG_BYTES) {
+                *log = shortened;
+                annex.truncated.push(stream);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_fields(&self) -> Result {
+        let Source { product, version, platform, os, tool, target } = &self.source;
+        let required = [("product", product), ("platform", platform), ("os", os), ("tool", tool), ("client", &self.client)];
+        required.into_iter().try_for_each(|(field, text)| input::name(field, text, MAX_NAME_CHARS))?;
+        input::line("version", version, MAX_NAME_CHARS)?;
+        input::line("target", target, MAX_NAME_CHARS)?;
+        self.key.iter().try_for_each(|key| input::name("key", key, MAX_KEY_CHARS))?;
+        let annex = &self.body.annex;
+        let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+        let sizes = [
+            ("testcase", self.testcase.as_ref().map_or(0, |it| it.content.len()), MAX_TESTCASE_BYTES),
+            ("args", annex.args.len(), MAX_ANNEX_BYTES),
+            ("env", annex.env.len(), MAX_ANNEX_BYTES),
+            ("metadata", annex.metadata.len(), MAX_ANNEX_BYTES),
+            ("expected", length(&annex.expected), MAX_ANNEX_BYTES),
+            ("functions_run", annex.functions_run.iter().map(String::len).sum(), MAX_ANNEX_BYTES),
+            ("title", length(&annex.title), MAX_TITLE_BYTES),
+        ];
+        sizes.into_iter().try_for_each(|(field, bytes, max)| input::size(field, bytes, max))
+    }
+
+    pub(super) fn size(&self) -> usize {
+        let Body { stdout, stderr, crashdata, annex } = &self.body;
+        let logs = stdout.len() + stderr.len() + crashdata.len();
+        logs + annex.args.len() + annex.env.len() + annex.metadata.len() + self.testcase.as_ref().map_or(0, |it| it.content.len())
+    }
+}
+
+fn json_unless(empty: bool, value: &impl Serialize) -> Result<String> {
+    Ok(if empty { String::new() } else { serde_json::to_string(value)? })
+}
+
+/// For a log over `limit` bytes: its two ends, with a line between them that says what is missing.
+pub fn head_and_tail(log: &[u8], limit: usize) -> Option<Vec<u8>> {
+    const NOTE_ROOM: usize = 128;
+    if log.len() <= limit {
+        return None;
+    }
+    let kept = (limit - NOTE_ROOM) / 2;
+    let tail_start = (log.len() - kept).next_multiple_of(2);
+    let note = format!("\n[crashyard: {} bytes of this log are left out here]\n", tail_start - kept);
+    // In a UTF-16 log, the tail must stay aligned.
+    let padding: &[u8] = if note.len() % 2 == 1 { b"\n" } else { b"" };
+    Some([&log[..kept], note.as_bytes(), padding, &log[tail_start..]].concat())
+}

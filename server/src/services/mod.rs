@@ -1,0 +1,26 @@
+//! What the server does, one module a subject.
+//!
+//! A service that answers a route has the shape `fn(&App, &Caller, Request) -> Result<Reply>`.
+
+pub mod accounts;
+mod app;
+pub mod background;
+pub mod bugs;
+mod caller;
+pub mod clock;
+pub mod crash_query;
+pub mod crashes;
+mod download;
+pub mod history;
+pub mod hooks;
+pub mod ingest;
+pub mod input;
+pub mod jobs;
+pub mod query;
+pub mod rules;
+pub mod secrets;
+pub mod sessions;
+
+pub use app::App;
+pub use caller::Caller;
+pub use download::Download;

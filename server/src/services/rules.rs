@@ -1,0 +1,69 @@
+//! What sorts a new crash: the buckets' signatures and the ignored frames, compiled and cached.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use crashyard_shared::grouping::IgnoreList;
+use crashyard_shared::signature::{Signature, SignatureIndex};
+use parking_lot::{Mutex, RwLock};
+
+use crate::error::Result;
+use crate::store::{Db, buckets, groups, settings};
+
+const STAMP: &str = "rules";
+
+pub struct Rules {
+    pub stamp: i64,
+    pub signatures: SignatureIndex,
+    ignored: HashMap<String, IgnoreList>,
+}
+
+impl Rules {
+    pub fn ignored_frames(&self, product: &str) -> &IgnoreList {
+        static NONE: LazyLock<IgnoreList> = LazyLock::new(IgnoreList::default);
+        self.ignored.get(product).unwrap_or(&NONE)
+    }
+
+    fn load(db: &Db, stamp: i64) -> Result<Self> {
+        let parsed = buckets::signatures(db)?.into_iter().filter_map(|(id, text)| match Signature::parse(&text) {
+            Ok(signature) => Some((id, signature)),
+            Err(error) => {
+                tracing::warn!(bucket = id, error = error.message, "this signature cannot be read and matches nothing");
+                None
+            }
+        });
+        let ignored = groups::ignored_frames(db)?.into_iter().map(|(product, list)| (product, IgnoreList::new(&list)));
+        Ok(Self { stamp, signatures: SignatureIndex::new(parsed.collect()), ignored: ignored.collect() })
+    }
+}
+
+/// To call in every transaction that changes a signature or a list of ignored frames.
+pub fn changed(db: &Db) -> Result {
+    settings::renew_stamp(db, STAMP)
+}
+
+#[derive(Default)]
+pub struct Cache {
+    latest: RwLock<Option<Arc<Rules>>>,
+    loading: Mutex<()>,
+}
+
+impl Cache {
+    /// The rules as `db` sees them.
+    pub fn current(&self, db: &Db) -> Result<Arc<Rules>> {
+        let stamp = settings::stamp(db, STAMP)?;
+        let cached = || self.last_known().filter(|rules| rules.stamp == stamp);
+        if let Some(rules) = cached() {
+            return Ok(rules);
+        }
+        let _alone = self.loading.lock();
+        let rules = cached().map_or_else(|| Rules::load(db, stamp).map(Arc::new), Ok)?;
+        *self.latest.write() = Some(rules.clone());
+        Ok(rules)
+    }
+
+    /// May be stale.
+    pub fn last_known(&self) -> Option<Arc<Rules>> {
+        self.latest.read().clone()
+    }
+}

@@ -1,0 +1,90 @@
+//! A bug's own row.
+
+use crashyard_shared::api::bugs::BugState;
+
+use super::Db;
+use super::sql::{from_row, id_list, stored_by_name};
+use crate::error::{Error, Result};
+
+stored_by_name!(BugState);
+
+pub struct Bug {
+    pub id: i64,
+    pub title: String,
+    pub state: BugState,
+    pub assignee: Option<String>,
+    pub count: i64,
+    pub merged_into: Option<i64>,
+}
+from_row!(Bug { id, title, state, assignee, count, merged_into });
+
+pub fn add(db: &Db, title: &str, state: BugState, now: i64) -> Result<i64> {
+    db.one("INSERT INTO bugs (title, state, created) VALUES (?1, ?2, ?3) RETURNING id", &[&title, &state, &now])
+}
+
+/// A bug that was merged answers as the one it went into.
+pub fn get(db: &Db, mut id: i64) -> Result<Bug> {
+    loop {
+        let sql = "SELECT id, title, state, assignee, count, merged_into FROM bugs WHERE id = ?1";
+        let bug: Bug = db.optional(sql, &[&id])?.ok_or_else(|| Error::missing("bug", id))?;
+        match bug.merged_into {
+            Some(into) => id = into,
+            None => return Ok(bug),
+        }
+    }
+}
+
+pub fn set_title(db: &Db, id: i64, title: &str) -> Result {
+    db.run("UPDATE bugs SET title = ?2 WHERE id = ?1", &[&id, &title])
+}
+
+pub fn set_state(db: &Db, id: i64, state: BugState) -> Result {
+    db.run("UPDATE bugs SET state = ?2 WHERE id = ?1", &[&id, &state])
+}
+
+/// `None` takes a merge back.
+pub fn set_merged_into(db: &Db, id: i64, into: Option<i64>) -> Result {
+    db.run("UPDATE bugs SET merged_into = ?2 WHERE id = ?1", &[&id, &into])
+}
+
+/// The bug and all that were merged into it.
+pub fn with_merged(db: &Db, id: i64) -> Result<Vec<i64>> {
+    db.all(
+        "WITH RECURSIVE family (id) AS (
+             SELECT id FROM bugs WHERE id = ?1 UNION SELECT b.id FROM bugs b JOIN family f ON b.merged_into = f.id)
+         SELECT id FROM family",
+        &[&id],
+    )
+}
+
+/// Says whether `crash` is the first that the bug ever had. To call before the crash is counted.
+pub fn mark_appeared(db: &Db, id: i64, crash: i64) -> Result<bool> {
+    let sql = "UPDATE bugs SET appeared_with = ?2 WHERE id = ?1 AND appeared_with IS NULL AND count = 0";
+    Ok(db.execute(sql, &[&id, &crash])? > 0)
+}
+
+/// Counts new crashes of a part in its bug.
+pub(super) fn grow(db: &Db, part: i64, count: i64, first_seen: i64, last_seen: i64) -> Result {
+    db.run(
+        "UPDATE bugs SET count = count + ?2, first_seen = least(first_seen, ?3), last_seen = greatest(last_seen, ?4),
+             severity = greatest(severity,
+                 (SELECT h.severity FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.id = ?1))
+         WHERE id = (SELECT bug_id FROM parts WHERE id = ?1)",
+        &[&part, &count, &first_seen, &last_seen],
+    )
+}
+
+/// Derives the bugs' totals from their parts again.
+pub fn refresh(db: &Db, ids: &[i64]) -> Result {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    db.run(
+        "UPDATE bugs SET (severity, count, first_seen, last_seen) = (
+             SELECT COALESCE(MAX(h.severity), 0), COALESCE(SUM(t.count), 0), MIN(t.first_seen), MAX(t.last_seen)
+             FROM parts p JOIN cohorts h ON h.id = p.cohort_id JOIN tallies t ON t.part_id = p.id
+             WHERE p.bug_id = bugs.id)
+         WHERE id IN (SELECT value FROM json_each(?1))",
+        &[&id_list(ids)],
+    )
+}

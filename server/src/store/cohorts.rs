@@ -1,0 +1,70 @@
+//! Cohorts: what was read from a crash, stored once for all that are like it.
+
+use crashyard_shared::grouping::Evidence;
+use crashyard_shared::report::{Report, Severity};
+use crashyard_shared::signature::Facts;
+
+use super::sql::from_row;
+use super::{Conditions, Db, Json};
+use crate::error::Result;
+
+const MAX_SEARCH_WORDS: usize = 16;
+
+pub struct Cohort {
+    pub id: i64,
+    pub group: Option<i64>,
+}
+from_row!(Cohort { id, group });
+
+pub struct NewCohort<'a> {
+    pub key: &'a [u8],
+    pub product: &'a str,
+    pub group: Option<i64>,
+    pub evidence: Option<&'a Evidence>,
+    pub reader_version: i64,
+    pub short_signature: &'a str,
+    pub facts: &'a Facts,
+    pub report: &'a Report,
+}
+
+pub fn by_key(db: &Db, key: &[u8]) -> Result<Option<Cohort>> {
+    db.optional("SELECT id, group_id FROM cohorts WHERE key = ?1", &[&key])
+}
+
+pub fn add(db: &Db, cohort: &NewCohort) -> Result<i64> {
+    let NewCohort { key, product, group, evidence, reader_version, short_signature, facts, report } = cohort;
+    let (title, severity): (&str, Severity) = (&report.title, report.severity);
+    let (group_key, search) = (evidence.map(Evidence::key), search_text(report));
+    let id = db.one(
+        "INSERT INTO cohorts (key, product, group_id, group_key, severity, reader_version, title, short_signature, search)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) RETURNING id",
+        &[key, product, group, &group_key, &severity, reader_version, &title, short_signature, &search],
+    )?;
+    db.run(
+        "INSERT INTO cohort_readings (cohort_id, facts, evidence, report) VALUES (?1, ?2, ?3, ?4)",
+        &[&id, &Json(facts), &evidence.map(Json), &Json(report)],
+    )?;
+    Ok(id)
+}
+
+/// The report of the cohort's first crash.
+pub fn report(db: &Db, id: i64) -> Result<Report> {
+    db.one("SELECT report FROM cohort_readings WHERE cohort_id = ?1", &[&id]).map(|Json(report)| report)
+}
+
+fn search_text(report: &Report) -> String {
+    let frames = report.stacks.iter().flat_map(|stack| &stack.frames).chain(&report.location);
+    let names = frames.flat_map(|frame| [&frame.function, &frame.file]).chain([&report.kind, &report.message]);
+    let mut words: Vec<&str> = names.flatten().chain([&report.title]).map(String::as_str).collect();
+    words.sort_unstable();
+    words.dedup();
+    words.join("\n").to_lowercase()
+}
+
+/// A test that a column of lower-case text has every word of `search`.
+pub fn has_words(conditions: &mut Conditions, column: &str, search: Option<&str>) -> Option<String> {
+    let search = search?.to_lowercase();
+    let words = search.split_whitespace().take(MAX_SEARCH_WORDS);
+    let tests: Vec<String> = words.map(|word| conditions.contains(column, word)).collect();
+    (!tests.is_empty()).then(|| tests.join(" AND "))
+}

@@ -1,0 +1,160 @@
+//! Keeps every count in step with the crashes: tallies, hours, days, parts and bugs.
+
+use std::collections::BTreeMap;
+
+use super::{Db, bugs, parts};
+use crate::error::Result;
+
+pub const HOUR: i64 = 3600;
+pub const DAY: i64 = 24 * HOUR;
+/// A testcase's rank is `quality * QUALITY_STEP + size`; lower is better.
+pub const QUALITY_STEP: i64 = 1 << 32;
+
+/// One crash, as the counts see it.
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub part: i64,
+    pub source: i64,
+    pub at: i64,
+    /// `None` for a crash that is only counted.
+    pub crash: Option<i64>,
+    pub testcase_rank: Option<i64>,
+}
+
+/// Changes that are summed in memory, so that a batch writes each row once.
+#[derive(Default)]
+pub struct Counts {
+    tallies: BTreeMap<(i64, i64), Tally>,
+    hours: BTreeMap<(i64, i64, i64), i64>,
+}
+
+struct Tally {
+    count: i64,
+    stored: i64,
+    first_seen: i64,
+    last_seen: i64,
+    /// Rank and crash.
+    best: Option<(i64, i64)>,
+    /// Rows of `crashes` left or changed, so times and the best testcase must be looked up again.
+    stale: bool,
+}
+
+impl Counts {
+    pub fn add(&mut self, hit: &Hit) {
+        let tally = self.change(hit, 1, hit.crash.is_some().into());
+        let best = tally.best.into_iter().chain(hit.testcase_rank.zip(hit.crash));
+        tally.best = best.min_by_key(|&(rank, crash)| (rank, -crash));
+    }
+
+    /// For a stored crash that is deleted, or moves to another part.
+    pub fn remove(&mut self, hit: &Hit) {
+        self.change(hit, -1, -1).stale = true;
+    }
+
+    /// For a crash that is no longer stored, and still counts.
+    pub fn prune(&mut self, hit: &Hit) {
+        self.change(hit, 0, -1).stale = true;
+    }
+
+    /// For a crash whose testcase has a new rank.
+    pub fn rerank(&mut self, hit: &Hit) {
+        self.change(hit, 0, 0).stale = true;
+    }
+
+    fn change(&mut self, hit: &Hit, count: i64, stored: i64) -> &mut Tally {
+        *self.hours.entry((hit.part, hit.at.div_euclid(HOUR), hit.source)).or_default() += count;
+        let empty = Tally { count: 0, stored: 0, first_seen: hit.at, last_seen: hit.at, best: None, stale: false };
+        let tally = self.tallies.entry((hit.part, hit.source)).or_insert(empty);
+        tally.count += count;
+        tally.stored += stored;
+        tally.first_seen = tally.first_seen.min(hit.at);
+        tally.last_seen = tally.last_seen.max(hit.at);
+        tally
+    }
+
+    /// To call once the rows of `crashes` are as they should be.
+    pub fn save(self, db: &Db) -> Result {
+        self.save_periods(db)?;
+        let mut parts: BTreeMap<i64, Tally> = BTreeMap::new();
+        for ((part, source), tally) in self.tallies {
+            save_tally(db, part, source, &tally)?;
+            let sum = parts.entry(part).or_insert(Tally { count: 0, ..tally });
+            sum.count += tally.count;
+            sum.first_seen = sum.first_seen.min(tally.first_seen);
+            sum.last_seen = sum.last_seen.max(tally.last_seen);
+            sum.stale |= tally.stale;
+        }
+        let mut stale_bugs = Vec::new();
+        for (part, sum) in parts {
+            db.run("UPDATE parts SET count = count + ?2 WHERE id = ?1", &[&part, &sum.count])?;
+            if sum.stale {
+                stale_bugs.extend(parts::get(db, part)?.bug);
+            } else {
+                bugs::grow(db, part, sum.count, sum.first_seen, sum.last_seen)?;
+            }
+        }
+        bugs::refresh(db, &stale_bugs)
+    }
+
+    fn save_periods(&self, db: &Db) -> Result {
+        let mut days: BTreeMap<(i64, i64), i64> = BTreeMap::new();
+        for (&(part, hour, source), &count) in self.hours.iter().filter(|(_, count)| **count != 0) {
+            *days.entry((part, hour.div_euclid(24))).or_default() += count;
+            db.run(
+                "INSERT INTO hour_counts (part_id, hour, source_id, count) VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT (part_id, hour, source_id) DO UPDATE SET count = hour_counts.count + ?4",
+                &[&part, &hour, &source, &count],
+            )?;
+            if count < 0 {
+                db.run("DELETE FROM hour_counts WHERE part_id = ?1 AND hour = ?2 AND count = 0", &[&part, &hour])?;
+            }
+        }
+        for ((part, day), count) in days.into_iter().filter(|(_, count)| *count != 0) {
+            db.run(
+                "INSERT INTO day_counts (part_id, day, count) VALUES (?1, ?2, ?3)
+                 ON CONFLICT (part_id, day) DO UPDATE SET count = day_counts.count + ?3",
+                &[&part, &day, &count],
+            )?;
+            if count < 0 {
+                db.run("DELETE FROM day_counts WHERE part_id = ?1 AND day = ?2 AND count = 0", &[&part, &day])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn save_tally(db: &Db, part: i64, source: i64, tally: &Tally) -> Result {
+    let (rank, crash) = tally.best.unzip();
+    db.run(
+        "INSERT INTO tallies (part_id, source_id, count, stored, first_seen, last_seen, best_rank, best_crash)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+         ON CONFLICT (part_id, source_id) DO UPDATE SET
+             count = tallies.count + ?3, stored = tallies.stored + ?4,
+             first_seen = least(tallies.first_seen, ?5), last_seen = greatest(tallies.last_seen, ?6),
+             best_rank = least(tallies.best_rank, excluded.best_rank),
+             best_crash = CASE WHEN tallies.best_rank IS NULL OR excluded.best_rank < tallies.best_rank
+                               THEN excluded.best_crash
+                               WHEN excluded.best_rank = tallies.best_rank
+                               THEN greatest(tallies.best_crash, excluded.best_crash)
+                               ELSE tallies.best_crash END",
+        &[&part, &source, &tally.count, &tally.stored, &tally.first_seen, &tally.last_seen, &rank, &crash],
+    )?;
+    if tally.stale { look_up_again(db, part, source) } else { Ok(()) }
+}
+
+fn look_up_again(db: &Db, part: i64, source: i64) -> Result {
+    const THIS: &str = "part_id = ?1 AND source_id = ?2";
+    db.run(&format!("DELETE FROM tallies WHERE {THIS} AND count = 0"), &[&part, &source])?;
+    let best = format!(
+        "SELECT testcase_quality * {QUALITY_STEP} + testcase_size, id FROM crashes
+         WHERE {THIS} AND testcase_id IS NOT NULL ORDER BY 1, 2 DESC LIMIT 1"
+    );
+    let (rank, crash) = db.optional::<(i64, i64)>(&best, &[&part, &source])?.unzip();
+    db.run(&format!("UPDATE tallies SET best_rank = ?3, best_crash = ?4 WHERE {THIS}"), &[&part, &source, &rank, &crash])?;
+    // Where some crashes are only counted, their times are unknown, and the old bounds stay.
+    let times = format!(
+        "UPDATE tallies SET (first_seen, last_seen) = (SELECT MIN(created), MAX(created) FROM crashes WHERE {THIS})
+         WHERE {THIS} AND count = stored"
+    );
+    db.run(&times, &[&part, &source])
+}

@@ -1,0 +1,42 @@
+//! Brings a database to this version's schema. A released migration is never edited.
+
+use super::{Db, Store};
+use crate::error::{Error, Result};
+
+const MIGRATIONS: &[&str] = &[
+    // The format's version is the number of migrations.
+    include_str!("migrations/0001_core.sql"),
+];
+
+pub fn apply(store: &Store) -> Result {
+    // Asked of a reader first, so that data of a newer version stays untouched.
+    let mut current = store.read(|db| version(store, db))?;
+    while current < MIGRATIONS.len() {
+        current = store.write(|db| {
+            // Another process may have got here first.
+            let found = version(store, db)?;
+            let Some(migration) = MIGRATIONS.get(found) else { return Ok(found) };
+            if found == 0 {
+                db.script("CREATE TABLE migrations (version INTEGER PRIMARY KEY);")?;
+            }
+            db.script(migration)?;
+            db.run("INSERT INTO migrations (version) VALUES (?1)", &[&(found + 1)])?;
+            Ok(found + 1)
+        })?;
+    }
+    Ok(())
+}
+
+fn version(store: &Store, db: &Db) -> Result<usize> {
+    if !store.driver.has_table(db, "migrations")? {
+        return Ok(0);
+    }
+    let found = db.one("SELECT MAX(version) FROM migrations", &[])?;
+    if found > MIGRATIONS.len() {
+        return Err(Error::Conflict(format!(
+            "the data is in format {found}, of a newer crashyard; this one reads up to format {}",
+            MIGRATIONS.len()
+        )));
+    }
+    Ok(found)
+}

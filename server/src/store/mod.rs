@@ -1,0 +1,123 @@
+//! All SQL, one module a subject. Functions take the [`Db`] of a [`Store::read`] or [`Store::write`].
+
+pub mod accounts;
+pub mod blobs;
+pub mod bodies;
+pub mod buckets;
+pub mod bug_list;
+pub mod bug_rows;
+pub mod bugs;
+pub mod cohorts;
+pub mod conditions;
+pub mod counts;
+pub mod crash_list;
+pub mod crashes;
+pub mod events;
+pub mod groups;
+pub mod jobs;
+pub mod lookups;
+mod migrations;
+pub mod parts;
+pub mod settings;
+pub mod sources;
+pub mod sql;
+mod sqlite;
+pub mod testcases;
+mod values;
+
+use std::path::{Path, PathBuf};
+
+use parking_lot::{FairMutex, Mutex};
+
+use crate::error::Result;
+use blobs::Blobs;
+pub use conditions::Conditions;
+pub use sql::Db;
+pub use values::Json;
+
+const DATABASE_FILE: &str = "crashyard.sqlite";
+/// More readers than this are closed after use.
+const IDLE_READERS: usize = 8;
+
+/// What differs between databases, besides the connection itself.
+trait Driver: Send + Sync {
+    fn connect(&self, writes: bool) -> Result<Box<Db>>;
+    /// A reader sees one snapshot. A writer waits until it is the only one, in any process.
+    fn begin(&self, db: &Db, writes: bool) -> Result;
+    fn has_table(&self, db: &Db, name: &str) -> Result<bool>;
+}
+
+pub struct Store {
+    driver: Box<dyn Driver>,
+    /// Fair, so that a flood of crashes does not starve a person's edit.
+    writer: FairMutex<Option<Box<Db>>>,
+    readers: Mutex<Vec<Box<Db>>>,
+    pub blobs: Blobs,
+    directory: PathBuf,
+}
+
+impl Store {
+    /// Creates what is missing, and migrates what is old.
+    pub fn open(directory: &Path) -> Result<Self> {
+        create_private_directory(directory)?;
+        let store = Self {
+            driver: Box::new(sqlite::Sqlite { file: directory.join(DATABASE_FILE) }),
+            writer: FairMutex::default(),
+            readers: Mutex::default(),
+            blobs: Blobs::Folder(directory.join("blobs")),
+            directory: directory.to_owned(),
+        };
+        migrations::apply(&store)?;
+        Ok(store)
+    }
+
+    /// The data directory. Of what is in it, only the database and `blobs` cannot be made again.
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Runs `work` on one snapshot.
+    pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let idle = self.readers.lock().pop();
+        let db = self.begin(idle, false)?;
+        let result = work(&*db);
+        if db.run("ROLLBACK", &[]).is_ok() {
+            let mut readers = self.readers.lock();
+            if readers.len() < IDLE_READERS {
+                readers.push(db);
+            }
+        }
+        result
+    }
+
+    /// Runs `work` in a transaction that is on disk when this returns. Every other write waits
+    /// meanwhile, ingest too: keep it short, call no outside service, and do not nest it.
+    pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let mut writer = self.writer.lock();
+        // If `work` panics, the connection is dropped, which rolls back.
+        let db = self.begin(writer.take(), true)?;
+        let result = work(&*db).and_then(|value| db.run("COMMIT", &[]).map(|()| value));
+        if result.is_ok() || db.run("ROLLBACK", &[]).is_ok() {
+            *writer = Some(db);
+        }
+        result
+    }
+
+    /// A connection that has waited may have been lost; a new one then takes its place.
+    fn begin(&self, idle: Option<Box<Db>>, writes: bool) -> Result<Box<Db>> {
+        if let Some(db) = idle.filter(|db| self.driver.begin(&**db, writes).is_ok()) {
+            return Ok(db);
+        }
+        let db = self.driver.connect(writes)?;
+        self.driver.begin(&*db, writes)?;
+        Ok(db)
+    }
+}
+
+/// Open bugs are secrets, so other users of the machine stay out.
+fn create_private_directory(directory: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(directory)
+}

@@ -1,0 +1,116 @@
+//! The SQL interface on SQLite.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::{CachedStatement, ErrorCode};
+
+use super::Driver;
+use super::sql::{Connection, Db, Params, Row, Value};
+use crate::error::{Error, Result};
+
+/// How long a write waits for one of another process.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Sqlite {
+    pub file: PathBuf,
+}
+
+impl Driver for Sqlite {
+    fn connect(&self, writes: bool) -> Result<Box<Db>> {
+        let connection = open(&self.file)?;
+        connection.execute_batch(if writes {
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+             PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;
+             PRAGMA journal_size_limit = 67108864;"
+        } else {
+            "PRAGMA query_only = ON; PRAGMA cache_size = -4000;"
+        })?;
+        Ok(Box::new(SqliteConnection(connection)))
+    }
+
+    fn begin(&self, db: &Db, writes: bool) -> Result {
+        db.run(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
+    }
+
+    fn has_table(&self, db: &Db, name: &str) -> Result<bool> {
+        db.exists("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1", &[&name])
+    }
+}
+
+fn open(file: &Path) -> Result<rusqlite::Connection> {
+    let connection = rusqlite::Connection::open(file)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    // PostgreSQL's functions, for integers. They pass over null.
+    for (name, pick) in [("least", i64::min as fn(i64, i64) -> i64), ("greatest", i64::max)] {
+        connection.create_scalar_function(name, 2, FunctionFlags::SQLITE_DETERMINISTIC, move |call| {
+            let both: [Option<i64>; 2] = [call.get(0)?, call.get(1)?];
+            Ok(both.into_iter().flatten().reduce(pick))
+        })?;
+    }
+    Ok(connection)
+}
+
+struct SqliteConnection(rusqlite::Connection);
+
+impl SqliteConnection {
+    fn prepare(&self, sql: &str, params: Params) -> Result<CachedStatement<'_>> {
+        let mut statement = self.0.prepare_cached(sql)?;
+        for (index, param) in params.iter().enumerate().take(statement.parameter_count()) {
+            let value = param.value();
+            let borrowed = match &value {
+                Value::Null => ValueRef::Null,
+                Value::Int(number) => ValueRef::Integer(*number),
+                Value::Real(number) => ValueRef::Real(*number),
+                Value::Text(text) => ValueRef::Text(text.as_bytes()),
+                Value::Blob(bytes) => ValueRef::Blob(bytes),
+            };
+            statement.raw_bind_parameter(index + 1, ToSqlOutput::Borrowed(borrowed))?;
+        }
+        Ok(statement)
+    }
+}
+
+impl Connection for SqliteConnection {
+    fn execute(&self, sql: &str, params: Params) -> Result<u64> {
+        Ok(self.prepare(sql, params)?.raw_execute()? as u64)
+    }
+
+    fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result {
+        let mut statement = self.prepare(sql, params)?;
+        let columns = statement.column_count();
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            let mut values = Vec::with_capacity(columns);
+            for column in 0..columns {
+                values.push(match row.get_ref(column)? {
+                    ValueRef::Null => Value::Null,
+                    ValueRef::Integer(number) => Value::Int(number),
+                    ValueRef::Real(number) => Value::Real(number),
+                    ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text)),
+                    ValueRef::Blob(bytes) => Value::Blob(bytes.into()),
+                });
+            }
+            visit(&mut Row(values.iter()))?;
+        }
+        Ok(())
+    }
+
+    fn script(&self, sql: &str) -> Result {
+        Ok(self.0.execute_batch(sql)?)
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Unavailable("The server's disk is full".into()),
+            Some(ErrorCode::SystemIoFailure) => Self::Unavailable(format!("The server's disk fails: {error}")),
+            Some(ErrorCode::DatabaseBusy) => Self::Unavailable("The database is busy".into()),
+            _ => Self::internal(error),
+        }
+    }
+}
