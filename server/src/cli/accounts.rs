@@ -20,7 +20,9 @@ pub enum Command {
 #[derive(clap::Subcommand)]
 pub enum UserCommand {
     /// Add a user, who can triage unless told otherwise
-    #[command(after_help = "Example:\n  echo \"$PASSWORD\" | crashyard user add admin --admin --password-stdin")]
+    #[command(
+        after_help = "Example:\n  echo \"$PASSWORD\" | crashyard user add admin --admin --password-stdin"
+    )]
     Add {
         name: String,
         /// The user can also manage users, trackers and repositories
@@ -60,7 +62,13 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::User(UserCommand::Add { name, admin, viewer, data, .. }) => {
             let password = super::read_secret("password")?;
-            let role = if admin { Role::Admin } else if viewer { Role::Viewer } else { Role::Triager };
+            let role = if admin {
+                Role::Admin
+            } else if viewer {
+                Role::Viewer
+            } else {
+                Role::Triager
+            };
             accounts::add_user(&data.open()?, &Caller::command_line(), &name, &password, role)?;
             if secrets::is_weak(&name, &password) {
                 eprintln!("crashyard: warning: this password is weak; use 10 characters or more");
@@ -69,7 +77,8 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Token(TokenCommand::Add { user, label, submit_only, expires_in, data }) => {
             let app = data.open()?;
-            let request = CreateToken { label, submit_only, expires_in_days: expires_in, ..CreateToken::default() };
+            let request =
+                CreateToken { label, submit_only, expires_in_days: expires_in, ..CreateToken::default() };
             println!("{}", accounts::create_token(&app, &accounts::act_as(&app, &user)?, request)?.secret);
         }
     }

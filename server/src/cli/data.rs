@@ -27,7 +27,9 @@ impl DataArgs {
         let file = file.with_context(|| self.cannot_open())?;
         match file.try_lock() {
             Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => bail!("another server is running on {}", self.directory.display()),
+            Err(TryLockError::WouldBlock) => {
+                bail!("another server is running on {}", self.directory.display())
+            }
             Err(TryLockError::Error(error)) => Err(error).context(self.cannot_open()),
         }
     }

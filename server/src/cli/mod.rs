@@ -42,6 +42,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging();
+    #[expect(deprecated, reason = "its successor takes minutes to build")]
     drop(rustls::crypto::ring::default_provider().install_default());
     run(cli.command.unwrap_or(Command::Serve(cli.serve))).unwrap_or_else(|error| {
         eprintln!("crashyard: {error:#}");
@@ -52,7 +53,8 @@ pub fn main() -> ExitCode {
 /// `CRASHYARD_LOG` takes a filter such as `debug`, and `CRASHYARD_LOG_FORMAT=json` gives one object a line.
 fn start_logging() {
     let filter = std::env::var("CRASHYARD_LOG").unwrap_or_else(|_| "warn,crashyard=info".into());
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    let logs =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
     match std::env::var("CRASHYARD_LOG_FORMAT").as_deref() {
         Ok("json") => logs.json().init(),
         _ => logs.init(),
@@ -62,7 +64,9 @@ fn start_logging() {
 /// A password or a token from stdin, without its line end.
 fn read_secret(what: &str) -> anyhow::Result<String> {
     let mut line = String::new();
-    std::io::stdin().read_line(&mut line).map_err(|why| anyhow::anyhow!("cannot read the {what} from stdin: {why}"))?;
+    std::io::stdin()
+        .read_line(&mut line)
+        .map_err(|why| anyhow::anyhow!("cannot read the {what} from stdin: {why}"))?;
     let secret = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
     anyhow::ensure!(!secret.is_empty(), "stdin has no {what}");
     Ok(secret.into())

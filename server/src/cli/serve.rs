@@ -48,7 +48,8 @@ impl NetworkArgs {
         let background = Background::start(&app, true)?;
         let mut greeting = format!("crashyard {} is serving at {local_url}\n", env!("CARGO_PKG_VERSION"));
         if let Some(key) = sessions::setup_key(&app)? {
-            greeting += &format!("There is no user yet. Set up the first admin at\n\n  {url}/setup/?key={key}\n\n");
+            greeting +=
+                &format!("There is no user yet. Set up the first admin at\n\n  {url}/setup/?key={key}\n\n");
         }
         eprint!("{greeting}");
         let served = http::serve(app, listener, http::Options { public_url: self.public_url });
@@ -65,7 +66,9 @@ fn reachable(address: SocketAddr) -> String {
 
 fn public_url(text: &str) -> Result<String, &'static str> {
     match url::Url::parse(text) {
-        Ok(url) if url.path() != "/" || url.query().is_some() => Err("it cannot have a path: FuzzManager's clients know none"),
+        Ok(url) if url.path() != "/" || url.query().is_some() => {
+            Err("it cannot have a path: FuzzManager's clients know none")
+        }
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url.origin().ascii_serialization()),
         _ => Err("give an address such as https://crashes.example.com"),
     }

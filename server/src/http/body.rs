@@ -32,7 +32,8 @@ impl Allowance {
 
     fn grow(&mut self, bytes: usize) -> Result {
         let more = self.budget.clone().try_acquire_many_owned(bytes as u32);
-        let more = more.map_err(|_| Error::Unavailable("The server is receiving too much at once; try again".into()))?;
+        let more = more
+            .map_err(|_| Error::Unavailable("The server is receiving too much at once; try again".into()))?;
         match &mut self.held {
             Some(held) => held.merge(more),
             None => self.held = Some(more),
@@ -63,9 +64,12 @@ pub async fn to_file(payload: &mut Payload, limit: u64, folder: &Path) -> Result
 async fn read(payload: &mut Payload, limit: u64, mut keep: impl FnMut(Bytes) -> Result) -> Result {
     let (start, mut size) = (Instant::now(), 0);
     loop {
-        let left = (PATIENCE + Duration::from_secs(size / MIN_BYTES_PER_SECOND)).saturating_sub(start.elapsed());
+        let left =
+            (PATIENCE + Duration::from_secs(size / MIN_BYTES_PER_SECOND)).saturating_sub(start.elapsed());
         let next = timeout(left.min(PATIENCE), payload.next()).await;
-        let Some(chunk) = next.map_err(|_| Error::Unavailable("The request's body came too slowly".into()))? else {
+        let Some(chunk) =
+            next.map_err(|_| Error::Unavailable("The request's body came too slowly".into()))?
+        else {
             return Ok(());
         };
         let chunk = chunk.map_err(|why| Error::BadInput(format!("The request's body is cut off: {why}")))?;

@@ -69,7 +69,13 @@ pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload
         Reply::error(error, !path.starts_with(PREFIX))
     });
     let response = reply.into_response();
-    tracing::debug!(method, path, status = response.status().as_u16(), ms = start.elapsed().as_millis(), "request");
+    tracing::debug!(
+        method,
+        path,
+        status = response.status().as_u16(),
+        ms = start.elapsed().as_millis(),
+        "request"
+    );
     response
 }
 
@@ -83,7 +89,8 @@ async fn call(
     let route = &dispatcher.routes.0[index];
     let credentials = Credentials::of(http);
     let length = header(http, "content-length").parse::<u64>().ok();
-    let small = length.map_or(header(http, "transfer-encoding").is_empty(), |length| length <= SMALL_BODY_BYTES);
+    let small =
+        length.map_or(header(http, "transfer-encoding").is_empty(), |length| length <= SMALL_BODY_BYTES);
     if !small {
         let (shared, credentials) = (dispatcher.clone(), credentials.clone());
         on_thread(move || credentials.admit(&shared.app, &shared.routes.0[index])).await?;
@@ -94,9 +101,12 @@ async fn call(
     let gzipped = match header(http, "content-encoding") {
         "" | "identity" => false,
         "gzip" => true,
-        other => return Err(Error::BadInput(format!("The content encoding {other} is not supported; use gzip"))),
+        other => {
+            return Err(Error::BadInput(format!("The content encoding {other} is not supported; use gzip")));
+        }
     };
-    let mut allowance = Allowance::of(if route.flooded { &dispatcher.flood_memory } else { &dispatcher.other_memory });
+    let mut allowance =
+        Allowance::of(if route.flooded { &dispatcher.flood_memory } else { &dispatcher.other_memory });
     let mut request = Request {
         method: route.method,
         caller: Caller::visitor(),
@@ -109,7 +119,8 @@ async fn call(
         spooled: None,
     };
     if route.spooled {
-        request.spooled = Some(body::to_file(payload, route.max_body, dispatcher.app.store.directory()).await?);
+        request.spooled =
+            Some(body::to_file(payload, route.max_body, dispatcher.app.store.directory()).await?);
     } else {
         request.body = body::to_memory(payload, route.max_body, &mut allowance).await?;
     }
@@ -161,7 +172,8 @@ impl Credentials {
         Self {
             token: is_token.then(|| secret.trim().into()),
             cookie: http.cookie(SESSION_COOKIE).map(|cookie| cookie.value().into()),
-            from_script: http.headers().contains_key(CSRF_HEADER) || header(http, "content-type").starts_with("application/json"),
+            from_script: http.headers().contains_key(CSRF_HEADER)
+                || header(http, "content-type").starts_with("application/json"),
         }
     }
 
@@ -173,10 +185,14 @@ impl Credentials {
         };
         caller.require(route.permission)?;
         if self.token.is_none() && route.method != Method::Get && !self.from_script {
-            return Err(Error::Forbidden(format!("A request without a token must have the header {CSRF_HEADER}")));
+            return Err(Error::Forbidden(format!(
+                "A request without a token must have the header {CSRF_HEADER}"
+            )));
         }
         if !route.heeds_scope && route.permission != Permission::Anyone && !caller.scope.is_unrestricted() {
-            return Err(Error::Forbidden("This is not open to users and tokens that are restricted to products or tools".into()));
+            return Err(Error::Forbidden(
+                "This is not open to users and tokens that are restricted to products or tools".into(),
+            ));
         }
         Ok(caller)
     }

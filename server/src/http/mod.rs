@@ -37,7 +37,9 @@ pub fn serve(app: Arc<App>, listener: TcpListener, options: Options) -> std::io:
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let dispatcher = web::Data::new(Dispatcher::new(app, options, cores));
     actix_web::rt::System::new().block_on(async {
-        let app = move || actix_web::App::new().app_data(dispatcher.clone()).default_service(web::to(dispatch::handle));
+        let app = move || {
+            actix_web::App::new().app_data(dispatcher.clone()).default_service(web::to(dispatch::handle))
+        };
         HttpServer::new(app)
             .workers(cores.min(MAX_WORKERS))
             .worker_max_blocking_threads(BLOCKING_THREADS_PER_WORKER)
@@ -55,7 +57,8 @@ fn stop_requested() -> std::io::Result<impl Future<Output = ()> + Send> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         })

@@ -15,7 +15,8 @@ pub fn document(routes: &Routes) -> Value {
     let mut paths = json!({});
     for route in &routes.0 {
         if let Some((request, reply)) = route.shapes {
-            paths[&route.path][route.method.as_str().to_lowercase()] = operation(&mut generator, route, request, reply);
+            paths[&route.path][route.method.as_str().to_lowercase()] =
+                operation(&mut generator, route, request, reply);
         }
     }
     json!({
@@ -30,7 +31,12 @@ pub fn document(routes: &Routes) -> Value {
     })
 }
 
-fn operation(generator: &mut SchemaGenerator, route: &Route, request: Describe, reply: Option<Describe>) -> Value {
+fn operation(
+    generator: &mut SchemaGenerator,
+    route: &Route,
+    request: Describe,
+    reply: Option<Describe>,
+) -> Value {
     let reference = request(generator).to_value();
     let name = reference["$ref"].as_str().and_then(|it| it.rsplit('/').next()).unwrap_or_default();
     let mut request = generator.definitions().get(name).cloned().unwrap_or_else(|| json!({}));
@@ -49,7 +55,8 @@ fn operation(generator: &mut SchemaGenerator, route: &Route, request: Describe, 
         },
     });
     if has_json || route.spooled {
-        operation["requestBody"] = json!({"required": true, "content": if has_json { as_json(request) } else { as_file() }});
+        operation["requestBody"] =
+            json!({"required": true, "content": if has_json { as_json(request) } else { as_file() }});
     }
     if route.permission == Permission::Anyone {
         operation["security"] = json!([]);
@@ -62,8 +69,13 @@ fn take_parameters(request: &mut Value, route: &Route, has_json: bool) -> Vec<Va
     let in_path = |name: &str| route.path.split('/').any(|segment| path_parameter(segment) == Some(name));
     let fields = request["properties"].as_object().cloned().unwrap_or_default();
     let required = request["required"].as_array().cloned().unwrap_or_default();
-    let (body, address): (Map<_, _>, Map<_, _>) = fields.into_iter().partition(|(name, _)| has_json && !in_path(name));
-    request["required"] = required.iter().filter(|name| name.as_str().is_some_and(|it| body.contains_key(it))).cloned().collect();
+    let (body, address): (Map<_, _>, Map<_, _>) =
+        fields.into_iter().partition(|(name, _)| has_json && !in_path(name));
+    request["required"] = required
+        .iter()
+        .filter(|name| name.as_str().is_some_and(|it| body.contains_key(it)))
+        .cloned()
+        .collect();
     request["properties"] = body.into();
     let parameter = |(name, schema): (String, Value)| {
         let place = if in_path(&name) { "path" } else { "query" };

@@ -107,7 +107,11 @@ impl Reply {
             response.insert_header(header);
         }
         for header in self.headers {
-            if header.0 == "set-cookie" { response.append_header(header) } else { response.insert_header(header) };
+            if header.0 == "set-cookie" {
+                response.append_header(header)
+            } else {
+                response.insert_header(header)
+            };
         }
         response.body(self.body)
     }
@@ -117,6 +121,7 @@ impl From<Download> for Reply {
     fn from(download: Download) -> Self {
         let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+".contains(c) { c } else { '_' };
         let name: String = download.name.chars().map(safe).collect();
-        Self::new(download.content_type, download.content).header("content-disposition", format!("attachment; filename=\"{name}\""))
+        Self::new(download.content_type, download.content)
+            .header("content-disposition", format!("attachment; filename=\"{name}\""))
     }
 }

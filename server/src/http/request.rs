@@ -36,7 +36,10 @@ impl Request {
 
     /// The last value of a parameter in the query string.
     pub fn parameter(&self, name: &str) -> Option<String> {
-        url::form_urlencoded::parse(self.query.as_bytes()).filter(|(key, _)| key == name).last().map(|(_, it)| it.into())
+        url::form_urlencoded::parse(self.query.as_bytes())
+            .filter(|(key, _)| key == name)
+            .last()
+            .map(|(_, it)| it.into())
     }
 
     /// The body of a spooled route, from its start.
@@ -75,7 +78,8 @@ impl Request {
             let limits = format!("{MAX_JSON_VALUES} values or {MAX_JSON_OBJECTS} objects");
             return Err(Error::TooLarge(format!("The body has more than {limits}")));
         }
-        serde_json::from_slice(body).map_err(|why| Error::BadInput(format!("The body is not a JSON object: {why}")))
+        serde_json::from_slice(body)
+            .map_err(|why| Error::BadInput(format!("The body is not a JSON object: {why}")))
     }
 }
 

@@ -124,12 +124,18 @@ impl Routes {
     where
         E: Endpoint<Reply = File> + JsonSchema,
     {
-        let handler = move |app: &App, request: Request| service(app, &request.caller, request.decode()?).map(Reply::from);
+        let handler = move |app: &App, request: Request| {
+            service(app, &request.caller, request.decode()?).map(Reply::from)
+        };
         self.declared::<E>(Box::new(handler), None)
     }
 
     /// The body is a file, and the request's fields are in the query string.
-    pub fn upload<E>(&mut self, max_bytes: u64, service: fn(&App, &Caller, E, fs::File) -> Result<E::Reply>) -> &mut Route
+    pub fn upload<E>(
+        &mut self,
+        max_bytes: u64,
+        service: fn(&App, &Caller, E, fs::File) -> Result<E::Reply>,
+    ) -> &mut Route
     where
         E: Endpoint<Reply: Serialize + JsonSchema> + JsonSchema,
     {
@@ -141,14 +147,21 @@ impl Routes {
     }
 
     /// A route of `/api/v1` whose handler needs the request itself, or shapes the reply.
-    pub fn custom<E>(&mut self, handler: impl Fn(&App, Request) -> Result<Reply> + Send + Sync + 'static) -> &mut Route
+    pub fn custom<E>(
+        &mut self,
+        handler: impl Fn(&App, Request) -> Result<Reply> + Send + Sync + 'static,
+    ) -> &mut Route
     where
         E: Endpoint<Reply: JsonSchema> + JsonSchema,
     {
         self.declared::<E>(Box::new(handler), Some(SchemaGenerator::subschema_for::<E::Reply>))
     }
 
-    fn declared<E: Endpoint + JsonSchema>(&mut self, handler: Handler, reply: Option<Describe>) -> &mut Route {
+    fn declared<E: Endpoint + JsonSchema>(
+        &mut self,
+        handler: Handler,
+        reply: Option<Describe>,
+    ) -> &mut Route {
         let route = self.push(E::METHOD, format!("{PREFIX}{}", E::PATH), E::PERMISSION, handler);
         route.shapes = Some((SchemaGenerator::subschema_for::<E>, reply));
         route

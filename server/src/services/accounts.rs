@@ -16,7 +16,14 @@ pub fn add_user(app: &App, caller: &Caller, name: &str, password: &str, role: Ro
     app.store.write(|db| insert_user(app, db, caller, name, Some(&hash), role))
 }
 
-pub(super) fn insert_user(app: &App, db: &Db, by: &Caller, name: &str, hash: Option<&str>, role: Role) -> Result<i64> {
+pub(super) fn insert_user(
+    app: &App,
+    db: &Db,
+    by: &Caller,
+    name: &str,
+    hash: Option<&str>,
+    role: Role,
+) -> Result<i64> {
     input::name("username", name, MAX_NAME_CHARS)?;
     if name.trim() != name {
         return Err(Error::field("username", "must not begin or end with a space"));
@@ -35,7 +42,8 @@ pub fn act_as(app: &App, name: &str) -> Result<Caller> {
 }
 
 pub fn change_password(app: &App, caller: &Caller, request: ChangePassword) -> Result<Done> {
-    let current = app.store.read(|db| accounts::by_id(db, caller.user))?.and_then(|account| account.password_hash);
+    let current =
+        app.store.read(|db| accounts::by_id(db, caller.user))?.and_then(|account| account.password_hash);
     if !secrets::password_matches(&request.current, current.as_deref()) {
         return Err(Error::field("current", "is not your password"));
     }
@@ -93,7 +101,10 @@ pub fn revoke_token(app: &App, caller: &Caller, RevokeToken { id }: RevokeToken)
 pub(super) fn check_scope(scope: &Scope) -> Result {
     for names in [&scope.products, &scope.tools].into_iter().flatten() {
         if !(1..=MAX_SCOPE_NAMES).contains(&names.len()) {
-            return Err(Error::field("scope", format!("a list must have 1 to {MAX_SCOPE_NAMES} names, or be null")));
+            return Err(Error::field(
+                "scope",
+                format!("a list must have 1 to {MAX_SCOPE_NAMES} names, or be null"),
+            ));
         }
         names.iter().try_for_each(|name| input::name("scope", name, MAX_NAME_CHARS))?;
     }

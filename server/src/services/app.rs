@@ -16,7 +16,12 @@ pub struct App {
 
 impl App {
     pub fn new(store: Store) -> Self {
-        Self { store, clock: Clock::from_environment(), rules: Default::default(), ingest: Default::default() }
+        Self {
+            store,
+            clock: Clock::from_environment(),
+            rules: Default::default(),
+            ingest: Default::default(),
+        }
     }
 
     pub fn now(&self) -> i64 {

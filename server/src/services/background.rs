@@ -45,7 +45,9 @@ impl Background {
         let runner = Arc::new(Runner { app: app.clone(), running: Mutex::default(), stopping: false.into() });
         let (writer_app, scheduler) = (app.clone(), runner.clone());
         let threads = [
-            thread::Builder::new().name("writer".into()).spawn(move || ingest::write_until_closed(&writer_app))?,
+            thread::Builder::new()
+                .name("writer".into())
+                .spawn(move || ingest::write_until_closed(&writer_app))?,
             thread::Builder::new().name("jobs".into()).spawn(move || scheduler.schedule())?,
         ];
         Ok(Self { runner, threads })
@@ -92,7 +94,10 @@ impl Runner {
         let running = self.running.lock().clone();
         running.iter().try_for_each(|(holder, run)| {
             let (done, total) = (run.done.load(Relaxed), run.total.load(Relaxed));
-            let held = self.app.store.write(|db| jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total))?;
+            let held = self
+                .app
+                .store
+                .write(|db| jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total))?;
             run.interrupted.fetch_or(!held, Relaxed);
             Ok(())
         })
@@ -100,18 +105,23 @@ impl Runner {
 
     fn start_next(self: &Arc<Self>) -> Result<bool> {
         let (store, now) = (&self.app.store, self.app.now());
-        if self.running.lock().len() >= MAX_RUNNING_JOBS || !store.read(|db| jobs::any_claimable(db, now, system_time()))? {
+        if self.running.lock().len() >= MAX_RUNNING_JOBS
+            || !store.read(|db| jobs::any_claimable(db, now, system_time()))?
+        {
             return Ok(false);
         }
         let holder = secrets::generate();
         // A lease that ran out while this server could not write is still this server's.
         self.renew_leases()?;
-        let claimed = store.write(|db| jobs::claim(db, &holder, now, system_time(), system_time() + LEASE_SECONDS))?;
+        let claimed =
+            store.write(|db| jobs::claim(db, &holder, now, system_time(), system_time() + LEASE_SECONDS))?;
         let Some(job) = claimed else { return Ok(false) };
         let (runner, run) = (self.clone(), Arc::new(Run::new(&job.subject)));
         self.running.lock().insert(holder.clone(), run.clone());
         thread::Builder::new().name(job.kind.clone()).spawn(move || {
-            runner.run(&holder, &job, &run).unwrap_or_else(|error| tracing::warn!(%error, "cannot end a job"));
+            runner
+                .run(&holder, &job, &run)
+                .unwrap_or_else(|error| tracing::warn!(%error, "cannot end a job"));
             runner.running.lock().remove(&holder);
         })?;
         Ok(true)
@@ -121,7 +131,8 @@ impl Runner {
         let app = &self.app;
         let kind = KINDS.iter().find(|kind| kind.name == job.kind);
         let result = kind.ok_or_else(|| Error::missing("kind of job", &job.kind)).and_then(|kind| {
-            catch_unwind(AssertUnwindSafe(|| (kind.run)(app, run))).unwrap_or_else(|_| Err(Error::internal("it panicked")))
+            catch_unwind(AssertUnwindSafe(|| (kind.run)(app, run)))
+                .unwrap_or_else(|_| Err(Error::internal("it panicked")))
         });
         let now = app.now();
         app.store.write(|db| match result {

@@ -47,7 +47,9 @@ fn states(names: Option<&str>) -> Result<Vec<BugState>> {
 /// Follows merges. Answers `NotFound` for a bug that the caller may not see.
 pub fn row(app: &App, db: &Db, caller: &Caller, id: i64) -> Result<BugRow> {
     let (current, seen_crash) = (bugs::get(db, id)?.id, accounts::seen_crash(db, caller.user)?);
-    bug_rows::rows(db, &caller.scope, &[current], seen_crash, app.now())?.pop().ok_or_else(|| Error::missing("bug", id))
+    bug_rows::rows(db, &caller.scope, &[current], seen_crash, app.now())?
+        .pop()
+        .ok_or_else(|| Error::missing("bug", id))
 }
 
 pub fn get(app: &App, caller: &Caller, GetBug { id }: GetBug) -> Result<BugDetail> {

@@ -26,7 +26,13 @@ impl Caller {
     }
 
     pub fn visitor() -> Self {
-        Self { user: 0, name: String::new(), permission: Permission::Anyone, scope: Scope::default(), session: None }
+        Self {
+            user: 0,
+            name: String::new(),
+            permission: Permission::Anyone,
+            scope: Scope::default(),
+            session: None,
+        }
     }
 
     pub fn of(account: Account) -> Self {
@@ -38,7 +44,9 @@ impl Caller {
         let refusal = match (self.permission, needed) {
             (held, _) if held >= needed => return Ok(()),
             (Permission::Anyone, _) => {
-                return Err(Error::Unauthenticated("Log in, or send a token as `Authorization: Token KEY`".into()));
+                return Err(Error::Unauthenticated(
+                    "Log in, or send a token as `Authorization: Token KEY`".into(),
+                ));
             }
             (Permission::Submit, _) => "This token can only submit",
             (_, Permission::Admin) => "Only an admin can do this",

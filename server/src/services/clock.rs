@@ -12,13 +12,18 @@ pub struct Clock {
 
 impl Clock {
     pub fn from_environment() -> Self {
-        Self { offset: AtomicI64::new(0), offset_file: std::env::var_os("CRASHYARD_CLOCK_FILE").map(PathBuf::from) }
+        Self {
+            offset: AtomicI64::new(0),
+            offset_file: std::env::var_os("CRASHYARD_CLOCK_FILE").map(PathBuf::from),
+        }
     }
 
     /// Seconds since 1970.
     pub fn now(&self) -> i64 {
         let read = |file| std::fs::read_to_string(file).ok()?.trim().parse::<i64>().ok();
-        system_time() + self.offset.load(Ordering::Relaxed) + self.offset_file.as_ref().and_then(read).unwrap_or(0)
+        system_time()
+            + self.offset.load(Ordering::Relaxed)
+            + self.offset_file.as_ref().and_then(read).unwrap_or(0)
     }
 
     pub fn set_offset(&self, seconds: i64) {

@@ -129,6 +129,12 @@ pub fn entry(app: &App, caller: &Caller, id: i64) -> Result<Entry> {
     app.store.read(|db| {
         let row = crashes::row(db, &caller.scope, id)?;
         let (short_signature, address) = crashes::short_signature_and_address(db, id)?;
-        Ok(Entry { row, body: bodies::get(db, id)?, short_signature, address, testcase_hash: testcases::name_for_crash(db, id)? })
+        Ok(Entry {
+            row,
+            body: bodies::get(db, id)?,
+            short_signature,
+            address,
+            testcase_hash: testcases::name_for_crash(db, id)?,
+        })
     })
 }

@@ -25,7 +25,9 @@ pub fn list(app: &App, _: &Caller, request: ListEvents) -> Result<Vec<Event>> {
 pub fn undo(app: &App, caller: &Caller, UndoEvent { id }: UndoEvent) -> Result<Done> {
     app.store.write(|db| {
         let event = events::get(db, id)?;
-        let Some((_, undo)) = UNDO.iter().find(|(prefix, _)| event.undoable && event.kind.starts_with(prefix)) else {
+        let Some((_, undo)) =
+            UNDO.iter().find(|(prefix, _)| event.undoable && event.kind.starts_with(prefix))
+        else {
             let why = if event.undone { "has been undone already" } else { "cannot be undone" };
             return Err(Error::Conflict(format!("This change {why}")));
         };

@@ -18,12 +18,20 @@ pub fn line(field: &str, text: &str, max: usize) -> Result {
 
 /// A line that is not blank.
 pub fn name(field: &str, text: &str, max: usize) -> Result {
-    if text.trim().is_empty() { Err(Error::field(field, "must not be empty")) } else { line(field, text, max) }
+    if text.trim().is_empty() {
+        Err(Error::field(field, "must not be empty"))
+    } else {
+        line(field, text, max)
+    }
 }
 
 pub fn size(field: &str, bytes: usize, max: usize) -> Result {
     let limit = if max >= 1 << 20 { format!("{} MiB", max >> 20) } else { format!("{} KiB", max >> 10) };
-    if bytes > max { Err(Error::field(field, format!("is {bytes} bytes, over the limit of {limit}"))) } else { Ok(()) }
+    if bytes > max {
+        Err(Error::field(field, format!("is {bytes} bytes, over the limit of {limit}")))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn page_size(limit: Option<u32>) -> usize {
@@ -32,8 +40,11 @@ pub fn page_size(limit: Option<u32>) -> usize {
 
 /// Reads the `after` of a list: the sort values of the last row of the page before.
 pub fn cursor<const N: usize>(after: Option<&str>) -> Result<Option<[i64; N]>> {
-    let read = |text: &str| text.split('_').map(|it| it.parse().ok()).collect::<Option<Vec<i64>>>()?.try_into().ok();
-    after.map(|text| read(text).ok_or_else(|| Error::field("after", "is not the `next` of a page"))).transpose()
+    let read =
+        |text: &str| text.split('_').map(|it| it.parse().ok()).collect::<Option<Vec<i64>>>()?.try_into().ok();
+    after
+        .map(|text| read(text).ok_or_else(|| Error::field("after", "is not the `next` of a page")))
+        .transpose()
 }
 
 /// Takes rows that were fetched with a limit of `size + 1`. Returns the page's ids, which come last

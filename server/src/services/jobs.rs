@@ -48,7 +48,11 @@ impl Run {
     pub fn progress(&self, done: usize, total: usize) -> Result {
         self.done.store(done as i64, Relaxed);
         self.total.store(total as i64, Relaxed);
-        if self.interrupted.load(Relaxed) { Err(Error::Unavailable("The job was interrupted".into())) } else { Ok(()) }
+        if self.interrupted.load(Relaxed) {
+            Err(Error::Unavailable("The job was interrupted".into()))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -74,17 +74,24 @@ impl Parser<'_> {
 
     fn lookup(&mut self, key: &str, value: Json) -> Result<Query> {
         let field = |name: &str| self.fields.iter().find(|field| field.0 == name);
-        let with_operator = || key.rsplit_once("__").and_then(|(name, operator)| Some((field(name)?, operator)));
+        let with_operator =
+            || key.rsplit_once("__").and_then(|(name, operator)| Some((field(name)?, operator)));
         let found = field(key).map(|field| (field, "exact")).or_else(with_operator);
         let (&(_, column, kind), name) = found.ok_or_else(|| refuse(format!("there is no field {key}")))?;
         let test = |operator, values| Query::Test { column, operator, values };
         let text = |place| Operator::Text { place, ignore_case: name.starts_with('i') };
-        let typed = |kind, value| convert(kind, value).ok_or_else(|| refuse(format!("the value of {key} is of the wrong type")));
+        let typed = |kind, value| {
+            convert(kind, value).ok_or_else(|| refuse(format!("the value of {key} is of the wrong type")))
+        };
         let operator = match (name, &value) {
             ("exact" | "iexact", Json::Null) => return Ok(test(Operator::IsNull, Vec::new())),
             ("isnull", _) => {
                 let is_null = test(Operator::IsNull, Vec::new());
-                return Ok(if typed(Type::Boolean, &value)? == Value::Int(1) { is_null } else { Query::Not(is_null.into()) });
+                return Ok(if typed(Type::Boolean, &value)? == Value::Int(1) {
+                    is_null
+                } else {
+                    Query::Not(is_null.into())
+                });
             }
             ("in", Json::Array(list)) => {
                 self.values += list.len();
@@ -107,7 +114,9 @@ impl Parser<'_> {
             _ => return Err(refuse(format!("there is no field or lookup {name} in {key}"))),
         };
         match (operator, kind) {
-            (Operator::Text { .. }, Type::Time | Type::Boolean) => Err(refuse(format!("{key} is not supported"))),
+            (Operator::Text { .. }, Type::Time | Type::Boolean) => {
+                Err(refuse(format!("{key} is not supported")))
+            }
             (Operator::Text { .. }, _) => Ok(test(operator, vec![typed(Type::Text, &value)?])),
             _ => Ok(test(operator, vec![typed(kind, &value)?])),
         }

@@ -25,14 +25,20 @@ impl Rules {
     }
 
     fn load(db: &Db, stamp: i64) -> Result<Self> {
-        let parsed = buckets::signatures(db)?.into_iter().filter_map(|(id, text)| match Signature::parse(&text) {
-            Ok(signature) => Some((id, signature)),
-            Err(error) => {
-                tracing::warn!(bucket = id, error = error.message, "this signature cannot be read and matches nothing");
-                None
-            }
-        });
-        let ignored = groups::ignored_frames(db)?.into_iter().map(|(product, list)| (product, IgnoreList::new(&list)));
+        let parsed =
+            buckets::signatures(db)?.into_iter().filter_map(|(id, text)| match Signature::parse(&text) {
+                Ok(signature) => Some((id, signature)),
+                Err(error) => {
+                    tracing::warn!(
+                        bucket = id,
+                        error = error.message,
+                        "this signature cannot be read and matches nothing"
+                    );
+                    None
+                }
+            });
+        let ignored =
+            groups::ignored_frames(db)?.into_iter().map(|(product, list)| (product, IgnoreList::new(&list)));
         Ok(Self { stamp, signatures: SignatureIndex::new(parsed.collect()), ignored: ignored.collect() })
     }
 }

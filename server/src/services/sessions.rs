@@ -24,7 +24,12 @@ pub fn current(app: &App, caller: &Caller, _: GetSession) -> Result<Session> {
 }
 
 fn describe(db: &Db, user: i64) -> Result<Session> {
-    let user = accounts::by_id(db, user)?.map(|it| User { id: it.id, name: it.name, role: it.role, scope: it.scope });
+    let user = accounts::by_id(db, user)?.map(|it| User {
+        id: it.id,
+        name: it.name,
+        role: it.role,
+        scope: it.scope,
+    });
     Ok(Session { user, needs_setup: !accounts::any_user(db)?, version: env!("CARGO_PKG_VERSION").into() })
 }
 

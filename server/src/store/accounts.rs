@@ -59,10 +59,13 @@ pub fn by_session(db: &Db, hash: &str, now: i64) -> Result<Option<Account>> {
 }
 
 pub fn by_token(db: &Db, hash: &str) -> Result<Option<(Account, Token)>> {
-    let Some(token) = db.optional(&format!("SELECT {TOKEN_COLUMNS} FROM tokens WHERE hash = ?1"), &[&hash])? else {
+    let Some(token) =
+        db.optional(&format!("SELECT {TOKEN_COLUMNS} FROM tokens WHERE hash = ?1"), &[&hash])?
+    else {
         return Ok(None);
     };
-    let owner = db.one(&format!("{ACCOUNT} JOIN tokens t ON t.user_id = u.id WHERE t.hash = ?1"), &[&hash])?;
+    let owner =
+        db.one(&format!("{ACCOUNT} JOIN tokens t ON t.user_id = u.id WHERE t.hash = ?1"), &[&hash])?;
     Ok(Some((owner, token)))
 }
 
@@ -77,7 +80,10 @@ pub fn seen_crash(db: &Db, user: i64) -> Result<i64> {
 }
 
 pub fn mark_seen(db: &Db, user: i64) -> Result {
-    db.run("UPDATE users SET seen_crash = (SELECT COALESCE(MAX(appeared_with), 0) FROM bugs) WHERE id = ?1", &[&user])
+    db.run(
+        "UPDATE users SET seen_crash = (SELECT COALESCE(MAX(appeared_with), 0) FROM bugs) WHERE id = ?1",
+        &[&user],
+    )
 }
 
 pub fn add_session(db: &Db, user: i64, hash: &str, now: i64, expires: i64) -> Result {

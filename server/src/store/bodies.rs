@@ -83,7 +83,8 @@ impl Body {
             rest = after;
             Some(piece.to_vec())
         };
-        let [Some(stdout), Some(stderr), Some(crashdata), Some(annex)] = [piece(), piece(), piece(), piece()] else {
+        let [Some(stdout), Some(stderr), Some(crashdata), Some(annex)] = [piece(), piece(), piece(), piece()]
+        else {
             return Err(Error::internal("a crash's logs are damaged"));
         };
         Ok(Self { stdout, stderr, crashdata, annex: serde_json::from_slice(&annex)? })
@@ -95,7 +96,8 @@ pub fn add(db: &Db, crash: i64, packed: &[u8]) -> Result {
 }
 
 pub fn get(db: &Db, crash: i64) -> Result<Body> {
-    let packed: Option<Vec<u8>> = db.optional("SELECT packed FROM crash_bodies WHERE crash_id = ?1", &[&crash])?;
+    let packed: Option<Vec<u8>> =
+        db.optional("SELECT packed FROM crash_bodies WHERE crash_id = ?1", &[&crash])?;
     Body::unpack(&packed.ok_or_else(|| Error::missing("crash", crash))?)
 }
 

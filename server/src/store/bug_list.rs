@@ -48,7 +48,8 @@ pub fn find(db: &Db, search: &Search, after: Option<Position>, limit: usize) -> 
     if search.filter.unseen == Some(true) {
         conditions.and(&unseen);
     }
-    let count = format!("SELECT COUNT(*), COUNT(CASE WHEN {unseen} THEN 1 END) FROM {bugs} WHERE {conditions}");
+    let count =
+        format!("SELECT COUNT(*), COUNT(CASE WHEN {unseen} THEN 1 END) FROM {bugs} WHERE {conditions}");
     let (total, unseen) = db.one(&count, &conditions.params())?;
 
     let keys = match search.filter.sort.unwrap_or_default() {
@@ -61,7 +62,8 @@ pub fn find(db: &Db, search: &Search, after: Option<Position>, limit: usize) -> 
         let position = position.map(|value| conditions.bind(value)).join(", ");
         conditions.and(format!("({keys}) < ({position})"));
     }
-    let sql = format!("SELECT {keys} FROM {bugs} WHERE {conditions} ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT {limit}");
+    let sql =
+        format!("SELECT {keys} FROM {bugs} WHERE {conditions} ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT {limit}");
     let rows: Vec<(i64, i64, i64)> = db.all(&sql, &conditions.params())?;
     Ok(Found { positions: rows.into_iter().map(Position::from).collect(), total, unseen })
 }

@@ -72,14 +72,20 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[i64], seen_crash: i64) -> Result<Row
 fn add_members(db: &Db, rows: &mut Rows, ids: &[i64]) -> Result {
     const CHOSEN: &str = "bug_id IN (SELECT value FROM json_each(?1))";
     let list = id_list(ids);
-    for (bug, bucket) in db.all(&format!("SELECT bug_id, id FROM buckets WHERE {CHOSEN} ORDER BY id"), &[&list])? {
+    for (bug, bucket) in
+        db.all(&format!("SELECT bug_id, id FROM buckets WHERE {CHOSEN} ORDER BY id"), &[&list])?
+    {
         rows.entry(bug).and_modify(|row| row.buckets.push(bucket));
     }
-    let groups = format!("SELECT bug_id, MIN(id) FROM crash_groups WHERE {CHOSEN} AND merged_into IS NULL GROUP BY bug_id");
+    let groups = format!(
+        "SELECT bug_id, MIN(id) FROM crash_groups WHERE {CHOSEN} AND merged_into IS NULL GROUP BY bug_id"
+    );
     for (bug, group) in db.all(&groups, &[&list])? {
         rows.entry(bug).and_modify(|row| row.group = Some(group).filter(|_| row.buckets.is_empty()));
     }
-    for (bug, label) in db.all(&format!("SELECT bug_id, label FROM bug_labels WHERE {CHOSEN} ORDER BY 2"), &[&list])? {
+    for (bug, label) in
+        db.all(&format!("SELECT bug_id, label FROM bug_labels WHERE {CHOSEN} ORDER BY 2"), &[&list])?
+    {
         rows.entry(bug).and_modify(|row| row.labels.push(label));
     }
     Ok(())
@@ -142,7 +148,9 @@ fn add_trends(db: &Db, rows: &mut Rows, scope: &Scope, ids: &[i64], now: i64) ->
     } else {
         let (from, mut conditions) = counted("hour_counts", scope, ids);
         conditions.compare("t.hour >=", Some(first_day * 24));
-        let sql = format!("SELECT p.bug_id, t.hour / 24, SUM(t.count) FROM {from} WHERE {conditions} GROUP BY 1, 2");
+        let sql = format!(
+            "SELECT p.bug_id, t.hour / 24, SUM(t.count) FROM {from} WHERE {conditions} GROUP BY 1, 2"
+        );
         db.all(&sql, &conditions.params())?
     };
     for (bug, day, count) in days {

@@ -19,7 +19,10 @@ pub struct Bug {
 from_row!(Bug { id, title, state, assignee, count, merged_into });
 
 pub fn add(db: &Db, title: &str, state: BugState, now: i64) -> Result<i64> {
-    db.one("INSERT INTO bugs (title, state, created) VALUES (?1, ?2, ?3) RETURNING id", &[&title, &state, &now])
+    db.one(
+        "INSERT INTO bugs (title, state, created) VALUES (?1, ?2, ?3) RETURNING id",
+        &[&title, &state, &now],
+    )
 }
 
 /// A bug that was merged answers as the one it went into.

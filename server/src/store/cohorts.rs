@@ -54,7 +54,8 @@ pub fn report(db: &Db, id: i64) -> Result<Report> {
 
 fn search_text(report: &Report) -> String {
     let frames = report.stacks.iter().flat_map(|stack| &stack.frames).chain(&report.location);
-    let names = frames.flat_map(|frame| [&frame.function, &frame.file]).chain([&report.kind, &report.message]);
+    let names =
+        frames.flat_map(|frame| [&frame.function, &frame.file]).chain([&report.kind, &report.message]);
     let mut words: Vec<&str> = names.flatten().chain([&report.title]).map(String::as_str).collect();
     words.sort_unstable();
     words.dedup();

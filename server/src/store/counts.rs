@@ -63,7 +63,8 @@ impl Counts {
 
     fn change(&mut self, hit: &Hit, count: i64, stored: i64) -> &mut Tally {
         *self.hours.entry((hit.part, hit.at.div_euclid(HOUR), hit.source)).or_default() += count;
-        let empty = Tally { count: 0, stored: 0, first_seen: hit.at, last_seen: hit.at, best: None, stale: false };
+        let empty =
+            Tally { count: 0, stored: 0, first_seen: hit.at, last_seen: hit.at, best: None, stale: false };
         let tally = self.tallies.entry((hit.part, hit.source)).or_insert(empty);
         tally.count += count;
         tally.stored += stored;
@@ -106,7 +107,10 @@ impl Counts {
                 &[&part, &hour, &source, &count],
             )?;
             if count < 0 {
-                db.run("DELETE FROM hour_counts WHERE part_id = ?1 AND hour = ?2 AND count = 0", &[&part, &hour])?;
+                db.run(
+                    "DELETE FROM hour_counts WHERE part_id = ?1 AND hour = ?2 AND count = 0",
+                    &[&part, &hour],
+                )?;
             }
         }
         for ((part, day), count) in days.into_iter().filter(|(_, count)| *count != 0) {
@@ -116,7 +120,10 @@ impl Counts {
                 &[&part, &day, &count],
             )?;
             if count < 0 {
-                db.run("DELETE FROM day_counts WHERE part_id = ?1 AND day = ?2 AND count = 0", &[&part, &day])?;
+                db.run(
+                    "DELETE FROM day_counts WHERE part_id = ?1 AND day = ?2 AND count = 0",
+                    &[&part, &day],
+                )?;
             }
         }
         Ok(())
@@ -150,7 +157,10 @@ fn look_up_again(db: &Db, part: i64, source: i64) -> Result {
          WHERE {THIS} AND testcase_id IS NOT NULL ORDER BY 1, 2 DESC LIMIT 1"
     );
     let (rank, crash) = db.optional::<(i64, i64)>(&best, &[&part, &source])?.unzip();
-    db.run(&format!("UPDATE tallies SET best_rank = ?3, best_crash = ?4 WHERE {THIS}"), &[&part, &source, &rank, &crash])?;
+    db.run(
+        &format!("UPDATE tallies SET best_rank = ?3, best_crash = ?4 WHERE {THIS}"),
+        &[&part, &source, &rank, &crash],
+    )?;
     // Where some crashes are only counted, their times are unknown, and the old bounds stay.
     let times = format!(
         "UPDATE tallies SET (first_seen, last_seen) = (SELECT MIN(created), MAX(created) FROM crashes WHERE {THIS})

@@ -18,7 +18,13 @@ pub struct Found {
     pub total: i64,
 }
 
-pub fn find(db: &Db, scope: &Scope, filter: &ListCrashes, after: Option<Position>, limit: usize) -> Result<Found> {
+pub fn find(
+    db: &Db,
+    scope: &Scope,
+    filter: &ListCrashes,
+    after: Option<Position>,
+    limit: usize,
+) -> Result<Found> {
     let mut conditions = Conditions::default();
     let source = conditions.nested(|conditions| source_tests(conditions, scope, filter));
     let source = source.map(|tests| format!("(SELECT s.id FROM sources s WHERE {tests})"));
@@ -30,14 +36,19 @@ pub fn find(db: &Db, scope: &Scope, filter: &ListCrashes, after: Option<Position
             ids.as_ref().map_or("1 = 1".into(), |ids| format!("{table}.{column} IN {ids}"))
         };
         let source_suffix = if part.is_some() { " + 0" } else { suffix };
-        format!("{} AND {}", test(format!("part_id{suffix}"), &part), test(format!("source_id{source_suffix}"), &source))
+        format!(
+            "{} AND {}",
+            test(format!("part_id{suffix}"), &part),
+            test(format!("source_id{source_suffix}"), &source)
+        )
     };
 
     let sum = format!("SELECT COALESCE(SUM(t.stored), 0) FROM tallies t WHERE {}", chosen("t", ""));
     let mut total: i64 = db.one(&sum, &conditions.params())?;
     let few = total <= FEW_MATCHES;
     let from = if few {
-        conditions.and(format!("{} AND c.part_id = t.part_id AND c.source_id = t.source_id", chosen("t", "")));
+        conditions
+            .and(format!("{} AND c.part_id = t.part_id AND c.source_id = t.source_id", chosen("t", "")));
         "tallies t CROSS JOIN crashes c"
     } else {
         conditions.and(chosen("c", " + 0"));
@@ -62,7 +73,9 @@ pub fn find(db: &Db, scope: &Scope, filter: &ListCrashes, after: Option<Position
         let (value, id) = (conditions.bind(value), conditions.bind(id));
         conditions.and(format!("{key} {beyond}= {value} AND ({key}, c.id) {beyond} ({value}, {id})"));
     }
-    let sql = format!("SELECT {key}, c.id FROM {from} WHERE {conditions} ORDER BY 1 {direction}, 2 {direction} LIMIT {limit}");
+    let sql = format!(
+        "SELECT {key}, c.id FROM {from} WHERE {conditions} ORDER BY 1 {direction}, 2 {direction} LIMIT {limit}"
+    );
     let rows: Vec<(i64, i64)> = db.all(&sql, &conditions.params())?;
     Ok(Found { positions: rows.into_iter().map(Position::from).collect(), total })
 }
@@ -94,7 +107,9 @@ fn part_tests(conditions: &mut Conditions, filter: &ListCrashes) {
 pub fn any_stored(db: &Db, scope: &Scope) -> Result<bool> {
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
-    let sql = format!("SELECT 1 FROM sources s JOIN tallies t ON t.source_id = s.id WHERE t.stored > 0 AND {conditions}");
+    let sql = format!(
+        "SELECT 1 FROM sources s JOIN tallies t ON t.source_id = s.id WHERE t.stored > 0 AND {conditions}"
+    );
     db.exists(&sql, &conditions.params())
 }
 

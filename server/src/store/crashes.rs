@@ -73,9 +73,12 @@ impl FromRow for CrashRow {
             group: row.get()?,
             testcase: match row.get()? {
                 None => None,
-                Some(size) => {
-                    Some(TestcaseInfo { size, quality: row.get()?, binary: row.get()?, extension: row.get()? })
-                }
+                Some(size) => Some(TestcaseInfo {
+                    size,
+                    quality: row.get()?,
+                    binary: row.get()?,
+                    extension: row.get()?,
+                }),
             },
         })
     }

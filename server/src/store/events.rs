@@ -58,7 +58,8 @@ impl NewEvent {
 }
 
 pub fn get(db: &Db, id: i64) -> Result<Event> {
-    db.optional(&format!("SELECT {COLUMNS} FROM events WHERE id = ?1"), &[&id])?.ok_or_else(|| Error::missing("event", id))
+    db.optional(&format!("SELECT {COLUMNS} FROM events WHERE id = ?1"), &[&id])?
+        .ok_or_else(|| Error::missing("event", id))
 }
 
 pub fn data<T: DeserializeOwned>(db: &Db, id: i64) -> Result<T> {
@@ -70,12 +71,21 @@ pub fn mark_undone(db: &Db, id: i64) -> Result {
 }
 
 /// Newest first: either the audit log, or all but it.
-pub fn list(db: &Db, audit: bool, bugs: Option<&[i64]>, before: Option<i64>, limit: usize) -> Result<Vec<Event>> {
+pub fn list(
+    db: &Db,
+    audit: bool,
+    bugs: Option<&[i64]>,
+    before: Option<i64>,
+    limit: usize,
+) -> Result<Vec<Event>> {
     let mut conditions = Conditions::default();
     conditions.and(format!("kind {} LIKE '{AUDIT_PREFIX}%'", if audit { "" } else { "NOT" }));
     conditions.compare("id <", before);
     bugs.inspect(|bugs| conditions.among_ids("bug_id", bugs));
-    db.all(&format!("SELECT {COLUMNS} FROM events WHERE {conditions} ORDER BY id DESC LIMIT {limit}"), &conditions.params())
+    db.all(
+        &format!("SELECT {COLUMNS} FROM events WHERE {conditions} ORDER BY id DESC LIMIT {limit}"),
+        &conditions.params(),
+    )
 }
 
 /// Oldest first, for a reader that keeps a cursor.

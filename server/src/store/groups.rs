@@ -8,7 +8,10 @@ use crate::error::Result;
 /// Adds a group with a bug of its own.
 pub fn add(db: &Db, product: &str, title: &str, now: i64) -> Result<i64> {
     let bug = bugs::add(db, title, BugState::New, now)?;
-    db.one("INSERT INTO crash_groups (bug_id, product, title) VALUES (?1, ?2, ?3) RETURNING id", &[&bug, &product, &title])
+    db.one(
+        "INSERT INTO crash_groups (bug_id, product, title) VALUES (?1, ?2, ?3) RETURNING id",
+        &[&bug, &product, &title],
+    )
 }
 
 /// The group of a cohort whose evidence has this key.

@@ -6,16 +6,24 @@ use crate::error::Result;
 use crashyard_shared::api::account::Scope;
 
 /// The name that FuzzManager's routes give the testcase of crash `c`.
-pub const TESTCASE_NAME: &str = "(SELECT 'tests/' || lower(hex(hash)) || COALESCE('.' || NULLIF(c.testcase_extension, ''), '')
+pub const TESTCASE_NAME: &str =
+    "(SELECT 'tests/' || lower(hex(hash)) || COALESCE('.' || NULLIF(c.testcase_extension, ''), '')
                                  FROM testcases WHERE id = c.testcase_id)";
 
 pub enum Query {
     All(Vec<Query>),
     Any(Vec<Query>),
     Not(Box<Query>),
-    Test { column: &'static str, operator: Operator, values: Vec<Value<'static>> },
+    Test {
+        column: &'static str,
+        operator: Operator,
+        values: Vec<Value<'static>>,
+    },
     /// The result of a test that SQL cannot do.
-    Among { column: &'static str, ids: Vec<i64> },
+    Among {
+        column: &'static str,
+        ids: Vec<i64>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +32,10 @@ pub enum Operator {
     In,
     IsNull,
     Compare(&'static str),
-    Text { place: Place, ignore_case: bool },
+    Text {
+        place: Place,
+        ignore_case: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,6 +117,9 @@ pub fn find_crashes(
         true => db.one("SELECT COALESCE(SUM(stored), 0) FROM tallies", &[])?,
         false => db.one(&format!("SELECT COUNT(*) FROM {from}"), &conditions.params())?,
     };
-    let page = format!("SELECT c.id FROM {from} ORDER BY {} LIMIT {limit} OFFSET {offset}", order_by(ordering, "c.id"));
+    let page = format!(
+        "SELECT c.id FROM {from} ORDER BY {} LIMIT {limit} OFFSET {offset}",
+        order_by(ordering, "c.id")
+    );
     Ok((count, db.all(&page, &conditions.params())?))
 }

@@ -32,7 +32,8 @@ pub fn find_or_add(db: &Db, cohort: i64, bucket: Option<i64>) -> Result<Part> {
     if let Some(part) = of_cohort(db, cohort)?.into_iter().find(|part| part.bucket == bucket) {
         return Ok(part);
     }
-    let id: i64 = db.one("INSERT INTO parts (cohort_id, bucket_id) VALUES (?1, ?2) RETURNING id", &[&cohort, &bucket])?;
+    let id: i64 =
+        db.one("INSERT INTO parts (cohort_id, bucket_id) VALUES (?1, ?2) RETURNING id", &[&cohort, &bucket])?;
     db.one(&format!("UPDATE parts SET bug_id = {BUG_OF_PART} WHERE id = ?1 RETURNING {COLUMNS}"), &[&id])
 }
 

@@ -121,7 +121,9 @@ macro_rules! tuples {
         }
     )*};
 }
-tuples!((A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F)(A, B, C, D, E, F, G)(A, B, C, D, E, F, G, H));
+tuples!((A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F)(A, B, C, D, E, F, G)(
+    A, B, C, D, E, F, G, H
+));
 
 /// Reads a struct's fields from a row, in this order: `from_row!(Token { id, label });`.
 macro_rules! from_row {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::functions::FunctionFlags;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode};
 
 use super::Driver;
@@ -68,7 +68,7 @@ impl SqliteConnection {
                 Value::Text(text) => ValueRef::Text(text.as_bytes()),
                 Value::Blob(bytes) => ValueRef::Blob(bytes),
             };
-            statement.raw_bind_parameter(index + 1, ToSqlOutput::Borrowed(borrowed))?;
+            statement.raw_bind_parameter(index + 1, borrowed)?;
         }
         Ok(statement)
     }
@@ -108,7 +108,9 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::Unavailable("The server's disk is full".into()),
-            Some(ErrorCode::SystemIoFailure) => Self::Unavailable(format!("The server's disk fails: {error}")),
+            Some(ErrorCode::SystemIoFailure) => {
+                Self::Unavailable(format!("The server's disk fails: {error}"))
+            }
             Some(ErrorCode::DatabaseBusy) => Self::Unavailable("The database is busy".into()),
             _ => Self::internal(error),
         }

@@ -59,7 +59,9 @@ pub fn of_crash(db: &Db, blobs: &Blobs, crash: i64) -> Result<Option<Vec<u8>>> {
     match db.optional::<(Option<String>, Option<Vec<u8>>)>(sql, &[&crash])? {
         None => Ok(None),
         Some((Some(name), _)) => blobs.get(&name).map(Some),
-        Some((None, content)) => content.map(Some).ok_or_else(|| Error::internal("a testcase has no content")),
+        Some((None, content)) => {
+            content.map(Some).ok_or_else(|| Error::internal("a testcase has no content"))
+        }
     }
 }
 

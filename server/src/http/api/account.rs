@@ -27,11 +27,16 @@ pub fn add(routes: &mut Routes) {
 }
 
 fn welcome(request: &Request, login: Login) -> Result<Reply> {
-    Ok(Reply::json(&login.session)?.header("set-cookie", cookie(request, SESSION_COOKIE, &login.secret, SESSION_SECONDS)))
+    Ok(Reply::json(&login.session)?
+        .header("set-cookie", cookie(request, SESSION_COOKIE, &login.secret, SESSION_SECONDS)))
 }
 
 /// Lax, so that a link from a tracker opens the page logged in.
 pub fn cookie(request: &Request, name: &str, value: &str, seconds: i64) -> String {
     let cookie = Cookie::build(name, value).path("/").http_only(true).same_site(SameSite::Lax);
-    cookie.secure(request.origin.starts_with("https:")).max_age(Duration::seconds(seconds)).finish().to_string()
+    cookie
+        .secure(request.origin.starts_with("https:"))
+        .max_age(Duration::seconds(seconds))
+        .finish()
+        .to_string()
 }

@@ -17,7 +17,9 @@ pub fn add(routes: &mut Routes) {
     routes.json(history::list);
     routes.json(history::undo);
     routes.json(jobs::list);
-    routes.plain(Method::Get, "/api/v1/openapi.json", Permission::Anyone, |_, _| Reply::json(&openapi::document(&Routes::all())));
+    routes.plain(Method::Get, "/api/v1/openapi.json", Permission::Anyone, |_, _| {
+        Reply::json(&openapi::document(&Routes::all()))
+    });
     routes.plain(Method::Get, "/healthz", Permission::Anyone, |app, _| {
         app.store.read(crate::store::accounts::any_user).map(|_| Reply::new("text/plain", "ok\n"))
     });

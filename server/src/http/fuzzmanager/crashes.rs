@@ -81,7 +81,14 @@ impl<'a> BodyFields<'a> {
     fn new(body: &'a Body, with_logs: bool) -> Self {
         let log = |bytes: &'a [u8]| with_logs.then(|| String::from_utf8_lossy(bytes));
         let (stdout, stderr, crashdata) = (log(&body.stdout), log(&body.stderr), log(&body.crashdata));
-        Self { stdout, stderr, crashdata, metadata: &body.annex.metadata, env: &body.annex.env, args: &body.annex.args }
+        Self {
+            stdout,
+            stderr,
+            crashdata,
+            metadata: &body.annex.metadata,
+            env: &body.annex.env,
+            args: &body.annex.args,
+        }
     }
 }
 
@@ -114,7 +121,9 @@ impl<'a> CrashObject<'a> {
             client: &submission.client,
             tool: &source.tool,
             body: BodyFields::new(&submission.body, true),
-            testcase: testcase.map(|it| TestcaseFields::new(&hex::encode(testcases::hash(&it.content)), &it.info)).unwrap_or_default(),
+            testcase: testcase
+                .map(|it| TestcaseFields::new(&hex::encode(testcases::hash(&it.content)), &it.info))
+                .unwrap_or_default(),
         }
     }
 
@@ -149,7 +158,8 @@ pub fn objects(app: &App, caller: &Caller, ids: &[i64], with_logs: bool) -> Resu
             other => other?,
         };
         objects.push(serde_json::to_value(CrashObject::of_stored(&entry, with_logs))?);
-        bytes += usize::from(with_logs) * (entry.body.stdout.len() + entry.body.stderr.len() + entry.body.crashdata.len());
+        bytes += usize::from(with_logs)
+            * (entry.body.stdout.len() + entry.body.stderr.len() + entry.body.crashdata.len());
         if bytes > MAX_PAGE_BYTES {
             break;
         }
@@ -159,7 +169,13 @@ pub fn objects(app: &App, caller: &Caller, ids: &[i64], with_logs: bool) -> Resu
 
 fn find(app: &App, request: &Request, window: (usize, usize)) -> Result<(usize, Vec<i64>)> {
     lists::flag(request, "ignore_toolfilter", false)?;
-    crash_query::find(app, &request.caller, request.parameter("query").as_deref(), request.parameter("ordering").as_deref(), window)
+    crash_query::find(
+        app,
+        &request.caller,
+        request.parameter("query").as_deref(),
+        request.parameter("ordering").as_deref(),
+        window,
+    )
 }
 
 fn list(app: &App, request: Request) -> Result<Reply> {

@@ -17,7 +17,9 @@ impl Form {
     pub fn of(request: &Request) -> Result<Self> {
         let (kind, parameters) = request.content_type.split_once(';').unwrap_or((&request.content_type, ""));
         let fields = match kind.trim().to_ascii_lowercase().as_str() {
-            "application/json" => request.json_object()?.into_iter().map(|(name, value)| (name, json_text(value))).collect(),
+            "application/json" => {
+                request.json_object()?.into_iter().map(|(name, value)| (name, json_text(value))).collect()
+            }
             "multipart/form-data" => multipart(&request.body, parameters)?,
             "application/x-www-form-urlencoded" | "" => urlencoded(&request.body),
             other => return Err(Error::BadInput(format!("Send a form or JSON, not {other}"))),
@@ -85,7 +87,8 @@ fn urlencoded(body: &[u8]) -> Fields {
     let ends = memchr::memchr_iter(b'&', body).chain([body.len()]).take(MAX_FIELDS + 1);
     let pairs = ends.scan(0, |start, end| Some(&body[std::mem::replace(start, end + 1)..end]));
     let field = |pair: &[u8]| {
-        let (name, value) = memchr::memchr(b'=', pair).map_or((pair, &[][..]), |at| (&pair[..at], &pair[at + 1..]));
+        let (name, value) =
+            memchr::memchr(b'=', pair).map_or((pair, &[][..]), |at| (&pair[..at], &pair[at + 1..]));
         (String::from_utf8_lossy(&unescape(name)).into_owned(), Some(unescape(value)))
     };
     pairs.filter(|pair| !pair.is_empty()).map(field).collect()

@@ -10,7 +10,13 @@ const MAX_PAGE: usize = 1000;
 
 /// `offset` and `limit`.
 pub fn window(request: &Request, default_limit: usize) -> Result<(usize, usize)> {
-    let read = |name| request.parameter(name).filter(|it| !it.is_empty()).map(|it| form::integer::<u32>(name, &it)).transpose();
+    let read = |name| {
+        request
+            .parameter(name)
+            .filter(|it| !it.is_empty())
+            .map(|it| form::integer::<u32>(name, &it))
+            .transpose()
+    };
     let limit = read("limit")?.filter(|limit| *limit > 0).map_or(default_limit, |limit| limit as usize);
     Ok((read("offset")?.unwrap_or(0) as usize, limit.min(MAX_PAGE)))
 }
@@ -28,9 +34,13 @@ pub fn flag(request: &Request, name: &str, default: bool) -> Result<bool> {
 /// Clients ask for `next` as it is, so it is absolute and keeps every parameter.
 pub fn page(request: &Request, (offset, limit): (usize, usize), count: usize, results: Vec<Value>) -> Value {
     let link = |offset: usize| {
-        let kept = url::form_urlencoded::parse(request.query.as_bytes()).filter(|(name, _)| name != "offset" && name != "limit");
+        let kept = url::form_urlencoded::parse(request.query.as_bytes())
+            .filter(|(name, _)| name != "offset" && name != "limit");
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        query.extend_pairs(kept).append_pair("limit", &limit.to_string()).append_pair("offset", &offset.to_string());
+        query
+            .extend_pairs(kept)
+            .append_pair("limit", &limit.to_string())
+            .append_pair("offset", &offset.to_string());
         format!("{}{}?{}", request.origin, request.path, query.finish())
     };
     let next = offset + results.len();

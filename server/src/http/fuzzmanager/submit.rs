@@ -36,7 +36,8 @@ fn submission(mut form: Form) -> Result<Submission> {
     let mut log = |name| form.bytes(name).ok_or_else(|| form::required(name));
     let (stdout, stderr, crashdata) = (log("rawStdout")?, log("rawStderr")?, log("rawCrashData")?);
     let mut name = |field| form.required_text(field).map(|text| text.trim().to_owned());
-    let (product, platform, os, tool, client) = (name("product")?, name("platform")?, name("os")?, name("tool")?, name("client")?);
+    let (product, platform, os, tool, client) =
+        (name("product")?, name("platform")?, name("os")?, name("tool")?, name("client")?);
     let version = form.text("product_version")?.unwrap_or_default().trim().to_owned();
     input::line("product_version", &version, 255)?;
     let annex = Annex {
@@ -47,8 +48,17 @@ fn submission(mut form: Form) -> Result<Submission> {
     };
     let created = form.text("created")?.filter(|text| !text.is_empty());
     Ok(Submission {
-        created: created.map(|text| query::time(&text).ok_or_else(|| Error::field("created", "is not an ISO 8601 time"))).transpose()?,
-        source: Source { product, version, platform, os, tool, target: form.text("target")?.unwrap_or_default() },
+        created: created
+            .map(|text| query::time(&text).ok_or_else(|| Error::field("created", "is not an ISO 8601 time")))
+            .transpose()?,
+        source: Source {
+            product,
+            version,
+            platform,
+            os,
+            tool,
+            target: form.text("target")?.unwrap_or_default(),
+        },
         client,
         body: Body { stdout, stderr, crashdata, annex },
         testcase: testcase(&mut form)?,
@@ -72,7 +82,9 @@ fn testcase(form: &mut Form) -> Result<Option<Testcase>> {
     let Some(mut content) = form.bytes("testcase") else { return Ok(None) };
     if binary {
         content.retain(|byte| !byte.is_ascii_whitespace());
-        content = STANDARD_PAD_INDIFFERENT.decode(content).map_err(|why| Error::field("testcase", format!("is not base64: {why}")))?;
+        content = STANDARD_PAD_INDIFFERENT
+            .decode(content)
+            .map_err(|why| Error::field("testcase", format!("is not base64: {why}")))?;
     }
     let extension = form.bytes("testcase_ext").unwrap_or_default();
     let mut testcase = Testcase::new(content, &String::from_utf8_lossy(&extension), quality.unwrap_or(0));

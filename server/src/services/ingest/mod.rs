@@ -54,6 +54,12 @@ pub struct Stored {
 impl From<(Prepared, Receipt)> for Stored {
     fn from((prepared, receipt): (Prepared, Receipt)) -> Self {
         let Prepared { submission, created, reading, .. } = prepared;
-        Self { receipt, submission, created, short_signature: reading.short_signature, address: reading.address }
+        Self {
+            receipt,
+            submission,
+            created,
+            short_signature: reading.short_signature,
+            address: reading.address,
+        }
     }
 }

@@ -47,7 +47,11 @@ impl Prepared {
             reading,
             matching: (rules.stamp, matching),
             packed: submission.body.pack()?,
-            testcase: submission.testcase.as_ref().map(|it| testcases::stage(&app.store, &it.content)).transpose()?,
+            testcase: submission
+                .testcase
+                .as_ref()
+                .map(|it| testcases::stage(&app.store, &it.content))
+                .transpose()?,
             report,
             submission,
         })
@@ -85,5 +89,10 @@ pub(super) fn report_of(body: &Body) -> Report {
 fn subject_of<'a>(submission: &'a Submission, report: &'a Report) -> Subject<'a> {
     let Submission { source, body, testcase, .. } = submission;
     let text = testcase.as_ref().filter(|it| !it.info.binary).map(|it| it.content.as_slice());
-    Subject::read(body.logs(), text, &Origin { product: &source.product, platform: &source.platform, os: &source.os }, report)
+    Subject::read(
+        body.logs(),
+        text,
+        &Origin { product: &source.product, platform: &source.platform, os: &source.os },
+        report,
+    )
 }

@@ -41,7 +41,9 @@ impl Queue {
     pub fn refuse_if_full(&self) -> Result {
         let waiting = self.waiting.lock();
         if waiting.crashes >= MAX_WAITING_CRASHES || waiting.bytes >= MAX_WAITING_BYTES {
-            return Err(Error::Unavailable("More crashes arrive than the server can store; try again".into()));
+            return Err(Error::Unavailable(
+                "More crashes arrive than the server can store; try again".into(),
+            ));
         }
         Ok(())
     }
@@ -50,7 +52,10 @@ impl Queue {
         self.waiting.lock().crashes
     }
 
-    pub(super) fn push(&self, crashes: Vec<Prepared>) -> Result<impl Future<Output = Result<Vec<Stored>>> + use<>> {
+    pub(super) fn push(
+        &self,
+        crashes: Vec<Prepared>,
+    ) -> Result<impl Future<Output = Result<Vec<Stored>>> + use<>> {
         let stopping = || Error::Unavailable("The server is stopping".into());
         let (reply, answer) = oneshot::channel();
         let bytes = crashes.iter().map(|crash| crash.submission.size()).sum();

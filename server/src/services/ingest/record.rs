@@ -89,7 +89,13 @@ impl<'a, 'c> Batch<'a, 'c> {
                 self.app.event("bug.appeared", summary).bug(bug).data(&id).record(db)?;
             }
             let source = &submission.source;
-            self.arrivals.push(Arrival { crash: Some(id), at: crash.created, source, bug: part.bug, new_cohort });
+            self.arrivals.push(Arrival {
+                crash: Some(id),
+                at: crash.created,
+                source,
+                bug: part.bug,
+                new_cohort,
+            });
         }
         let group = group.filter(|_| part.bucket.is_none());
         Ok(Receipt { id, bug: part.bug, bucket: part.bucket, group, duplicate: false })

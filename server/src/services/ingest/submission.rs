@@ -47,8 +47,12 @@ impl Testcase {
         let binary = content.iter().any(|&byte| byte < 0x20 && !matches!(byte, 7..=10 | 12 | 13 | 27));
         // It ends up in file names on other people's machines.
         let plain = |c: char| if c.is_alphanumeric() || "._-+,:=@".contains(c) { c } else { '_' };
-        let extension = extension.trim_start_matches('.').chars().take(MAX_EXTENSION_CHARS).map(plain).collect();
-        Self { info: TestcaseInfo { size: content.len() as i64, quality: quality.into(), binary, extension }, content }
+        let extension =
+            extension.trim_start_matches('.').chars().take(MAX_EXTENSION_CHARS).map(plain).collect();
+        Self {
+            info: TestcaseInfo { size: content.len() as i64, quality: quality.into(), binary, extension },
+            content,
+        }
     }
 }
 
@@ -61,7 +65,9 @@ impl Submission {
         let convert = |(index, crash)| {
             let checked = Self::from_wire(crash).and_then(|it| it.check_fields().map(|()| it));
             checked.map_err(|error| match error {
-                Error::BadField { field, detail } => Error::field(&format!("crashes[{index}].{field}"), detail),
+                Error::BadField { field, detail } => {
+                    Error::field(&format!("crashes[{index}].{field}"), detail)
+                }
                 other => other,
             })
         };
@@ -69,7 +75,9 @@ impl Submission {
     }
 
     pub fn from_wire(crash: NewCrash) -> Result<Self> {
-        let decode = |field, text: &str| STANDARD.decode(text).map_err(|why| Error::field(field, format!("is not base64: {why}")));
+        let decode = |field, text: &str| {
+            STANDARD.decode(text).map_err(|why| Error::field(field, format!("is not base64: {why}")))
+        };
         let or_unknown = |name: String| if name.is_empty() { "unknown".into() } else { name };
         let testcase = crash.testcase.map(|text| decode("testcase", &text)).transpose()?;
         Ok(Self {
@@ -98,7 +106,8 @@ impl Submission {
                     truncated: Vec::new(),
                 },
             },
-            testcase: testcase.map(|content| Testcase::new(content, &crash.testcase_extension, crash.testcase_quality)),
+            testcase: testcase
+                .map(|content| Testcase::new(content, &crash.testcase_extension, crash.testcase_quality)),
             ..Self::default()
         })
     }
@@ -108,7 +117,9 @@ impl Submission {
         self.check_fields()?;
         let Source { product, tool, .. } = &self.source;
         if !caller.scope.allows(product, tool) {
-            return Err(Error::Forbidden(format!("You may not submit crashes of product {product} and tool {tool}")));
+            return Err(Error::Forbidden(format!(
+                "You may not submit crashes of product {product} and tool {tool}"
+            )));
         }
         let Body { stdout, stderr, crashdata, annex } = &mut self.body;
         for (stream, log) in Stream::ALL.into_iter().zip([stdout, stderr, crashdata]) {
@@ -122,7 +133,13 @@ impl Submission {
 
     fn check_fields(&self) -> Result {
         let Source { product, version, platform, os, tool, target } = &self.source;
-        let required = [("product", product), ("platform", platform), ("os", os), ("tool", tool), ("client", &self.client)];
+        let required = [
+            ("product", product),
+            ("platform", platform),
+            ("os", os),
+            ("tool", tool),
+            ("client", &self.client),
+        ];
         required.into_iter().try_for_each(|(field, text)| input::name(field, text, MAX_NAME_CHARS))?;
         input::line("version", version, MAX_NAME_CHARS)?;
         input::line("target", target, MAX_NAME_CHARS)?;
@@ -144,7 +161,10 @@ impl Submission {
     pub(super) fn size(&self) -> usize {
         let Body { stdout, stderr, crashdata, annex } = &self.body;
         let logs = stdout.len() + stderr.len() + crashdata.len();
-        logs + annex.args.len() + annex.env.len() + annex.metadata.len() + self.testcase.as_ref().map_or(0, |it| it.content.len())
+        logs + annex.args.len()
+            + annex.env.len()
+            + annex.metadata.len()
+            + self.testcase.as_ref().map_or(0, |it| it.content.len())
     }
 }
 

@@ -1,0 +1,93 @@
+import os
+
+import pytest
+
+from support.server import ADMIN, PASSWORD, Server
+from support.tools import require
+
+# Without these Chromium calls home at every start.
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1", "localhost"]))
+
+
+@pytest.fixture
+def new_server(tmp_path):
+    """Makes servers that are not started yet, each with its own data, and ends them after the test."""
+    made = []
+
+    def make():
+        made.append(Server(tmp_path / f"server-{len(made)}"))
+        return made[-1]
+
+    yield make
+    for server in made:
+        server.kill()
+    for server in made:
+        if (server.folder / "server.log").exists():
+            print(server.log())
+            assert "panicked" not in server.log()
+
+
+@pytest.fixture
+def server(new_server):
+    """A running server, which is also the client of its admin."""
+    server = new_server()
+    server.add_admin()
+    return server.start()
+
+
+@pytest.fixture
+def collector(server, tmp_path, monkeypatch):
+    """FuzzManager's stock Collector, working in `tmp_path`."""
+    from Collector.Collector import Collector
+
+    monkeypatch.setenv("FM_CONFIG_PATH", str(tmp_path / "no-such-file"))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "signatures").mkdir()
+    return Collector(sigCacheDir=str(tmp_path / "signatures"), **server.stock_options())
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require("chromium"), args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens Playwright pages on a server, logged in as `user` unless that is None. No script may fail."""
+    contexts, failures = [], []
+
+    def note(message):
+        # The browser also logs every 4xx, which tests ask for on purpose.
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            failures.append(message.text)
+
+    def open_page(server, user=ADMIN, **options):
+        options = {"base_url": server.url, "viewport": {"width": 1400, "height": 900}} | options
+        contexts.append(browser.new_context(**options))
+        contexts[-1].set_default_timeout(60_000)
+        if user:
+            assert contexts[-1].request.post("/api/v1/session", data={"username": user, "password": PASSWORD}).ok
+        page = contexts[-1].new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: failures.append(str(error)))
+        return page
+
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert failures == []
+
+
+@pytest.fixture
+def page(server, new_page):
+    return new_page(server)

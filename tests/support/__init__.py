@@ -1,0 +1,1 @@
+"""What tests of every area share: the binary, a server, clients and tools."""
