@@ -4,6 +4,7 @@
 
 pub mod cli;
 pub mod error;
+pub mod git;
 pub mod http;
 pub mod services;
 pub mod store;

@@ -1,7 +1,9 @@
 //! The commands. Results go to stdout, all else to stderr; a usage or input error exits with 2.
 
 mod accounts;
+mod coverage;
 mod data;
+mod repositories;
 mod serve;
 
 use std::process::ExitCode;
@@ -30,12 +32,20 @@ enum Command {
     Serve(serve::Args),
     #[command(flatten)]
     Accounts(accounts::Command),
+    /// Manage the git repositories on whose source coverage and crashes are shown
+    #[command(subcommand)]
+    Repo(repositories::Command),
+    /// Count, send and search coverage reports
+    #[command(subcommand)]
+    Coverage(coverage::Command),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(args),
         Command::Accounts(command) => accounts::run(command),
+        Command::Repo(command) => repositories::run(command),
+        Command::Coverage(command) => coverage::run(command),
     }
 }
 

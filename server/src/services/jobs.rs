@@ -11,6 +11,8 @@ use crate::store::{Db, jobs};
 
 pub(super) const KINDS: &[&Kind] = &[
     // One line for each kind of job.
+    &super::coverage::mirrors::FETCH,
+    &super::coverage::import::MAP_WAITING,
 ];
 
 pub struct Kind {

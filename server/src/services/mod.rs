@@ -8,6 +8,7 @@ pub mod background;
 pub mod bugs;
 mod caller;
 pub mod clock;
+pub mod coverage;
 pub mod crash_query;
 pub mod crashes;
 mod download;

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 const MIGRATIONS: &[&str] = &[
     // The format's version is the number of migrations.
     include_str!("migrations/0001_core.sql"),
+    include_str!("migrations/0002_coverage.sql"),
 ];
 
 pub fn apply(store: &Store) -> Result {

@@ -10,6 +10,7 @@ pub mod bugs;
 pub mod cohorts;
 pub mod conditions;
 pub mod counts;
+pub mod coverage;
 pub mod crash_list;
 pub mod crashes;
 pub mod events;

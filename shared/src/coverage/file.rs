@@ -10,6 +10,8 @@ pub struct FileCoverage {
     pub lines: Vec<Line>,
     pub branches: Vec<Branch>,
     pub functions: Vec<Function>,
+    /// The length of FuzzManager's array of counts, which is given back as it came. Otherwise 0.
+    pub listed_lines: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use super::{Branch, FileCoverage, Function, Line};
 impl FileCoverage {
     /// Appends a normalized file to `out`.
     pub(super) fn pack(&self, out: &mut Vec<u8>) {
+        put(out, self.listed_lines.into());
         put(out, self.lines.len() as u64);
         let mut previous = 0;
         for line in &self.lines {
@@ -51,6 +52,7 @@ impl FileCoverage {
     }
 
     fn unpack_piece(&mut self, bytes: &mut &[u8]) -> Option<()> {
+        self.listed_lines = self.listed_lines.max(take_small(bytes)?);
         let lines = take_small(bytes)? as usize;
         self.lines.reserve(lines.min(bytes.len()));
         let mut number = 0u32;

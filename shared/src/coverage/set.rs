@@ -84,6 +84,11 @@ impl Coverage {
         self.files.iter().map(|(path, pieces)| (path.as_str(), pieces.unpack()))
     }
 
+    /// As [`Self::iter`], freeing each file on the way.
+    pub fn into_files(self) -> impl Iterator<Item = (String, FileCoverage)> {
+        self.files.into_iter().map(|(path, pieces)| (path, pieces.unpack()))
+    }
+
     pub fn len(&self) -> usize {
         self.files.len()
     }

@@ -6,4 +6,4 @@ mod read;
 
 pub use model::*;
 #[cfg(feature = "engine")]
-pub use read::{PARSER_VERSION, failure, normalize_message, parse, readable_text};
+pub use read::{PARSER_VERSION, failure, function_name, normalize_message, parse, readable_text};

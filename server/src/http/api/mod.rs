@@ -1,6 +1,7 @@
 //! `/api/v1`: each route, declared in `crashyard_shared::api`, with the service that answers it.
 
 pub mod account;
+mod coverage;
 mod crashes;
 
 use crashyard_shared::api::{Method, Permission};
@@ -13,6 +14,7 @@ use crate::services::{history, jobs};
 pub fn add(routes: &mut Routes) {
     crashes::add(routes);
     account::add(routes);
+    coverage::add(routes);
 
     routes.json(history::list);
     routes.json(history::undo);

@@ -1,5 +1,6 @@
 //! FuzzManager's routes, as a thin adapter over the services. Its stock clients work unchanged.
 
+mod coverage;
 mod crashes;
 mod form;
 mod lists;
@@ -10,6 +11,7 @@ use super::routes::Routes;
 pub fn add(routes: &mut Routes) {
     submit::add(routes);
     crashes::add(routes);
+    coverage::add(routes);
 }
 
 /// ISO 8601, in UTC.

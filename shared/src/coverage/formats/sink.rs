@@ -101,6 +101,10 @@ impl<'a> Sink<'a> {
         self.check_record()
     }
 
+    pub fn listed_lines(&mut self, lines: Number) {
+        self.record.listed_lines = lines.small().min(MAX_LINE_NUMBER);
+    }
+
     /// To be called before a few bytes of input become this many entries.
     pub fn expand(&mut self, entries: u32) -> Result<(), Fault> {
         self.expansion_left += EXPANSION_PER_RANGE - i64::from(entries);
@@ -111,7 +115,7 @@ impl<'a> Sink<'a> {
     }
 
     fn check_record(&self) -> Result<(), Fault> {
-        let FileCoverage { lines, branches, functions } = &self.record;
+        let FileCoverage { lines, branches, functions, .. } = &self.record;
         if lines.len() + branches.len() + functions.len() > MAX_RECORD_ENTRIES {
             return Err(format!("one file has over {MAX_RECORD_ENTRIES} lines, branches and functions"));
         }

@@ -44,6 +44,7 @@ impl Fields for Node<'_, '_> {
                         .filter(|count| count.0 != -1)
                         .map_or(Ok(()), |count| self.sink.line(Number(line), count))
                 })?;
+                self.sink.listed_lines(Number(line));
                 self.sink.end_file(&self.path).map_err(M::Error::custom)
             }
             _ => skip(map),

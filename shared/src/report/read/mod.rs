@@ -12,6 +12,7 @@ mod text;
 mod title;
 
 pub use message::normalize_message;
+pub use symbol::function_name;
 pub use text::readable_text;
 
 use crate::logs::Logs;

@@ -1,0 +1,53 @@
+//! Reads git repositories through libgit2. Everything comes from the object database, never from
+//! a work tree, so no path can lead out of a repository.
+
+mod changes;
+mod files;
+mod history;
+mod location;
+mod mirror;
+
+use std::path::Path;
+use std::sync::Once;
+
+pub use changes::{Changes, Spacing};
+pub use files::Source;
+pub use git2::Oid as CommitId;
+use git2::RepositoryOpenFlags;
+pub use location::Location;
+pub use mirror::Mirror;
+
+const CONNECT_TIMEOUT_MS: i32 = 15_000;
+/// How long a remote may say nothing.
+const SILENCE_TIMEOUT_MS: i32 = 120_000;
+
+pub struct Git {
+    repository: git2::Repository,
+}
+
+impl Git {
+    /// `path` is the top of a work tree, or a bare repository.
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        configure();
+        let no_ceilings: [&Path; 0] = [];
+        let repository = git2::Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, no_ceilings);
+        Ok(Self { repository: repository.map_err(plain)? })
+    }
+}
+
+/// Without libgit2's class and code.
+fn plain(error: git2::Error) -> anyhow::Error {
+    anyhow::anyhow!("{}", error.message().trim())
+}
+
+fn configure() {
+    static ONCE: Once = Once::new();
+    // SAFETY: these write libgit2's globals, and every use of libgit2 waits for this call first.
+    ONCE.call_once(|| unsafe {
+        // The check guards against another user's hooks, and libgit2 runs none. A server's
+        // account seldom owns the clone that an admin names.
+        let _ = git2::opts::set_verify_owner_validation(false);
+        let _ = git2::opts::set_server_connect_timeout_in_milliseconds(CONNECT_TIMEOUT_MS);
+        let _ = git2::opts::set_server_timeout_in_milliseconds(SILENCE_TIMEOUT_MS);
+    });
+}

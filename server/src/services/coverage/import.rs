@@ -1,0 +1,211 @@
+//! Makes a collection of a report. Nothing is written until all of it has been read.
+
+use std::io::Read;
+
+use crashyard_shared::api::coverage::{CollectionDetail, UploadCollection};
+use crashyard_shared::coverage::{self, Coverage, Measurement, PathIndex};
+
+use super::source::Snapshot;
+use super::{collections as service, mirrors, trends};
+use crate::error::{Error, Result};
+use crate::services::jobs::{Kind, Run};
+use crate::services::{App, Caller, input};
+use crate::store::coverage::collections::{self, NewCollection, Notes};
+use crate::store::coverage::nodes::{self, Rows};
+use crate::store::coverage::repositories::{self, RepositoryRow};
+
+const MAX_DESCRIPTION_CHARS: usize = 4096;
+pub(super) const MAX_LISTED_UNMAPPED: usize = 1000;
+const MAX_NAME_CHARS: usize = 255;
+const MAX_TOOLS_CHARS: usize = 1023;
+
+/// For collections that came while their repository could not be read. Its subject is that one's name.
+pub const MAP_WAITING: Kind =
+    Kind { name: "map_coverage", label: "Mapping coverage onto", every: None, run: map_waiting };
+
+pub fn upload(
+    app: &App,
+    caller: &Caller,
+    request: UploadCollection,
+    body: impl Read,
+) -> Result<CollectionDetail> {
+    // A wrong name is refused before the report is read.
+    destination(app, caller, &request)?;
+    store(app, caller, request, read(body)?)
+}
+
+pub fn read(report: impl Read) -> Result<Measurement> {
+    coverage::read(report).map_err(|error| Error::BadInput(error.to_string()))
+}
+
+pub fn store(
+    app: &App,
+    caller: &Caller,
+    request: UploadCollection,
+    measurement: Measurement,
+) -> Result<CollectionDetail> {
+    map_and_save(app, caller, request, measurement, None)
+}
+
+/// Where a collection stands that was measured earlier, as for another server.
+#[derive(Clone, Copy)]
+pub struct Past {
+    /// The next free one unless given. One that is taken is a `Conflict`.
+    pub id: Option<i64>,
+    pub created: i64,
+}
+
+/// As [`store`], but a fall of coverage is no news, and is not announced. Trends are in the order of ids.
+pub fn store_past(app: &App, request: UploadCollection, measurement: Measurement, past: Past) -> Result<i64> {
+    Ok(map_and_save(app, &Caller::command_line(), request, measurement, Some(past))?.collection.id)
+}
+
+fn map_and_save(
+    app: &App,
+    caller: &Caller,
+    request: UploadCollection,
+    mut measurement: Measurement,
+    past: Option<Past>,
+) -> Result<CollectionDetail> {
+    let (repository, tools) = destination(app, caller, &request)?;
+    let given = |field, text: Option<String>| {
+        let text = text.unwrap_or_default().trim().to_owned();
+        input::line(field, &text, MAX_NAME_CHARS).map(|()| text)
+    };
+    let filled = |text: &String| !text.trim().is_empty();
+    let revision = request.revision.filter(filled).or(measurement.revision.take());
+    let revision = given("revision", revision.or_else(|| Some("HEAD".into())))?;
+    let branch = given("branch", request.branch.filter(filled).or(measurement.branch.take()))?;
+    let client = given("client", request.client)?;
+    let description = checked_description(request.description.unwrap_or_default())?;
+
+    // A branch may have moved since the last fetch. A commit id cannot have.
+    let is_id = |found: Snapshot| found.commit.to_string().starts_with(&revision.to_lowercase());
+    let may_fetch = past.is_none() || mirrors::may_fetch(app, &repository);
+    if may_fetch && !Snapshot::open(app, &repository, &revision).is_ok_and(is_id) {
+        mirrors::fetch(app, &repository, Some(&revision))?;
+    }
+    let mut notes = Notes { warnings: std::mem::take(&mut measurement.warnings), ..Notes::default() };
+    let mapped = map(app, &repository, &revision, &mut notes, |index| measurement.map_onto(index))?;
+    let new = NewCollection {
+        repository: repository.id,
+        mapped: mapped.is_some(),
+        revision: mapped.unwrap_or(revision),
+        format: measurement.format.as_str(),
+        branch,
+        tools,
+        client,
+        description,
+        notes,
+    };
+    save(app, &new, measurement.coverage, past)
+}
+
+pub(super) fn save(
+    app: &App,
+    new: &NewCollection,
+    coverage: Coverage,
+    past: Option<Past>,
+) -> Result<CollectionDetail> {
+    let rows = Rows::of(coverage)?;
+    app.store.write(|db| {
+        // It may have been removed while the report was read.
+        repositories::get(db, new.repository)?;
+        let Past { id, created } = past.unwrap_or(Past { id: None, created: app.now() });
+        if let Some(id) = id
+            && collections::exists(db, id)?
+        {
+            return Err(Error::Conflict(format!("There is already a collection {id}")));
+        }
+        let id = collections::add(db, new, id, created)?;
+        rows.store(db, id)?;
+        let detail = service::detail(db, id)?;
+        if past.is_none() {
+            trends::announce_fall(app, db, &detail.collection, new.repository)?;
+        }
+        Ok(detail)
+    })
+}
+
+pub(super) fn checked_description(text: String) -> Result<String> {
+    let text = text.replace(char::is_control, " ").trim().to_owned();
+    input::line("description", &text, MAX_DESCRIPTION_CHARS).map(|()| text)
+}
+
+/// The repository and the tools, if the caller may submit for them.
+fn destination(
+    app: &App,
+    caller: &Caller,
+    request: &UploadCollection,
+) -> Result<(RepositoryRow, Vec<String>)> {
+    let listed = request.tools.as_deref().unwrap_or_default();
+    input::line("tools", listed, MAX_TOOLS_CHARS)?;
+    let mut tools: Vec<_> =
+        listed.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect();
+    tools.sort_unstable();
+    tools.dedup();
+    let (repository, products) = app.store.read(|db| {
+        let repository = repositories::named(db, &request.repository)?;
+        Ok((repository.clone(), repositories::products(db, repository.id)?))
+    })?;
+    let scope = &caller.scope;
+    if let Some(allowed) = &scope.tools
+        && (tools.is_empty() || !tools.iter().all(|tool| allowed.contains(tool)))
+    {
+        return Err(Error::Forbidden(format!("You may submit only for these tools: {}", allowed.join(", "))));
+    }
+    if scope.products.is_some() && !products.iter().any(|product| scope.allows_product(product)) {
+        return Err(Error::Forbidden(format!("None of your products is tied to {}", repository.name)));
+    }
+    Ok((repository, tools))
+}
+
+/// Returns the revision to store, or `None` if the repository has no commit to map onto.
+fn map(
+    app: &App,
+    repository: &RepositoryRow,
+    revision: &str,
+    notes: &mut Notes,
+    rename: impl FnOnce(&PathIndex) -> Vec<String>,
+) -> Result<Option<String>> {
+    let (stored, snapshot) = match Snapshot::open(app, repository, revision) {
+        Ok(snapshot) => (snapshot.commit.to_string(), snapshot),
+        Err(_) => {
+            let Ok(head) = Snapshot::open(app, repository, "HEAD") else { return Ok(None) };
+            notes.warnings.push(format!(
+                "the repository did not have revision {revision}; paths were mapped onto HEAD"
+            ));
+            (revision.to_owned(), head)
+        }
+    };
+    let Ok(index) = snapshot.git.path_index(snapshot.commit) else { return Ok(None) };
+    let mut unmapped: Vec<_> = rename(&index).iter().map(|it| coverage::tree::browsed_path(it)).collect();
+    unmapped.sort_unstable();
+    unmapped.dedup();
+    notes.unmapped_total = unmapped.len() as i64;
+    unmapped.truncate(MAX_LISTED_UNMAPPED);
+    notes.unmapped = unmapped;
+    Ok(Some(stored))
+}
+
+fn map_waiting(app: &App, run: &Run) -> Result {
+    let Some(repository) = app.store.read(|db| repositories::find(db, &run.subject))? else { return Ok(()) };
+    let waiting = app.store.read(|db| collections::awaiting_mapping(db, repository.id))?;
+    for (done, &id) in waiting.iter().enumerate() {
+        run.progress(done, waiting.len())?;
+        let mut coverage = Coverage::default();
+        let (collection, (mut notes, _)) = app.store.read(|db| {
+            nodes::add_to(db, id, &mut coverage)?;
+            Ok((collections::get(db, id)?, collections::notes(db, id)?))
+        })?;
+        if let Some(revision) =
+            map(app, &repository, &collection.revision, &mut notes, |index| coverage.map_onto(index))?
+        {
+            let rows = Rows::of(coverage)?;
+            app.store.write(|db| {
+                rows.store(db, id).and_then(|()| collections::set_mapped(db, id, &revision, &notes))
+            })?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,14 @@
+//! Coverage, and the git repositories whose source it is shown on.
+
+pub mod browse;
+pub mod changes;
+pub mod collections;
+pub mod compare;
+pub mod configurations;
+pub mod crashes;
+pub mod fixes;
+pub mod import;
+pub mod mirrors;
+pub mod repositories;
+pub mod source;
+pub mod trends;

@@ -1,0 +1,7 @@
+//! Repositories, and the coverage that was measured on them.
+
+pub mod collections;
+pub mod configurations;
+pub mod crash_sites;
+pub mod nodes;
+pub mod repositories;
