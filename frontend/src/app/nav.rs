@@ -21,12 +21,16 @@ pub const SECTIONS: &[Section] = &[
     Section { label: "Bugs", icon: "bug", key: "b", href: "/crashmanager/bugs/", paths: &["/crashmanager/bugs", "/crashmanager/groups", "/crashmanager/history"] },
     Section { label: "Crashes", icon: "bolt", key: "c", href: "/crashmanager/crashes/", paths: &["/crashmanager/crashes"] },
     Section { label: "Signatures", icon: "braces", key: "s", href: "/crashmanager/signatures/", paths: &["/crashmanager/signatures"] },
+    Section { label: "Coverage", icon: "layers", key: "v", href: "/covmanager/collections/", paths: &["/covmanager"] },
     Section { label: "Settings", icon: "sliders", key: ",", href: "/settings/account/", paths: &["/settings"] },
 ];
 
 /// Label, address, and who sees it.
-const SETTINGS: &[(&str, &str, Permission)] =
-    &[("Account", "/settings/account/", Permission::View), ("Tokens", "/settings/tokens/", Permission::View)];
+const SETTINGS: &[(&str, &str, Permission)] = &[
+    ("Account", "/settings/account/", Permission::View),
+    ("Tokens", "/settings/tokens/", Permission::View),
+    ("Repositories", "/settings/repositories/", Permission::View),
+];
 
 pub fn sidebar() -> AnyView {
     let name = untrack(session::user).map(|user| user.name).unwrap_or_default();

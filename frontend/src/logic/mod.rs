@@ -1,8 +1,10 @@
 //! What needs no browser, and so has ordinary tests.
 
 pub mod address;
+pub mod coverage;
 pub mod folding;
 pub mod hex;
 pub mod position;
 pub mod scale;
+pub mod treemap;
 pub mod units;

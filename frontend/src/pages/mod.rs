@@ -3,4 +3,5 @@
 pub mod account;
 pub mod buckets;
 pub mod bugs;
+pub mod coverage;
 pub mod crashes;

@@ -53,7 +53,7 @@ pub fn bug_page(page: BugPage) -> AnyView {
         let sample = sample.view(|sample| {
             let href = crash_href(sample.crash.id);
             view! {
-                {report_panels(&sample.report)}
+                {report_panels(sample.crash.id, &sample.report)}
                 {testcase_panel("Best testcase", sample)}
                 <p class="muted">"From "{link(&href, &format!("crash {}", sample.crash.id))}", which has the full logs."</p>
             }

@@ -6,5 +6,6 @@ pub mod filters;
 pub mod history;
 pub mod marks;
 pub mod proposal;
+pub mod source;
 pub mod stack;
 pub mod testcase;

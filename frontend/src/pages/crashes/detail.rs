@@ -21,7 +21,7 @@ pub fn page(id: i64) -> AnyView {
                 <div class="stack">
                     {when(unread, || notice(Tone::Neutral, "No crash report was recognised in these logs. They are kept as they came."))}
                     {each(&detail.expected, |expected| notice(Tone::Neutral, &format!("Expected: {expected}")))}
-                    {report_panels(report)}
+                    {report_panels(id, report)}
                     {when(crash.bucket.is_none(), || near_misses::panels(id))}
                     {testcase_panel("Testcase", detail)}
                     {logs_panel(id, &detail.logs)}

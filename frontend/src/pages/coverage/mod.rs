@@ -1,0 +1,17 @@
+//! The pages below `/covmanager/`, and the settings of repositories.
+
+pub mod blockers;
+pub mod browse;
+pub mod changes;
+pub mod configurations;
+pub mod diff;
+mod figures;
+mod file;
+mod frame;
+pub mod list;
+mod listing;
+pub mod repositories;
+pub mod summary;
+mod treemap;
+pub mod trends;
+mod upload;
