@@ -17,6 +17,7 @@ pub mod hooks;
 pub mod ingest;
 pub mod input;
 pub mod jobs;
+pub mod lifecycle;
 pub mod query;
 pub mod rules;
 pub mod secrets;

@@ -32,7 +32,8 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[i64], seen_crash: i64) -> Result<Row
     conditions.among_ids("b.id", ids);
     let sql = format!(
         "SELECT b.id, b.title, b.severity, b.state, b.count, b.first_seen, b.last_seen, b.appeared_with, b.assignee,
-                t.tracker, t.key, t.url, t.status, t.closed
+                t.tracker, t.key, t.url, t.status, t.closed, t.resolution, t.assignee,
+                t.duplicate_of, t.replaces
          FROM {bugs} LEFT JOIN tickets t ON t.bug_id = b.id WHERE {conditions}"
     );
     let mut rows = Rows::new();
@@ -50,8 +51,19 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[i64], seen_crash: i64) -> Result<Row
             ticket: match row.get()? {
                 None => None,
                 Some(tracker) => {
-                    let (key, url, status, closed) = FromRow::from_row(row)?;
-                    Some(TicketSummary { tracker, key, url, status, closed })
+                    let (key, url, status, closed, resolution, assignee, duplicate_of, replaces) =
+                        FromRow::from_row(row)?;
+                    Some(TicketSummary {
+                        tracker,
+                        key,
+                        url,
+                        status,
+                        closed,
+                        resolution,
+                        assignee,
+                        duplicate_of,
+                        replaces,
+                    })
                 }
             },
             buckets: Vec::new(),

@@ -16,6 +16,7 @@ pub mod crashes;
 pub mod events;
 pub mod groups;
 pub mod jobs;
+pub mod lifecycle;
 pub mod lookups;
 mod migrations;
 pub mod parts;

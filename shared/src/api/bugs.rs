@@ -124,6 +124,13 @@ wire! {
         /// The tracker's own words; empty until the first sync.
         pub status: String,
         pub closed: bool,
+        pub resolution: Option<String>,
+        /// In the tracker.
+        pub assignee: Option<String>,
+        /// The address of the original, if this is a duplicate of an issue that cannot be followed.
+        pub duplicate_of: Option<String>,
+        /// The issue that was linked before it was closed as a duplicate of this one.
+        pub replaces: Option<String>,
     }
 
     /// Reads one bug. A bug that was merged answers as the one it went into.

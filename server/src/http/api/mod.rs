@@ -3,6 +3,7 @@
 pub mod account;
 mod coverage;
 mod crashes;
+mod lifecycle;
 
 use crashyard_shared::api::{Method, Permission};
 
@@ -14,6 +15,7 @@ use crate::services::{history, jobs};
 pub fn add(routes: &mut Routes) {
     crashes::add(routes);
     account::add(routes);
+    lifecycle::add(routes);
     coverage::add(routes);
 
     routes.json(history::list);

@@ -84,7 +84,16 @@ CREATE TABLE tickets (
     key TEXT NOT NULL,
     url TEXT NOT NULL DEFAULT '',
     status TEXT NOT NULL DEFAULT '',
-    closed INTEGER NOT NULL DEFAULT 0
+    closed INTEGER NOT NULL DEFAULT 0,
+    remote_id TEXT, -- what to ask the tracker for, if not the key
+    resolution TEXT,
+    assignee TEXT,
+    replaces TEXT, -- the key that was linked until it became a duplicate of this one
+    duplicate_of TEXT, -- the address of an original that cannot be followed
+    verdict TEXT, -- JSON: what the issue last said about the bug's state
+    sent_rank INTEGER, -- of the best testcase that the issue has
+    synced INTEGER,
+    error TEXT
 );
 
 CREATE TABLE buckets (
