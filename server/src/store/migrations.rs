@@ -7,7 +7,7 @@ const MIGRATIONS: &[&str] = &[
     // The format's version is the number of migrations.
     include_str!("migrations/0001_core.sql"),
     include_str!("migrations/0002_coverage.sql"),
-    include_str!("migrations/0002_lifecycle.sql"),
+    include_str!("migrations/0003_lifecycle.sql"),
 ];
 
 pub fn apply(store: &Store) -> Result {
