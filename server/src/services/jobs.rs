@@ -13,6 +13,7 @@ pub(super) const KINDS: &[&Kind] = &[
     // One line for each kind of job.
     &super::coverage::mirrors::FETCH,
     &super::coverage::import::MAP_WAITING,
+    &super::coverage::blockers::SEARCH,
 ];
 
 pub struct Kind {

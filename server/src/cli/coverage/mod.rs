@@ -1,5 +1,6 @@
 //! `crashyard coverage …`
 
+mod blockers;
 mod reports;
 mod summary;
 
@@ -7,12 +8,15 @@ use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Find the conditions at which a fuzzer is stuck, without a server
+    Blockers(blockers::Args),
     /// Count the covered lines of coverage reports, without a server
     Summary(summary::Args),
 }
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Blockers(args) => blockers::run(args),
         Command::Summary(args) => summary::run(args),
     }?;
     Ok(ExitCode::SUCCESS)

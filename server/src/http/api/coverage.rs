@@ -2,7 +2,7 @@ use crashyard_shared::api::coverage::MAX_UPLOAD_BYTES;
 
 use crate::http::routes::Routes;
 use crate::services::coverage::{
-    browse, changes, collections, compare, configurations, crashes, import, repositories, trends,
+    blockers, browse, changes, collections, compare, configurations, crashes, import, repositories, trends,
 };
 
 pub fn add(routes: &mut Routes) {
@@ -25,6 +25,8 @@ pub fn add(routes: &mut Routes) {
     routes.json(compare::file);
     routes.json(changes::coverage);
     routes.json(trends::list);
+    routes.json(blockers::list);
+    routes.download(blockers::dictionary);
     routes.json(crashes::source).heeds_scope();
 
     routes.json(configurations::list);

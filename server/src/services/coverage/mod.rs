@@ -1,5 +1,6 @@
 //! Coverage, and the git repositories whose source it is shown on.
 
+pub mod blockers;
 pub mod browse;
 pub mod changes;
 pub mod collections;

@@ -195,7 +195,7 @@ pub fn set_mapped(db: &Db, id: i64, revision: &str, notes: &Notes) -> Result {
 }
 
 pub fn delete(db: &Db, id: i64) -> Result {
-    for table in ["coverage_nodes", "collection_tools", "collection_notes"] {
+    for table in ["coverage_nodes", "collection_tools", "collection_notes", "collection_blockers"] {
         db.run(&format!("DELETE FROM {table} WHERE collection_id = ?1"), &[&id])?;
     }
     db.run("DELETE FROM collections WHERE id = ?1", &[&id])

@@ -1,5 +1,6 @@
 //! Repositories, and the coverage that was measured on them.
 
+pub mod blockers;
 pub mod collections;
 pub mod configurations;
 pub mod crash_sites;

@@ -67,3 +67,10 @@ CREATE TABLE report_configurations (
     public INTEGER NOT NULL,
     parent_id INTEGER
 );
+
+-- Derived from a collection and its source when first asked for, and again by a newer search.
+CREATE TABLE collection_blockers (
+    collection_id INTEGER PRIMARY KEY REFERENCES collections (id),
+    version INTEGER NOT NULL,
+    report TEXT NOT NULL -- JSON
+);
