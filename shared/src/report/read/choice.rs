@@ -1,6 +1,7 @@
 //! Making one report of all that the formats found in a crash's logs.
 
 use super::formats::{Finding, Weight};
+use super::scan::{contains_any, starts_with_any};
 use crate::report::{Report, StackRole};
 
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
@@ -30,13 +31,15 @@ pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
 fn cause_of_stop(findings: &[Finding]) -> Option<usize> {
     let stop = &findings.first().filter(|first| first.weight == Weight::Stop)?.report;
     let kind = stop.kind.as_deref().unwrap_or("");
-    let deliberate = matches!(
-        kind.trim_start_matches("SIG"),
-        "ABRT" | "ILL" | "TRAP" | "deadly signal" | "fuzz target exited"
-    );
-    let in_ubsan = stop.stacks.iter().flat_map(|stack| &stack.frames).any(|frame| {
-        frame.function.as_deref().is_some_and(|function| function.starts_with("__ubsan_handle"))
-    });
+    let passes_through = |prefixes: &[&str]| {
+        let mut functions =
+            stop.stacks.iter().flat_map(|stack| &stack.frames).filter_map(|frame| frame.function.as_deref());
+        functions.any(|function| starts_with_any(function, prefixes))
+    };
+    let endings = ["ABRT", "ILL", "TRAP", "BREAK", "BAD_INSTRUCTION", "DEADLY SIGNAL", "FUZZ TARGET EXITED"];
+    let deliberate = contains_any(&kind.to_ascii_uppercase(), &endings)
+        || passes_through(&["core::panicking::", "std::panicking::rust_panic"]);
+    let in_ubsan = passes_through(&["__ubsan_handle"]);
     findings.iter().position(|finding| match finding.weight {
         Weight::Panic => deliberate || stop.stacks.is_empty(),
         Weight::Exception => kind == "fuzz target exited",
@@ -57,7 +60,8 @@ fn add_last_words(report: &mut Report, words: Report) {
         return;
     }
     report.message = match (words.format.as_str(), words.kind, words.message) {
-        ("cxx", Some(kind), Some(message)) => Some(format!("{kind}: {message}")),
+        ("cxx", Some(kind), Some(message)) => Some(format!("uncaught {kind}: {message}")),
+        ("cxx", Some(kind), None) if !kind.contains(" called") => Some(format!("uncaught {kind}")),
         (_, kind, message) => message.or(kind),
     };
     report.assertion = words.assertion;

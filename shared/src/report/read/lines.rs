@@ -5,10 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::scan::contains_any;
+
 /// What begins a line in some report. Text before it on two lines or more is a prefix.
 static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
     let landmarks = [
-        r"==[0-9]+==",
+        r"==([0-9:.]+ )?[0-9]+==",
+        r"Node\.js v[0-9]",
         r"#[0-9]+ +0x[0-9a-f]+ ",
         r"#0 ",
         r"(\* )?frame #[0-9]",
@@ -27,6 +30,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"(\t|    )at [^ ]",
         r"Operating system: ",
         r"OS\|",
+        r"\{\x22app_name\x22",
         r"Exception Type: ",
         r"Microsoft \(R\) Windows Debugger",
     ];
@@ -73,7 +77,7 @@ impl<'a> std::ops::Deref for Lines<'a> {
     }
 }
 
-/// Docker's `json-file` logs hold each line in an object, and rsyslog spells a tab `#011`.
+/// Docker's `json-file` logs hold each line in an object, and rsyslog spells a tab `#011` and an escape `#033`.
 pub fn unwrap(text: &str) -> Cow<'_, str> {
     #[derive(serde::Deserialize)]
     struct DockerRecord {
@@ -83,8 +87,10 @@ pub fn unwrap(text: &str) -> Cow<'_, str> {
         let inner =
             |line| serde_json::from_str(line).map_or_else(|_| format!("{line}\n"), |r: DockerRecord| r.log);
         super::readable_text(text.lines().map(inner).collect::<String>().as_bytes()).into_owned().into()
-    } else if memchr::memmem::find(text.as_bytes(), b": #011").is_some() {
-        text.replace("#011", "\t").into()
+    } else if contains_any(text, &[": #011", "#033["]) {
+        super::readable_text(text.replace("#011", "\t").replace("#033[", "\x1b[").as_bytes())
+            .into_owned()
+            .into()
     } else {
         text.into()
     }

@@ -13,6 +13,7 @@ pub const SIGNAL_FRAME: &str = "<signal handler called>";
 
 struct Table {
     prefixes: AhoCorasick,
+    endings: AhoCorasick,
     names: HashSet<&'static str>,
     libc_leaves: HashSet<&'static str>,
     libc_others: HashSet<&'static str>,
@@ -32,6 +33,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     };
     Table {
         prefixes: matcher("[native prefixes]", StartKind::Anchored, false),
+        endings: matcher("[endings]", StartKind::Anchored, false),
         names: section("[native names]").collect(),
         libc_leaves: section("[libc leaves]").collect(),
         libc_others: section("[libc others]").collect(),
@@ -73,6 +75,9 @@ pub fn mark_native(frames: &mut [Frame]) {
             frame.runtime |= !has_absolute_path(frame);
         }
     }
+    if let Some(ending) = frames.iter().rposition(|frame| has_prefix(&TABLE.endings, name(frame))) {
+        frames[..=ending].iter_mut().for_each(|frame| frame.runtime = true);
+    }
     // A handler that only reports the signal and aborts is not where the fault is.
     if let Some(signal) = frames.iter().position(|frame| matches!(name(frame), SIGNAL_FRAME | "_sigtramp"))
         && frames[..signal].iter().any(|frame| matches!(libc_name(name(frame)), "abort" | "raise"))
@@ -99,7 +104,6 @@ fn libc_name(function: &str) -> &str {
 
 fn is_leaf(function: &str) -> bool {
     TABLE.libc_leaves.contains(libc_name(function))
-        || matches!(function, "__cxa_throw" | "__assert_fail" | "__stack_chk_fail")
 }
 
 fn is_native_runtime(frame: &Frame) -> bool {
@@ -107,13 +111,28 @@ fn is_native_runtime(frame: &Frame) -> bool {
     let function = name(frame);
     let file = frame.file.as_deref();
     has_prefix(&table.prefixes, function)
-        || table.names.contains(function)
+        || table.names.contains(function) && !has_absolute_path(frame)
+        || is_in_shared_namespace(function, file)
         || matches!(function, SIGNAL_FRAME | "(below main)")
         || starts_with_any(function, &["operator new", "operator delete"])
         || is_rust_library_impl(function)
         || frame.module.as_deref().is_some_and(|module| has_prefix(&table.modules, base_name(module)))
         || file.is_some_and(is_runtime_path)
         || is_libc_function(function, file)
+}
+
+/// Programs have namespaces and crates called `core` or `fuzzer` too.
+fn is_in_shared_namespace(function: &str, file: Option<&str>) -> bool {
+    match function.split_once("::") {
+        Some(("fuzzer", rest)) => {
+            rest.starts_with(char::is_uppercase) && file.is_none_or(|file| file.contains("Fuzzer"))
+        }
+        Some(("core" | "alloc" | "backtrace", rest)) => {
+            let in_module = rest.starts_with(char::is_lowercase) && rest.contains("::");
+            in_module && file.is_none_or(|file| file.ends_with(".rs"))
+        }
+        _ => false,
+    }
 }
 
 pub fn is_runtime_path(file: &str) -> bool {

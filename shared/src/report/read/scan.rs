@@ -108,16 +108,13 @@ pub fn ends_log(lines: &[&str], end: usize) -> bool {
     lines[end..].iter().all(|line| line.is_empty() || line.starts_with("crashyard: "))
 }
 
-/// Whether the trace in `lines[start..end]` was printed by a logger, in a program that then went on.
-pub fn was_logged(lines: &[&str], start: usize, end: usize) -> bool {
-    let is_record = |line: &str| {
-        let mut words =
-            line.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).take(4);
-        words.any(|word| matches!(word, "ERROR" | "SEVERE" | "WARN" | "WARNING" | "INFO" | "DEBUG"))
-    };
-    // libFuzzer's chatter also starts with INFO and WARNING.
-    start > 0
-        && is_record(lines[start - 1])
-        && !starts_with_any(lines[start - 1], &["INFO: ", "WARNING: "])
-        && lines[end..].iter().any(|line| !line.is_empty())
+/// Whether a logger wrote the line: it names a level near its start.
+pub fn is_record(line: &str) -> bool {
+    let mut words = line.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).take(4);
+    words.any(|word| matches!(word, "ERROR" | "SEVERE" | "WARN" | "WARNING" | "INFO" | "DEBUG"))
+}
+
+/// Whether the trace at `start` is attached to a logger's complaint.
+pub fn follows_record(lines: &[&str], start: usize) -> bool {
+    start > 0 && is_record(lines[start - 1]) && contains_any(lines[start - 1], &["ERROR", "SEVERE", "WARN"])
 }

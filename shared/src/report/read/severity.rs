@@ -9,11 +9,12 @@ use crate::report::{AddressClass, Report, Severity, StackRole};
 const BY_KIND: &[(&[&str], Severity, &str)] = &[
     (&["double-free", "double free", "bad-free", "invalid free", "invalid-free", "invalid pointer"], High,
         "Memory is freed twice or was never allocated, which corrupts the heap."),
-    (&["stack smashing", "buffer overflow detected", "stack_buffer_overrun"], High,
+    (&["stack smashing", "buffer overflow detected", "stack_buffer_overrun", "stack buffer overrun"], High,
         "A write went past a buffer, and a run-time check stopped the program."),
+    (&["heap corruption", "heap_corruption"], High, HEAP_IS_CORRUPT),
     (&["negative-size-param"], High, "A negative size is used as a huge one."),
     (&["jump to the invalid address"], Critical, "The program jumps to an address that holds no code."),
-    (&["which does not point to an object", "incorrect function type", "control flow integrity"], High,
+    (&["does not point to an object", "incorrect function type", "control flow integrity"], High,
         "An object or a function is used as the wrong type."),
     (&["out of bounds", "insufficient space"], Medium, "An index or a pointer is outside its object."),
     (&["uninitiali"], Medium, "An uninitialised value is used, which may leak or steer the program."),
@@ -26,11 +27,13 @@ const BY_KIND: &[(&[&str], Severity, &str)] = &[
     (&["timeout"], Low, "The program hangs or is very slow: a denial of service at most."),
     (&["out-of-memory", "outofmemory", "memoryerror", "allocation", "calloc-overflow", "bad_alloc", "rss"], Low,
         "The program asks for too much memory: a denial of service at most."),
-    (&["fpe", "division by zero", "divide", "arithmetic", "floating point"], Low,
+    (&["fpe", "division by zero", "divide", "arithmetic", "floating point", "int_overflow"], Low,
         "An arithmetic fault stops the program."),
     (&["null pointer"], Low, "A null pointer is used, which normally only stops the program."),
 ];
 
+const HEAP_IS_CORRUPT: &str = "The allocator found the heap corrupted or a bad pointer freed.";
+const ORDERLY: &str = "An unhandled error stops the program in an orderly way.";
 const BAD_ACCESSES: [&str; 8] = [
     "-overflow",
     "-underflow",
@@ -41,14 +44,16 @@ const BAD_ACCESSES: [&str; 8] = [
     "invalid write",
     "wild-",
 ];
-const MEMORY_SIGNALS: [&str; 6] =
-    ["segv", "segmentation", "bus", "access-violation", "access violation", "bad_access"];
+const MEMORY_SIGNALS: [&str; 7] =
+    ["access_violation", "segv", "segmentation", "bus", "access-violation", "access violation", "bad_access"];
 const HEAP_CHECKS: [&str; 7] =
     ["free(): ", "malloc(): ", "realloc(): ", "munmap_chunk", "corrupt", "malloc_consolidate", "double free"];
 
 pub fn is_stack_exhaustion(report: &Report) -> bool {
     let words = ["stack-overflow", "stack overflow", "Stack overflow", "StackOverflow", "RecursionError"];
-    report.kind.as_deref().is_some_and(|kind| contains_any(kind, &words))
+    // A debugger does not say why the signal came.
+    let is_deep = report.stack(StackRole::Crash).is_some_and(|stack| stack.frames.len() >= super::MAX_FRAMES);
+    report.kind.as_deref().is_some_and(|kind| contains_any(kind, &words) || is_deep && kind == "SIGSEGV")
         || report
             .message
             .as_deref()
@@ -74,8 +79,12 @@ fn rule(report: &Report) -> (Severity, &'static str) {
         (Low, "Recursion uses up the stack: a denial of service at most.")
     } else if report.assertion.is_some() {
         (Low, "An assertion stops the program. Builds without it may go on in a bad state.")
-    } else if aborted && contains_any(message, &HEAP_CHECKS) && !message.starts_with("std::") {
-        (High, "The allocator found the heap corrupted or a bad pointer freed.")
+    } else if aborted && contains_any(message, &HEAP_CHECKS) && !message.starts_with("uncaught ") {
+        (High, HEAP_IS_CORRUPT)
+    } else if managed && is_exception(report, &kind) {
+        (Low, ORDERLY)
+    } else if kind.starts_with("jump to") && report.address_class() == AddressClass::Null {
+        memory_signal(report)
     } else if contains_any(&kind, &BAD_ACCESSES) && !kind.contains("alloc") {
         bad_access(report, &kind)
     } else if contains_any(&kind, &MEMORY_SIGNALS)
@@ -87,14 +96,33 @@ fn rule(report: &Report) -> (Severity, &'static str) {
     } else if report.format == "ubsan" {
         (Low, "Undefined behaviour, with no sign of a bad memory access.")
     } else if managed {
-        (Low, "An unhandled error stops the program in an orderly way.")
-    } else if contains_any(&kind, &["abrt", "abort", "trap", "exited", "moz_crash", "breakpoint"]) {
+        (Low, ORDERLY)
+    } else if stops_itself(report, &kind) {
         (Low, "The program stops itself.")
+    } else if contains_any(&kind, &["ill", "bad_instruction"]) && kind != "sigkill" {
+        (Low, "An illegal instruction is nearly always a trap that a check has placed.")
     } else if matches!(report.format.as_str(), "tsan" | "valgrind") {
         (Medium, "A lock, a thread or a system call is misused.")
     } else {
         (Unknown, "The log does not say enough about the fault. A build with AddressSanitizer would.")
     }
+}
+
+/// The name of an exception's class is the programmer's choice, and says nothing of memory.
+fn is_exception(report: &Report, kind: &str) -> bool {
+    report.format != "go"
+        && !kind.contains(' ')
+        && !kind.starts_with("sig")
+        && !contains_any(kind, &["fuzzersecurity", "memoryerror", "bad_alloc", "timeout"])
+}
+
+fn stops_itself(report: &Report, kind: &str) -> bool {
+    let mut frames = report.stack(StackRole::Crash).into_iter().flat_map(|stack| &stack.frames);
+    report.format == "assertion"
+        || contains_any(kind, &["abrt", "abort", "trap", "exited", "break"])
+        || frames.any(|frame| {
+            frame.runtime && frame.function.as_deref().is_some_and(|name| name.ends_with("abort"))
+        })
 }
 
 fn by_kind(kind: &str) -> Option<(Severity, &'static str)> {

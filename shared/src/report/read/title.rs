@@ -11,6 +11,21 @@ const MAX_FAULT_BYTES: usize = 90;
 const MAX_PLACE_BYTES: usize = 90;
 const MAX_FAILURE_BYTES: usize = 200;
 
+/// Kinds that are part of a sentence, and how each reads alone.
+const FRAGMENTS: [(&str, &str); 11] = [
+    ("detected memory leaks", "memory leak"),
+    ("definitely lost", "memory leak"),
+    ("indirectly lost", "indirect memory leak"),
+    ("possibly lost", "possible memory leak"),
+    ("out of bounds", "index out of bounds"),
+    ("insufficient space", "object too small for its type"),
+    ("does not point to an object", "object of the wrong type"),
+    ("outside the range of representable values", "conversion out of range"),
+    ("not a valid value", "invalid value for its type"),
+    ("negation", "negation overflow"),
+    ("Uncaught", "uncaught value"),
+];
+
 pub fn title(report: &Report) -> String {
     if !report.crashed {
         return "No crash detected".into();
@@ -33,24 +48,31 @@ fn fault(report: &Report, kind: &str, has_place: bool) -> String {
     let message = report.message.as_deref().map(|message| normalize_message(before(message, "\n")));
     match (kind, message) {
         (_, Some(message)) if message.starts_with("MOZ_CRASH(") => message,
-        ("panic" | "fatal error", Some(message)) => {
-            // What follows the first colon is detail, often from the input.
-            format!("{kind}: {}", before(message.trim_start_matches("runtime error: "), ": "))
+        ("panic" | "fatal error" | "Fatal error", Some(message)) => {
+            format!("{kind}: {}", without_detail(message.trim_start_matches("runtime error: ")))
         }
-        ("ABRT" | "SIGABRT" | "deadly signal" | "Aborted", Some(message)) => {
-            let head = before(&message, ": ");
-            if head.ends_with("()") { message } else { head.into() }
+        ("ABRT" | "SIGABRT" | "deadly signal" | "Aborted", Some(message)) => without_detail(&message).into(),
+        (_, Some(message)) if report.format == "glibc" => without_detail(&message).into(),
+        _ if report.format == "cxx" && !kind.contains(" called") => format!("uncaught {kind}"),
+        _ if let Some((_, words)) = FRAGMENTS.iter().find(|(fragment, _)| *fragment == kind) => {
+            (*words).into()
         }
         (_, Some(message)) if !has_place && message.contains(kind) => message,
         (_, Some(message)) if !has_place => format!("{kind}: {message}"),
-        ("detected memory leaks", _) => "memory leak".into(),
+
         _ => match &report.access {
-            Some(access) if !kind.starts_with("Invalid ") => {
+            Some(access) if !kind.starts_with("Invalid ") && !kind.starts_with("EXCEPTION_") => {
                 format!("{kind} ({})", if access.write { "write" } else { "read" })
             }
             _ => kind.into(),
         },
     }
+}
+
+/// What follows the first colon is detail, often from the input, unless one word stands before it.
+fn without_detail(message: &str) -> &str {
+    let end = message.match_indices(": ").map(|(at, _)| at).find(|at| message[..*at].contains(' '));
+    before(&message[..end.unwrap_or(message.len())], " in tcache")
 }
 
 fn place(report: &Report) -> Option<String> {

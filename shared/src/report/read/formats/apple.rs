@@ -17,9 +17,8 @@ impl Format for Apple {
         let exception =
             |line| after(line, "Exception Type:").filter(|text| text.trim_start().starts_with("EXC_"));
         let (start, text) = find_line(lines, exception)?;
-        // `EXC_CRASH` only says that a signal came.
-        let signal = scan::trailing_group(text).filter(|_| text.contains("EXC_CRASH"));
-        let mut report = crash("apple", signal.map_or(first_word(text), |(_, signal)| signal));
+        let signal = scan::trailing_group(text).map(|(_, signal)| signal);
+        let mut report = crash("apple", kind(first_word(text), signal));
         let details = lines[start..].iter().take(4);
         report.address =
             details.filter(|line| line.contains("KERN_")).find_map(|line| scan::hex(after(line, " at ")?));
@@ -30,6 +29,11 @@ impl Format for Apple {
         report.stacks = native_crash_stack(frames);
         Weight::Stop.of(report)
     }
+}
+
+/// `EXC_CRASH` only says that a signal came.
+pub fn kind<'a>(exception: &'a str, signal: Option<&'a str>) -> &'a str {
+    signal.filter(|_| exception == "EXC_CRASH").unwrap_or(exception)
 }
 
 /// `3  module  0x1004b04c4 function + 180 (file.c:50)`. Without symbols, the function is the module's address.

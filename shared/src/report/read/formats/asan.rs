@@ -46,7 +46,7 @@ impl Format for Asan {
 /// Also for the other sanitizers, whose allocators complain in the same words.
 pub fn kind(headline: &str) -> &str {
     let known = SENTENCES.iter().find(|(start, _)| headline.starts_with(start));
-    known.map_or_else(|| first_word(headline).trim_end_matches(':'), |(_, kind)| kind)
+    known.map_or_else(|| first_word(headline).trim_end_matches([':', ';']), |(_, kind)| kind)
 }
 
 /// The stack variable that the report points at, or the nearest of the globals that it lists.

@@ -8,6 +8,8 @@ use crate::report::read::symbol::function_name;
 use crate::report::{Assertion, Frame, Report};
 
 const MOZ_CRASH: &str = "Hit MOZ_CRASH(";
+const V8_FATAL: &str = "# Fatal error in ";
+const GLOG_FATAL: &str = "*** Check failure stack trace";
 /// Lines of a `MOZ_CRASH` message above its place.
 const MAX_MESSAGE_LINES: usize = 8;
 
@@ -26,20 +28,23 @@ impl Format for Assertions {
             "failed assertion",
             "\"assert(",
             "heck failed: ",
+            "CHECK failed: ",
             "ASSERT",
             MOZ_CRASH,
-            "# Fatal error in",
+            V8_FATAL,
+            "FATAL:",
+            GLOG_FATAL,
         ]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
         let is_candidate =
-            |at: &usize| scan::contains_any(lines[*at], &["ssert", "heck failed", "ASSERT", "# Fatal"]);
+            |at: &usize| scan::contains_any(lines[*at], &["ssert", " failed: ", "ASSERT", V8_FATAL]);
         let mut candidates = (0..lines.len()).filter(is_candidate);
         let Some((text, place)) =
             candidates.find_map(|at| LAYOUTS.iter().find_map(|layout| layout(&lines[at..])))
         else {
-            return Weight::LastWords.of(moz_crash(lines)?);
+            return Weight::LastWords.of(moz_crash(lines).or_else(|| fatal_message(lines))?);
         };
         let mut report = crash("assertion", "Assertion");
         report.assertion =
@@ -114,13 +119,23 @@ fn place_first<'a>(lines: &[&'a str]) -> Option<(&'a str, Frame)> {
 
 /// glog, Abseil and Chromium: `F0102 03:04:05.6 7 file.cc:3] Check failed: text (1 vs. 2) detail`
 fn logged_check<'a>(lines: &[&'a str]) -> Option<(&'a str, Frame)> {
-    let (origin, text) =
-        ["] Check failed: ", "] DCHECK failed: "].iter().find_map(|words| lines[0].split_once(words))?;
-    let origin = origin.rsplit(' ').next()?;
+    let (place, text) = log_record(lines[0])?;
+    let checks = ["Check failed: ", "CHECK failed: ", "Assert failed: "];
+    Some((condition(checks.iter().find_map(|words| after(text, words))?), place))
+}
+
+/// The place that ends a record's header, and its text.
+fn log_record(line: &str) -> Option<(Frame, &str)> {
+    let (header, text) = line.split_once("] ")?;
+    let origin = header.rsplit(' ').next()?;
     let origin = after(origin, "FATAL:").unwrap_or(origin);
-    let place =
-        scan::trailing_group(origin).map_or_else(|| place(origin), |(file, line)| located(file, line, ""));
-    Some((condition(text), place?))
+    let in_parentheses = scan::trailing_group(origin).and_then(|(file, line)| located(file, line, ""));
+    Some((
+        in_parentheses
+            .or_else(|| place(origin))
+            .filter(|_| origin.contains(".c") || origin.contains(".h"))?,
+        text,
+    ))
 }
 
 /// Without the values that were compared, which differ between crashes.
@@ -131,9 +146,14 @@ fn condition(text: &str) -> &str {
 
 /// `# Fatal error in file.cc, line 3`, then `# Check failed: text.`
 fn v8<'a>(lines: &[&'a str]) -> Option<(&'a str, Frame)> {
-    let (file, line) = after(lines[0], "# Fatal error in ")?.rsplit_once(", line ")?;
-    let text = lines.get(1)?.trim_start_matches(['#', ' ']);
-    Some((condition(after(text, "heck failed: ").unwrap_or(text)), located(file, line, "")?))
+    let (place, text) = v8_fatal(lines)?;
+    Some((condition(after(text, "heck failed: ")?), place?))
+}
+
+fn v8_fatal<'a>(lines: &[&'a str]) -> Option<(Option<Frame>, &'a str)> {
+    let origin = after(lines[0], V8_FATAL)?.rsplit_once(", line ");
+    let place = origin.and_then(|(file, line)| located(file, line, "")).filter(|place| place.file.is_some());
+    Some((place, lines.get(1)?.trim_start_matches(['#', ' '])))
 }
 
 /// `ASSERTION FAILED: text`, then `file.cpp(3) : function`
@@ -160,4 +180,15 @@ fn moz_crash(lines: &[&str]) -> Option<Report> {
     report.location =
         lines[start..].iter().take(MAX_MESSAGE_LINES).find_map(|line| place(line.rsplit_once(") at ")?.1));
     Some(report)
+}
+
+/// A message at the fatal level of V8, Chromium or glog, which has no condition.
+fn fatal_message(lines: &[&str]) -> Option<Report> {
+    let (location, message) = (0..lines.len()).find_map(|at| {
+        let is_fatal =
+            lines[at].contains("FATAL:") || lines.get(at + 1).is_some_and(|next| next.contains(GLOG_FATAL));
+        let record = is_fatal.then(|| log_record(lines[at])).flatten();
+        record.map(|(place, text)| (Some(place), text)).or_else(|| v8_fatal(&lines[at..]))
+    })?;
+    Some(Report { message: scan::non_empty(message), location, ..crash("assertion", "Fatal error") })
 }

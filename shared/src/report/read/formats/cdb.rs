@@ -38,7 +38,9 @@ impl Format for Cdb {
 /// `ExceptionCode: c0000005 (Access violation)`
 fn analysed(line: &str) -> Option<&str> {
     let code = line.strip_prefix("ExceptionCode: ").filter(|code| scan::hex(code).is_some())?;
-    Some(scan::trailing_group(code).map_or(code, |(_, name)| name))
+    let name = scan::trailing_group(code).map_or(code, |(_, name)| name);
+    // The debugger has no name for this one.
+    Some(if name == "c0000374" { "Heap corruption" } else { name })
 }
 
 /// `(1a2c.9f0): Access violation - code c0000005 (first chance)`
@@ -70,6 +72,7 @@ fn frame(site: &str) -> Frame {
     let located = site.rsplit_once(" [").and_then(|(call, place)| Some((call, place.split_once(" @ ")?)));
     let (call, (file, line)) = located.unwrap_or((site, ("", "")));
     let place = Frame { file: scan::non_empty(file), line: scan::line_number(line), ..Frame::default() };
+    let call = call.trim_start_matches("unknown!");
     match (call.split_once('!'), call.split_once("+0x")) {
         (Some((module, function)), _) => Frame {
             function: function_name(before(function, "+0x")),

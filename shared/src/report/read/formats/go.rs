@@ -39,7 +39,9 @@ fn death(lines: &[&str]) -> Option<Finding> {
     report.address = signal.and_then(|line| scan::hex(after(line, " addr=")?));
     match goroutine {
         Some(at) => report.stacks = goroutine_stacks(&lines[at + 1..]),
-        None if starts_with_any(message, &OWN_MESSAGES) => report.notes.push(CUT_OFF.into()),
+        None if lines[start].starts_with(kind) && starts_with_any(message, &OWN_MESSAGES) => {
+            report.notes.push(CUT_OFF.into())
+        }
         None => return None,
     }
     Weight::Panic.of(report)
@@ -48,7 +50,7 @@ fn death(lines: &[&str]) -> Option<Finding> {
 fn headline(line: &str) -> Option<(&str, &str)> {
     // The runtime does not start a new line, and `go test` puts its own place first.
     if let Some(message) = after(line, "panic: ") {
-        return Some(("panic", message));
+        return (!before(line, "panic: ").contains("ecover")).then_some(("panic", message));
     }
     if let Some(message) = line.strip_prefix("fatal error: ") {
         return Some(("fatal error", message));
@@ -115,8 +117,8 @@ fn frames(lines: &[&str]) -> Vec<Frame> {
             let place = scan::frame_at(before(before(line, " +0x"), " fp=0x"));
             if place.line.is_some() {
                 let runtime = runtime::is_go_runtime(name, place.file.as_deref().unwrap_or(""));
-                let name = scan::non_empty(&name.replace("[...]", ""));
-                push_frame(&mut frames, Frame { function: name, runtime, ..place });
+
+                push_frame(&mut frames, Frame { function: scan::non_empty(name), runtime, ..place });
                 function = None;
             }
         }

@@ -4,13 +4,15 @@ use super::{Finding, Format, Lines, Weight, crash, crash_stack, native_crash_sta
 use crate::report::Frame;
 use crate::report::read::scan::{self, after, before, contains_any, find_line, first_word};
 use crate::report::read::symbol::function_name;
-use crate::report::read::{MAX_FRAMES, MAX_STACKS, push_frame, runtime};
+use crate::report::read::{MAX_FRAMES, push_frame, runtime};
 
 const JAZZER: &str = "== Java Exception: ";
 const UNCAUGHT: &str = "Exception in thread \"";
 const JVM_CRASH: &str = "A fatal error has been detected by the Java Runtime";
 /// Of a message or of other output, in a row, inside a trace.
 const MAX_FOREIGN_LINES: usize = 40;
+
+const MAX_CAUSES: usize = 64;
 
 pub struct Java;
 
@@ -53,7 +55,9 @@ fn printed(lines: &Lines) -> Option<Finding> {
         let above = start.checked_sub(1).map_or("", |above| lines[above]);
         let fails_test = contains_any(above, &[" FAILED", "<<< ERROR!", "<<< FAILURE!"])
             || scan::number(above).is_some_and(|(_, rest)| rest.starts_with(") "));
-        if !chain[0].frames.is_empty() && (fails_test || scan::ends_log(lines, end)) {
+        if !chain[0].frames.is_empty()
+            && (fails_test || scan::ends_log(lines, end) && !scan::follows_record(lines, start))
+        {
             found = Some(chain);
             break;
         }
@@ -88,10 +92,10 @@ fn chain<'a>(lines: &Lines<'a>, start: usize, first: Thrown<'a>) -> (Vec<Thrown<
             // A suppressed exception's own causes are indented like it.
             if suppressed_at.is_none_or(|indent| lines.indent(at) < indent || indent == lines.indent(start)) {
                 suppressed_at = None;
-                chain.push(cause);
-                if chain.len() > MAX_STACKS {
-                    chain.remove(1);
+                if chain.len() == MAX_CAUSES {
+                    break;
                 }
+                chain.push(cause);
             }
         } else if let Some(frame) = frame(line) {
             if suppressed_at.is_none() {
@@ -149,10 +153,7 @@ fn frame(line: &str) -> Option<Frame> {
 /// The head of an `hs_err` file, which the JVM also prints.
 fn jvm_crash(lines: &[&str]) -> Option<Finding> {
     let (start, _) = find_line(lines, |line| after(line, JVM_CRASH))?;
-    let mut texts = lines[start + 1..]
-        .iter()
-        .map(|line| line.trim_start_matches(['#', ' ']))
-        .filter(|text| !text.is_empty());
+    let mut texts = lines[start + 1..].iter().filter_map(|line| Some(line.strip_prefix("# ")?.trim_start()));
     let mut report = crash("java", before(texts.next().unwrap_or("fatal error"), " ("));
     report.address = lines[start..].iter().find_map(|line| scan::hex(after(line, "si_addr: ")?));
     // `C  [libcodec.so+0x1139]  decode+0x10`

@@ -1,6 +1,7 @@
 //! One reader for each tool that reports crashes.
 
 mod apple;
+mod apple_json;
 mod asan;
 mod assertion;
 mod cdb;
@@ -48,6 +49,7 @@ const FORMATS: &[&dyn Format] = &[
     &minidump::Minidump,
     &cdb::Cdb,
     &apple::Apple,
+    &apple_json::AppleJson,
     &rust::Rust,
     &go::Go,
     &java::Java,

@@ -22,7 +22,7 @@ impl Format for Node {
         if lines.iter().any(|line| line.contains("FATAL ERROR: ") && line.ends_with(FULL_HEAP)) {
             return Weight::Panic.of(crash("node", FULL_HEAP));
         }
-        announced(lines).or_else(|| uncaught(lines)).or_else(|| printed(lines))
+        announced(lines).or_else(|| uncaught(lines)).or_else(|| last_trace(lines, Weight::Trace))
     }
 }
 
@@ -70,16 +70,13 @@ fn uncaught(lines: &[&str]) -> Option<Finding> {
 }
 
 /// `console.error` prints a handled error in the same way, so it counts only if it ends the log.
-fn printed(lines: &[&str]) -> Option<Finding> {
-    last_trace(lines, Weight::Trace)
-}
-
 fn last_trace(lines: &[&str], weight: Weight) -> Option<Finding> {
     let last_frame = lines.iter().rposition(|line| frame(line).is_some())?;
     let (start, thrown) =
         lines[..last_frame].iter().enumerate().rev().find_map(|(at, line)| Some((at, named(line)?)))?;
     let (chain, end) = chain(lines, start, thrown);
-    let died = weight == Weight::Exception || scan::ends_log(lines, end);
+    let died =
+        weight == Weight::Exception || scan::ends_log(lines, end) && !scan::follows_record(lines, start);
     finding(Some(chain).filter(|chain| died && !chain[0].frames.is_empty())?, None, weight)
 }
 

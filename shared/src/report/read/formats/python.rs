@@ -6,6 +6,8 @@ use crate::report::read::{MAX_FRAMES, MAX_STACKS, push_frame, runtime};
 use crate::report::{Assertion, Frame};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
+const ATHERIS: &str = "Uncaught Python exception";
+const MAX_BANNER_LINES: usize = 40;
 const CHAINS: [&str; 2] =
     ["The above exception was the direct cause", "During handling of the above exception"];
 
@@ -76,7 +78,7 @@ fn exception(lines: &Lines) -> Option<Finding> {
     let causes = chain
         .map(|cause| (cause.raised.map_or("an exception", |(kind, _)| kind), innermost_first(cause.frames)));
     report.stacks = with_causes(crash_stack(innermost_first(last.frames)), "Caused by", causes);
-    if lines.iter().any(|line| line.contains("Uncaught Python exception")) {
+    if lines.iter().any(|line| line.contains(ATHERIS)) {
         Weight::Panic.of(report)
     } else if kind.starts_with("subprocess.") || last.raised.is_none() {
         Weight::Trace.of(report)
@@ -100,7 +102,7 @@ fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
         if line.ends_with(TRACEBACK) {
             let traceback = traceback(lines, at);
             at = traceback.end;
-            if member && !chained || chained && line.starts_with('|') && !line.contains("Exception Group") {
+            if member {
                 if chain.len() <= MAX_STACKS {
                     chain.insert(
                         0,
@@ -126,19 +128,21 @@ fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
 }
 
 fn was_handled(lines: &[&str], first: &Traceback, last: &Traceback) -> bool {
-    // An unhandled exception has unwound to the top of its script.
-    let reached_top = last.frames.first().is_some_and(|frame| {
-        matches!(frame.function.as_deref(), Some("<module>" | "_run_module_as_main" | "_bootstrap_inner"))
-    });
-    let ignored = first.start > 0 && lines[first.start - 1].starts_with("Exception ignored ");
-    let interrupted = last.raised.is_some_and(|(kind, _)| kind == "KeyboardInterrupt");
-    let debugger_start = last.raised.is_some_and(|(_, message)| message.starts_with("No module named 'lldb"));
-    let empty = last.frames.is_empty() && last.raised.is_none();
-    ignored
-        || interrupted
-        || debugger_start
-        || empty
-        || !reached_top && scan::was_logged(lines, first.start, last.end)
+    let above = first.start.checked_sub(1).map_or("", |above| lines[above]);
+    let (kind, message) = last.raised.unwrap_or_default();
+    let no_crash = above.starts_with("Exception ignored ")
+        || kind == "KeyboardInterrupt"
+        || message.starts_with("No module named 'lldb")
+        || last.frames.is_empty() && last.raised.is_none();
+    let logged = scan::follows_record(lines, first.start);
+    // An unhandled exception has unwound to the top of its script, thread or process.
+    let outermost = last.frames.first().and_then(|frame| frame.function.as_deref());
+    if matches!(outermost, Some("<module>" | "_run_module_as_main" | "_bootstrap_inner" | "_bootstrap")) {
+        return no_crash || logged && lines.get(last.end).is_some_and(|next| scan::is_record(next));
+    }
+    // Atheris and `unittest` catch what they report.
+    let reported = atheris_heading(lines, first.start).is_some() || above.starts_with("-----");
+    no_crash || !reported && (logged || !scan::ends_log(lines, last.end))
 }
 
 fn unboxed(line: &str) -> &str {
@@ -150,20 +154,28 @@ fn traceback<'a>(lines: &Lines<'a>, start: usize) -> Traceback<'a> {
     let mut below_frame = false;
     for (at, line) in lines.iter().enumerate().skip(start + 1) {
         let line = unboxed(line);
-        if line.ends_with(TRACEBACK) {
+        if line.ends_with(TRACEBACK) || line.contains("ERROR: libFuzzer") {
             traceback.end = at;
             break;
         }
+        let source = traceback.frames.last().and_then(|frame| frame.code.as_deref()).unwrap_or("");
+        let certainty = if below_frame && lines.indent(at) >= lines.indent(at - 1) {
+            Certainty::Unlikely
+        } else if after(source, "raise ").is_some_and(|class| class.starts_with(before(line, ":"))) {
+            Certainty::Sure
+        } else {
+            Certainty::Likely
+        };
+        if traceback.frames.len() > 2 * MAX_FRAMES {
+            traceback.frames.drain(1..MAX_FRAMES);
+        }
         if let Some(frame) = frame(line) {
-            if traceback.frames.len() > 2 * MAX_FRAMES {
-                traceback.frames.drain(1..MAX_FRAMES);
-            }
             traceback.frames.push(frame);
             below_frame = true;
         } else if let Some((count, _)) = after(line, "[Previous line repeated ").and_then(scan::number) {
             let repeated = traceback.frames.last().cloned();
             traceback.frames.extend(repeated.into_iter().cycle().take(count.min(2) as usize));
-        } else if let Some(raised) = raised(line, below_frame && lines.indent(at) >= lines.indent(at - 1)) {
+        } else if let Some(raised) = raised(line, certainty) {
             (traceback.raised, traceback.end) = (Some(raised), at + 1);
             break;
         } else if std::mem::take(&mut below_frame)
@@ -172,33 +184,44 @@ fn traceback<'a>(lines: &Lines<'a>, start: usize) -> Traceback<'a> {
             frame.code = scan::non_empty(line);
         }
     }
-    // Atheris names the exception above the traceback.
-    if let Some(banner) = lines[..start]
-        .iter()
-        .rev()
-        .take(MAX_BANNER_LINES)
-        .position(|line| line.contains("Uncaught Python exception"))
-    {
-        let named = lines[start - banner..start].first().and_then(|line| raised(line, false));
-        traceback.raised = traceback.raised.or(named);
-    }
+    traceback.raised = traceback.raised.or_else(|| raised(atheris_heading(lines, start)?, Certainty::Likely));
     traceback
 }
 
-const MAX_BANNER_LINES: usize = 8;
+/// Atheris names the exception above the traceback, below its banner.
+fn atheris_heading<'a>(lines: &[&'a str], traceback: usize) -> Option<&'a str> {
+    let above = &lines[traceback.saturating_sub(MAX_BANNER_LINES)..traceback];
+    Some(above.get(above.iter().rposition(|line| line.contains(ATHERIS))? + 1).unwrap_or(&""))
+}
 
-/// `package.NameError: message`. Right below a frame, a line is more likely its source.
-fn raised(line: &str, below_frame: bool) -> Option<(&str, &str)> {
+/// How well a line's position fits that of the exception.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Certainty {
+    /// Right below a frame, where its source would be.
+    Unlikely,
+    Likely,
+    /// The source above names it.
+    Sure,
+}
+
+/// `package.NameError: message`
+fn raised(line: &str, certainty: Certainty) -> Option<(&str, &str)> {
     let (name, message) = line.split_once(": ").unwrap_or((line.trim_end_matches(':'), ""));
-    let class = name.rsplit('.').next()?;
+    let class = name.rsplit('.').next().filter(|class| !class.is_empty())?;
     let is_path = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.' | '<' | '>'));
     let endings = ["Error", "Exception", "Warning", "Exit", "Interrupt", "Iteration", "Group", ".error"];
-    let conventional = endings.iter().any(|ending| name.ends_with(ending));
     // A logger's `INFO: …` is no class.
     let camel_case =
         class.trim_start_matches('_').starts_with(char::is_uppercase) && class.contains(char::is_lowercase);
     let qualified = name.contains('.') && class.starts_with(char::is_alphabetic) && !message.is_empty();
-    (is_path && (conventional || !below_frame && (camel_case || qualified))).then_some((name, message))
+    let needed = if endings.iter().any(|ending| name.ends_with(ending)) {
+        Certainty::Unlikely
+    } else if camel_case || qualified {
+        Certainty::Likely
+    } else {
+        Certainty::Sure
+    };
+    (is_path && certainty >= needed).then_some((name, message))
 }
 
 /// `File "a.py", line 3, in f`; `faulthandler` leaves out the second comma.

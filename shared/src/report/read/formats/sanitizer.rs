@@ -174,15 +174,9 @@ fn new_stack(heading: Option<(StackRole, &str)>, first: bool) -> Stack {
 /// A heading without its address and pid, since one report stands for many crashes.
 pub fn label(heading: &str) -> String {
     let heading = heading.trim_end_matches(':').trim_end_matches(" here").trim_end_matches(" at");
-    let words = heading
-        .split(' ')
-        .filter(|word| !word.starts_with("0x") && !word.starts_with("(0x") && *word != "at");
-    let mut label = scan::kept(
-        &words
-            .filter(|word| !word.contains("tid=") && !word.ends_with("ing)") && *word != "finished)")
-            .collect::<Vec<_>>()
-            .join(" "),
-    );
+    let varies = |word: &&str| contains_any(word, &["0x", "tid=", "running)", "finished)"]) || *word == "at";
+    let mut label =
+        scan::kept(&heading.split(' ').filter(|word| !varies(word)).collect::<Vec<_>>().join(" "));
     if let Some(first) = label.get_mut(..1) {
         first.make_ascii_uppercase();
     }
@@ -223,7 +217,12 @@ fn frame(text: &str) -> Frame {
         let place = scan::frame_at(place);
         (frame.file, frame.line, frame.column) = (place.file, place.line, place.column);
     }
-    frame.function = function_name(before(function, "+0x"));
+    // ClusterFuzz names the library where it has no symbol.
+    if function == "[vdso]" || function.contains(".so.") || function.ends_with(".so") {
+        frame.module = scan::non_empty(function);
+    } else {
+        frame.function = function_name(before(function, "+0x"));
+    }
     frame
 }
 
@@ -236,7 +235,8 @@ fn split_place(text: &str) -> (&str, Option<&str>) {
         !word.ends_with([')', '>', ']'])
             && (word.contains('.') && !word.contains("::")
                 || scan::file_and_line(word).1.is_some()
-                || word.ends_with(":0"))
+                || word.ends_with(":0")
+                || matches!(word, "??:?" | "_asan_rtl_"))
     };
     match memchr::memchr_iter(b' ', bytes).find(starts_path).or_else(|| text.rfind(' ').filter(is_place)) {
         Some(space) => (&text[..space], Some(&text[space + 1..])),

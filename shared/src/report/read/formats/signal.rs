@@ -1,10 +1,19 @@
-//! A death that only the parent reports: crashyard's collector, or a shell.
+//! A death of which only the signal is known, from crashyard's collector, a shell or a handler.
 
 use super::{Finding, Format, Lines, Weight, crash};
 use crate::report::read::scan::{after, first_word};
 
 const KILLED: &str = "crashyard: process killed by signal ";
 const TIMED_OUT: &str = "crashyard: process timed out after ";
+
+/// Followed by a signal's number: Android, Chromium and V8, QEMU, `afl-showmap`, Cargo.
+const NUMBERED: [&str; 5] = [
+    "Fatal signal ",
+    "Received signal ",
+    "uncaught target signal ",
+    "Program killed by signal ",
+    "(signal: ",
+];
 
 /// What `strsignal` calls the signals that mean a crash.
 const DESCRIPTIONS: [(&str, &str); 8] = [
@@ -48,11 +57,16 @@ impl Format for Signal {
             "point exception",
             "Abort",
             "core dumped",
+            " signal ",
+            "(signal: ",
         ]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let kind = lines.iter().rev().find_map(|line| from_collector(line).or_else(|| from_shell(line)))?;
+        let kind = lines
+            .iter()
+            .rev()
+            .find_map(|line| from_collector(line).or_else(|| by_number(line)).or_else(|| from_shell(line)))?;
         Weight::Exit.of(crash("signal", kind))
     }
 }
@@ -60,6 +74,10 @@ impl Format for Signal {
 fn from_collector(line: &str) -> Option<&str> {
     let signal = after(line, KILLED).map(first_word).filter(|name| !name.is_empty());
     signal.or_else(|| line.contains(TIMED_OUT).then_some("timeout"))
+}
+
+fn by_number(line: &str) -> Option<&'static str> {
+    fatal(first_word(NUMBERED.iter().find_map(|words| after(line, words))?).trim_end_matches(','))
 }
 
 /// The description alone, or in a script's `run.sh: line 3: 4242 Segmentation fault ./a.out`.

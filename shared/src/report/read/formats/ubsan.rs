@@ -9,7 +9,7 @@ const MARKER: &str = ": runtime error: ";
 const KINDS: [&str; 16] = [
     "out of bounds",
     "insufficient space",
-    "which does not point to an object",
+    "does not point to an object",
     "outside the range of representable values",
     "not a valid value",
     "incorrect function type",
@@ -63,7 +63,8 @@ fn kind(message: &str) -> &str {
     let end = message
         .find(|c: char| c.is_ascii_digit() || matches!(c, ':' | ',' | '\'' | '('))
         .unwrap_or(message.len());
-    let words = before(before(&message[..end], " of type"), " for type").trim_end_matches([' ', '-']);
+    let words = before(before(before(&message[..end], " of type"), " for type"), " from ")
+        .trim_end_matches([' ', '-']);
     Some(words.trim_end_matches(" of").trim_end_matches(" to"))
         .filter(|words| !words.is_empty())
         .unwrap_or("runtime error")

@@ -74,8 +74,11 @@ impl Format for Valgrind {
             let size = after(headline, " of size ").and_then(scan::number).map(|(size, _)| size);
             report.access = Some(Access { write: verb == "write", size });
         }
+        if headline.starts_with("Possible data race") {
+            report.access = sanitizer::access(headline);
+        }
         report.address = body.iter().find_map(|text| scan::hex(after(text, "ddress 0x")?));
-        if end.is_none() && lines.len() == start + 1 + own.len() && report.stacks.is_empty() {
+        if end.is_none() {
             report.notes.push(CUT_OFF.into());
         }
         let later = lines[start + 1..].iter().filter(|line| match error(line) {

@@ -1,0 +1,103 @@
+//! What a report holds besides its kind and frames, and how several logs become one report.
+
+use crashyard_shared::logs::Logs;
+use crashyard_shared::report::{self, Access, AddressClass, Report, Severity, StackRole, normalize_message};
+
+use crate::parse;
+use crate::samples::named;
+
+fn first_function(report: &Report, role: StackRole) -> Option<&str> {
+    report.stack(role)?.own_frames().next()?.function.as_deref()
+}
+
+#[test]
+fn other_stacks_have_their_roles() {
+    let freed = named("valgrind-invalid-free.txt");
+    assert_eq!(first_function(&freed, StackRole::Free), Some("drop_pixels"));
+    assert_eq!(first_function(&freed, StackRole::Allocation), Some("image_new"));
+    assert_eq!(first_function(&named("asan-gcc-double-free.txt"), StackRole::Free), Some("drop_pixels"));
+    assert_eq!(first_function(&named("tsan-data-race.txt"), StackRole::Conflict), Some("count_tile"));
+    assert_eq!(first_function(&named("go-data-race.txt"), StackRole::Conflict), Some("main.(*Cache).get"));
+}
+
+#[test]
+fn accesses_and_addresses_are_read() {
+    let overflow = named("valgrind-invalid-write.txt");
+    assert_eq!(overflow.access, Some(Access { write: true, size: Some(1) }));
+    assert_eq!(overflow.address, Some(0x4a400e0));
+    for null in ["asan-clang-segv-null.txt", "lldb-segv.txt", "go-nil-pointer.txt"] {
+        assert_eq!(named(null).address_class(), AddressClass::Null, "{null}");
+    }
+    // The "address" of an abort is the sender's process id.
+    assert_eq!(named("asan-gcc-abort.txt").address_class(), AddressClass::None);
+}
+
+#[test]
+fn the_overflowed_variable_is_the_nearest() {
+    assert_eq!(named("asan-clang-colour.txt").variable.as_deref(), Some("gamma_table"));
+    assert_eq!(named("asan-clang-stack-buffer-overflow.txt").variable.as_deref(), Some("bins"));
+}
+
+#[test]
+fn frames_keep_their_place_and_source() {
+    let top = |name| named(name).cleaned_frames().next().unwrap().clone();
+    let script = top("node-type-error.txt");
+    assert_eq!(
+        (script.file.as_deref(), script.line, script.column),
+        (Some("/src/render.js"), Some(2), Some(48))
+    );
+    assert_eq!(script.code.as_deref(), Some("function authorName(post) { return post.author.name; }"));
+    assert!(top("python-zero-division.txt").code.unwrap().contains('/'));
+    let windows = top("asan-windows-paths.txt");
+    assert_eq!(
+        (windows.file.as_deref(), windows.line),
+        (Some(r"C:\My Projects\tiff (x64)\strip.cc"), Some(41))
+    );
+    assert_eq!(top("gdb-wrapped-lines.txt").file.as_deref(), Some("q.c"));
+}
+
+#[test]
+fn a_cut_off_report_says_so() {
+    assert_eq!(named("asan-cut-off-in-a-name.txt").notes, ["The report is cut off."]);
+}
+
+#[test]
+fn the_three_logs_add_up() {
+    let report = report::parse(Logs {
+        stdout: b"crashyard: process killed by signal SIGABRT\n",
+        stderr: b"app: io.c:9: load: Assertion `size > 0' failed.\n",
+        crashdata: b"Program received signal SIGABRT, Aborted.\n#0  0x1 in load () at io.c:9\n#1  0x2 in main () at io.c:20\n",
+    });
+    assert_eq!(
+        (report.format.as_str(), report.title.as_str()),
+        ("gdb", "Assertion `size > 0` failed in load")
+    );
+    assert_eq!(report.cleaned_frames().count(), 2);
+}
+
+#[test]
+fn empty_logs_hold_no_crash() {
+    let report = parse("");
+    assert_eq!(
+        (report.crashed, report.title.as_str(), report.severity),
+        (false, "No crash detected", Severity::Unknown)
+    );
+}
+
+#[test]
+fn a_failure_keeps_its_title() {
+    let report = report::failure("Output differs between -O0 and -O2\nline 7");
+    assert_eq!((report.crashed, report.title.as_str()), (true, "Output differs between -O0 and -O2"));
+}
+
+#[test]
+fn messages_lose_their_values() {
+    for (message, masked) in [
+        ("index out of range [-1] with length 3", "index out of range [N] with length N"),
+        ("For input string: \"12x\"", "For input string: \"…\""),
+        ("can't map 0x7f00ab at  1.5e+10", "can't map N at N"),
+        ("called `Option::unwrap()` on utf8", "called `Option::unwrap()` on utf8"),
+    ] {
+        assert_eq!(normalize_message(message), masked);
+    }
+}
