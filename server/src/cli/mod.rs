@@ -3,6 +3,7 @@
 mod accounts;
 mod coverage;
 mod data;
+mod parse;
 mod repositories;
 mod serve;
 
@@ -30,6 +31,8 @@ pub struct Cli {
 enum Command {
     /// Run the server; also what runs without a command
     Serve(serve::Args),
+    /// Show the fault, the stacks and the severity that a log holds
+    Parse(parse::Args),
     #[command(flatten)]
     Accounts(accounts::Command),
     /// Manage the git repositories on whose source coverage and crashes are shown
@@ -43,6 +46,7 @@ enum Command {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(args),
+        Command::Parse(args) => parse::run(args),
         Command::Accounts(command) => accounts::run(command),
         Command::Repo(command) => repositories::run(command),
         Command::Coverage(command) => coverage::run(command),
