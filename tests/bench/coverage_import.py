@@ -26,6 +26,7 @@ from support.coverage import Project, Repo  # noqa: E402
 from support.server import Server  # noqa: E402
 
 LINES = 400
+LONG_FILE_LINES = 20_000
 FILES_PER_FOLDER = 50
 FORM = "covreporter"
 PYTHON_DECODING = """
@@ -121,11 +122,13 @@ def jacoco(files: Files) -> Iterator[str]:
     yield "</report>"
 
 
+def source_of(lines: int) -> str:
+    return "".join(f"    if (data[{n}] == 0x7f) return parse(data, size); // {n}\n" for n in range(lines))
+
+
 def make_repository(folder: Path, files: Files) -> Path:
-    repo = Repo(folder)
-    source = "".join(
-        f"    if (data[{line}] == 0x7f) return parse(data, size); // {line}\n" for line in range(LINES)
-    )
+    Repo(folder)
+    source = source_of(LINES)
     entries = "".join(f"M 644 :1 {path}\n" for path, _ in files)
     commit = "commit refs/heads/main\ncommitter Test <test@example.org> 0 +0000\ndata 0\n"
     stream = f"blob\nmark :1\ndata {len(source)}\n{source}{commit}{entries}"
@@ -160,6 +163,10 @@ def python_decoding(report: Path) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{it:.1f}" if isinstance(it, float) else str(it) for it in cells), "|")
+
+
 def measure(write: Callable[[Files], Iterator[str]], files: Files, repository: Path, compare: bool) -> float:
     """Prints one row, and returns the import's seconds."""
     with tempfile.TemporaryDirectory() as folder:
@@ -185,16 +192,25 @@ def measure(write: Callable[[Files], Iterator[str]], files: Files, repository: P
         finally:
             server.stop()
         size = report.stat().st_size / 2**20
-        print(
-            f"| {write.__name__} | {len(files)} | {size:.0f} | {seconds:.2f} | {memory:.0f} | {folder_ms:.1f} | {file_ms:.1f} |"
-        )
+        row(write.__name__, len(files), size, f"{seconds:.2f}", round(memory), folder_ms, file_ms)
         if is_form and compare:
             their_seconds, their_memory = python_decoding(report)
-            slower, larger = their_seconds / seconds, their_memory / memory
-            print(
-                f"| Python, decoding only | | | {their_seconds:.2f} ({slower:.1f}x) | {their_memory:.0f} ({larger:.1f}x) | | |"
-            )
+            slower = f"{their_seconds:.2f} ({their_seconds / seconds:.1f}x)"
+            larger = f"{their_memory:.0f} ({their_memory / memory:.1f}x)"
+            row("Python, decoding only", "", "", slower, larger, "", "")
         return seconds
+
+
+def long_file_ms(folder: Path) -> float:
+    repo, server = Repo(folder / "repository"), Server(folder)
+    repo.commit({"long.c": source_of(LONG_FILE_LINES)})
+    server.add_admin()
+    try:
+        project = Project(server.start(), repo.path)
+        project.upload({"long.c": {line: line % 7 for line in range(1, LONG_FILE_LINES + 1)}})
+        return median_ms(project, "file", path="long.c")
+    finally:
+        server.stop()
 
 
 def main() -> None:
@@ -212,6 +228,7 @@ def main() -> None:
         files = make_files(10 * count)
         repository = make_repository(Path(folder, "large"), files)
         large = {write: measure(write, files, repository, compare=False) for write in [lcov, covreporter]}
+        print(f"\nA file of {LONG_FILE_LINES} lines answered in {long_file_ms(Path(folder, 'long')):.1f} ms")
     for write, seconds in large.items():
         print(f"\n{write.__name__}: ten times the size took {seconds / small[write]:.1f} times the time")
 

@@ -111,3 +111,4 @@ def test_the_changed_lines_of_a_commit_range(cov, repo):
     assert [commit["summary"] for commit in reply["commits"]] == ["Append", "Edit"]
     assert changed(cov.get(route)) == [(1, "int first;", 9)]
     assert cov.get(route, 400, to="nowhere")["field"] == "to"
+    assert cov.get(route, 400, **{"from": end, "to": start})["field"] == "from"

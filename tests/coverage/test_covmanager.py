@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from CovReporter.CovReporter import CovReporter
-from support.coverage import counts_of
+from support.coverage import counts_of, run
 
 COLLECTIONS = "/covmanager/rest/collections/"
 CONFIGURATIONS = "/covmanager/rest/reportconfigurations/"
@@ -55,6 +55,22 @@ def test_the_command_submits_and_the_same_tree_comes_back(server, cov, coveralls
     )
     assert counts_of(cov.file(1, "src/a b+é.c")) == {2: 3, 3: 0}
     assert cov.detail(1)["warnings"] == []
+
+
+def test_real_grcov_output_keeps_its_counts(cov, repo, reporter, packets):
+    sources = [path.relative_to(repo.path) for path in repo.path.glob("src/*/*.c")]
+    run("gcc", "--coverage", "-Isrc", *sources, "-o", "app", cwd=repo.path)
+    (repo.path / "input").write_bytes(bytes(range(64)))
+    run("./app", "input", cwd=repo.path)
+    grcov = ["grcov", ".", "-s", ".", "-t", "coveralls+", "--token", "none", "--commit-sha", packets]
+    report = json.loads(run(*grcov, cwd=repo.path))
+    assert len(report["source_files"]) == 5
+    reporter.submit(json.loads(json.dumps(report)))
+    for entry in report["source_files"]:
+        file = cov.file(1, entry["name"])
+        expected = {line: count for line, count in enumerate(entry["coverage"], 1) if count is not None}
+        assert (file["source"], counts_of(file)) == ("ok", expected)
+    assert cov.files(cov.upload(json.dumps(report))) == cov.files(1)
 
 
 def test_browse_diff_and_aggregate(server, reporter, coveralls):

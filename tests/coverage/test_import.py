@@ -208,7 +208,7 @@ def test_submit_sends_one_report_or_the_sum_of_several(server, cov, packets, tmp
 
 def test_a_restricted_token_submits_only_for_its_tools_and_products(server, cov, packets):
     def status(scope, **fields):
-        client = Client(server.url, cov.post("/tokens", submit_only=True, scope=scope)["secret"])
+        client = Client(server.url, cov.post("/account/tokens", submit_only=True, scope=scope)["secret"])
         client.get("/collections", 403)
         query = {"repository": "proj"} | fields
         return client.request(

@@ -1,12 +1,17 @@
 //! What changed between two commits, file by file and line by line.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use crashyard_shared::api::coverage::MAX_SOURCE_BYTES;
 use crashyard_shared::coverage::{Hunk, LineMap};
 use git2::{Delta, DiffFile, DiffFindOptions, DiffOptions, Oid, Patch};
 
+use super::recent::Recent;
 use super::{CommitId, Git, plain};
+
+/// Finding renames takes long, and each page of a diff needs the same ones.
+static FILES: Recent<(Option<CommitId>, CommitId), Files> = Recent::new();
 
 /// Whether a line whose blanks changed is still the same line.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +23,11 @@ pub enum Spacing {
 /// Files that it does not list are the same in both commits.
 pub struct Changes<'a> {
     git: &'a Git,
+    files: Arc<Files>,
+}
+
+#[derive(Default)]
+struct Files {
     /// By new path.
     changed: BTreeMap<String, Change>,
     /// The new path of each file that left its old one; `None` if it was deleted.
@@ -33,11 +43,15 @@ struct Change {
 impl Git {
     /// With no `old`, every file is new.
     pub fn changes(&self, old: Option<CommitId>, new: CommitId) -> anyhow::Result<Changes<'_>> {
+        Ok(Changes { git: self, files: FILES.get_or_make((old, new), || self.changed_files(old, new))? })
+    }
+
+    fn changed_files(&self, old: Option<CommitId>, new: CommitId) -> anyhow::Result<Files> {
         let tree = |id| self.repository.find_commit(id).and_then(|commit| commit.tree()).map_err(plain);
         let (old, new) = (old.map(tree).transpose()?, tree(new)?);
         let mut diff = self.repository.diff_tree_to_tree(old.as_ref(), Some(&new), None).map_err(plain)?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true))).map_err(plain)?;
-        let mut changes = Changes { git: self, changed: BTreeMap::new(), moved: HashMap::new() };
+        let mut changes = Files::default();
         let path =
             |file: DiffFile| String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned();
         for delta in diff.deltas() {
@@ -88,12 +102,12 @@ impl Git {
 impl Changes<'_> {
     /// The new paths of the files that were added, edited or renamed, in order.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.changed.keys().map(String::as_str)
+        self.files.changed.keys().map(String::as_str)
     }
 
     /// `None` for a file that was added.
     pub fn old_path<'a>(&'a self, new_path: &'a str) -> Option<&'a str> {
-        match self.changed.get(new_path) {
+        match self.files.changed.get(new_path) {
             Some(change) => change.old.as_ref().map(|(path, _)| path.as_str()),
             None => Some(new_path),
         }
@@ -101,11 +115,11 @@ impl Changes<'_> {
 
     /// `None` for a file that was deleted.
     pub fn new_path<'a>(&'a self, old_path: &'a str) -> Option<&'a str> {
-        self.moved.get(old_path).map_or(Some(old_path), Option::as_deref)
+        self.files.moved.get(old_path).map_or(Some(old_path), Option::as_deref)
     }
 
     pub fn line_map(&self, new_path: &str, spacing: Spacing) -> LineMap {
-        match self.changed.get(new_path) {
+        match self.files.changed.get(new_path) {
             None => LineMap::default(),
             Some(Change { old: None, .. }) => nothing_in_common(),
             Some(Change { old: Some((_, old)), new }) => self.git.line_map(*old, *new, spacing),

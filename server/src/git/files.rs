@@ -1,21 +1,18 @@
 //! The files of a commit.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crashyard_shared::api::coverage::{MAX_SOURCE_BYTES, SourceStatus};
 use crashyard_shared::coverage::{PathIndex, decode_source};
 use git2::{FileMode, ObjectType, Oid};
-use parking_lot::Mutex;
 
+use super::recent::Recent;
 use super::{CommitId, Git, plain};
 
 const MAX_LINKS: usize = 8;
 const MAX_PATHS: usize = 5_000_000;
-const CACHED_INDEXES: usize = 8;
 
-/// By the id of the tree, which is a hash of its content, so an entry is never stale.
-static INDEXES: Mutex<VecDeque<(Oid, Arc<PathIndex>)>> = Mutex::new(VecDeque::new());
+static INDEXES: Recent<CommitId, PathIndex> = Recent::new();
 
 pub struct Source {
     pub status: SourceStatus,
@@ -105,14 +102,6 @@ impl Git {
 
     /// For finding a build's paths among the commit's.
     pub fn path_index(&self, commit: CommitId) -> anyhow::Result<Arc<PathIndex>> {
-        let tree = self.repository.find_commit(commit).map_err(plain)?.tree_id();
-        if let Some((_, index)) = INDEXES.lock().iter().find(|(id, _)| *id == tree) {
-            return Ok(index.clone());
-        }
-        let index = Arc::new(PathIndex::new(self.paths(commit)?));
-        let mut cache = INDEXES.lock();
-        cache.truncate(CACHED_INDEXES - 1);
-        cache.push_front((tree, index.clone()));
-        Ok(index)
+        INDEXES.get_or_make(commit, || self.paths(commit).map(PathIndex::new))
     }
 }

@@ -6,6 +6,7 @@ mod files;
 mod history;
 mod location;
 mod mirror;
+mod recent;
 
 use std::path::Path;
 use std::sync::Once;

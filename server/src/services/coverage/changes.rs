@@ -28,6 +28,9 @@ pub fn coverage(app: &App, _: &Caller, request: GetChangeCoverage) -> Result<Cha
     let git = &snapshot.git;
     let to = named(&snapshot, "to", request.to)?.unwrap_or(snapshot.commit);
     let from = named(&snapshot, "from", request.from)?.or_else(|| git.first_parent(to));
+    if from.is_some_and(|from| git.is_ancestor(to, from)) {
+        return Err(Error::field("from", "is a later commit than the range's end"));
+    }
     let unreadable = |error| Error::Conflict(format!("The repository cannot be read: {error}"));
     let changes =
         git.changes(from.map(|from| git.fork_point(from, to).unwrap_or(from)), to).map_err(unreadable)?;

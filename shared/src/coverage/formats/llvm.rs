@@ -10,10 +10,15 @@ use super::sink::Sink;
 use crate::coverage::normalize_path;
 
 pub fn exports<'de, M: MapAccess<'de>>(sink: &mut Sink, map: &mut M) -> Result<(), M::Error> {
-    objects(map, Export(sink))
+    objects(map, Export { sink, has_files: false, early: Vec::new() })
 }
 
-struct Export<'a, 's>(&'a mut Sink<'s>);
+struct Export<'a, 's> {
+    sink: &'a mut Sink<'s>,
+    has_files: bool,
+    /// Those that came before the files, as they do only in JSON that another program has rewritten.
+    early: Vec<Function>,
+}
 
 #[derive(Deserialize)]
 struct Function {
@@ -25,12 +30,22 @@ struct Function {
 
 impl Fields for Export<'_, '_> {
     fn field<'de, M: MapAccess<'de>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
-        let sink = &mut *self.0;
+        let sink = &mut *self.sink;
         match key {
-            "files" => objects(map, File { sink, path: None, segments: None, since_llvm_18: false }),
-            "functions" => each(map, |function| add_function(sink, &function)),
+            "files" => {
+                self.has_files = true;
+                objects(map, File { sink, path: None, segments: None, since_llvm_18: false })
+            }
+            "functions" if self.has_files => each(map, |function| add_function(sink, &function)),
+            // The size of one item bounds these together.
+            "functions" => map.next_value().map(|functions| self.early = functions),
             _ => skip(map),
         }
+    }
+
+    fn end(&mut self) -> Result<(), Fault> {
+        self.has_files = false;
+        self.early.drain(..).try_for_each(|function| add_function(self.sink, &function))
     }
 }
 

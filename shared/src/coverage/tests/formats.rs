@@ -109,6 +109,15 @@ fn gcov_paths_are_relative_to_their_own_documents_folder() {
 }
 
 #[test]
+fn llvm_functions_may_come_before_the_files() {
+    let original = fixture("before/llvm-cov.json");
+    let export = &serde_json::from_slice::<serde_json::Value>(&original).unwrap()["data"][0];
+    let reordered =
+        format!(r#"{{"data":[{{"functions":{},"files":{}}}]}}"#, export["functions"], export["files"]);
+    assert_eq!(parse(reordered).coverage, parse(original).coverage);
+}
+
+#[test]
 fn llvm_18_counts_a_line_on_which_skipped_code_comes_first() {
     let segments = json!([[1, 1, 5, 1, 1], [2, 1, 0, 0, 1], [2, 9, 3, 1, 1], [4, 2, 0, 0, 0]]);
     let export = |file: Value| parse(json!({"data": [{"files": [file]}]}).to_string());
