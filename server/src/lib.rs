@@ -3,6 +3,7 @@
 //! This library is the binary's inside, and no stable interface.
 
 pub mod cli;
+pub mod collector;
 pub mod error;
 pub mod git;
 pub mod http;

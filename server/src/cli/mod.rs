@@ -1,6 +1,7 @@
 //! The commands. Results go to stdout, all else to stderr; a usage or input error exits with 2.
 
 mod accounts;
+mod collector;
 mod coverage;
 mod data;
 mod parse;
@@ -34,6 +35,8 @@ enum Command {
     /// Show the fault, the stacks and the severity that a log holds
     Parse(parse::Args),
     #[command(flatten)]
+    Collector(collector::Command),
+    #[command(flatten)]
     Accounts(accounts::Command),
     /// Manage the git repositories on whose source coverage and crashes are shown
     #[command(subcommand)]
@@ -47,6 +50,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Serve(args) => serve::run(args),
         Command::Parse(args) => parse::run(args),
+        Command::Collector(command) => collector::run(command),
         Command::Accounts(command) => accounts::run(command),
         Command::Repo(command) => repositories::run(command),
         Command::Coverage(command) => coverage::run(command),

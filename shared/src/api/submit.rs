@@ -15,6 +15,7 @@ pub const MAX_BATCH_CRASHES: usize = 500;
 
 endpoints! {
     SubmitCrashes: Post "/crashes" Submit => Receipts;
+    OfferCrashes: Post "/crashes/offers" Submit => OfferReplies;
 }
 
 wire! {
@@ -61,11 +62,41 @@ wire! {
     }
 
     pub struct Receipt {
+        /// 0 if the key is that of a crash that was only counted.
         pub id: i64,
         pub bug: Option<i64>,
         pub bucket: Option<i64>,
         pub group: Option<i64>,
         /// The key was known, and nothing new was stored.
         pub duplicate: bool,
+    }
+
+    /// Counts those of the crashes that belong to a frequent bucket and would add nothing to it.
+    /// The others are to be submitted.
+    pub struct OfferCrashes {
+        pub offers: Vec<Offer>,
+    }
+
+    /// A crash without its logs and its testcase.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Offer {
+        /// The same as in a later submission. A crash offered again with it is counted once.
+        pub key: String,
+        /// In hex: the hash of all that signatures and grouping read from the logs.
+        pub fingerprint: String,
+        pub product: String,
+        pub version: String,
+        pub platform: String,
+        pub os: String,
+        pub tool: String,
+        pub target: String,
+        pub testcase_size: Option<u32>,
+        pub testcase_quality: i32,
+    }
+
+    pub struct OfferReplies {
+        /// In the order of the request: the bucket in which each was counted, or null.
+        pub counted_in: Vec<Option<i64>>,
     }
 }

@@ -1,0 +1,55 @@
+//! FuzzManager's configuration files, which are Python INI.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::Context;
+use ini::{Ini, ParseOption};
+
+#[derive(Default)]
+pub struct Conf(Ini);
+
+impl Conf {
+    /// A missing file reads as an empty one.
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let context = || format!("cannot read {}", path.display());
+        let bytes = match std::fs::read(path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(Self::default());
+            }
+            other => other.with_context(context)?,
+        };
+        // Python takes quotes and backslashes literally, and allows indented comments.
+        let literal = ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
+        let text = decode(&bytes);
+        let lines: Vec<_> = text.split(['\r', '\n']).map(str::trim).collect();
+        Ok(Self(Ini::load_from_str_opt(&lines.join("\n"), literal).with_context(context)?))
+    }
+
+    /// A value of `[Main]`, unless it is empty.
+    pub fn main(&self, key: &str) -> Option<String> {
+        self.0.get_from(Some("Main"), key).filter(|value| !value.is_empty()).map(unescape)
+    }
+
+    pub fn metadata(&self) -> BTreeMap<String, String> {
+        let entries = self.0.section(Some("Metadata")).into_iter().flat_map(|section| section.iter());
+        entries.map(|(key, value)| (key.to_owned(), unescape(value))).collect()
+    }
+}
+
+fn unescape(value: &str) -> String {
+    value.replace("%%", "%")
+}
+
+/// Editors and PowerShell's `>` write byte order marks and UTF-16.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    }
+}

@@ -1,0 +1,57 @@
+//! The statistics of an AFL++ or AFL instance.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crashyard_shared::api::fleet::Statistics;
+
+use super::Progress;
+
+/// Nothing if `fuzzer_stats` is missing or half written.
+pub fn read_afl_statistics(instance: &Path, now: SystemTime) -> Option<Progress> {
+    let text = fs::read(instance.join("fuzzer_stats")).ok()?;
+    let text = String::from_utf8_lossy(&text);
+    let fields: HashMap<_, _> = text
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .map(|(key, value)| (key.trim(), value.trim()))
+        .collect();
+    // Of several keys the first is today's, and the others are older or coarser.
+    let number = |keys: &[&str]| {
+        let mut values = keys.iter().filter_map(|key| fields.get(key)?.parse::<f64>().ok());
+        values.find(|&value| value.is_finite() && value > 0.0).map(|value| value.ceil() as i64)
+    };
+    let now = now.duration_since(UNIX_EPOCH).ok()?.as_secs() as i64;
+    let age = |keys: &[&str]| number(keys).map(|time| (now - time).max(0));
+    let executions = number(&["execs_done"])?;
+    let seconds_since_update = age(&["last_update"])?;
+    let seconds_since_find = age(&["last_find", "last_path"]);
+    // Without a find, all its executions were dry. The queue may be ahead of the statistics.
+    let at_last_find =
+        executions_at_last_find(instance).filter(|&count| count > 0 || seconds_since_find.is_none());
+    Some(Progress {
+        statistics: Statistics {
+            executions: Some(executions),
+            executions_per_second: number(&["execs_ps_last_min", "execs_per_sec"]),
+            executions_since_find: at_last_find.map(|count| (executions - count).max(0)),
+            corpus_size: number(&["corpus_count", "paths_total"]),
+            edges: number(&["edges_found"]),
+        },
+        seconds_running: number(&["run_time"]).or_else(|| Some(age(&["start_time"])? - seconds_since_update)),
+        seconds_since_find,
+        seconds_since_update,
+        ended: false,
+    })
+}
+
+fn executions_at_last_find(instance: &Path) -> Option<i64> {
+    let counter =
+        |name: &str| name.split(',').find_map(|part| part.strip_prefix("execs:")?.parse::<i64>().ok());
+    fs::read_dir(instance.join("queue"))
+        .ok()?
+        .flatten()
+        .filter_map(|entry| counter(entry.file_name().to_str()?))
+        .max()
+}
