@@ -7,5 +7,7 @@ pub mod collector;
 pub mod error;
 pub mod git;
 pub mod http;
+pub mod outbound;
 pub mod services;
 pub mod store;
+pub mod tls;

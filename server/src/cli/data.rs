@@ -7,26 +7,42 @@ use anyhow::{Context, bail};
 
 use crate::services::App;
 use crate::store::Store;
+use crate::store::location::{DATABASE_FILE, Location};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct DataArgs {
     /// The data directory
     #[arg(long = "data", env = "CRASHYARD_DATA", default_value = "crashyard-data", value_name = "DIR")]
     pub directory: PathBuf,
+    /// Use PostgreSQL instead of SQLite: postgres://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, env = "CRASHYARD_DATABASE", hide_env_values = true, value_name = "URL")]
+    pub database: Option<String>,
+    /// Keep large testcases in s3://BUCKET/PREFIX, with the standard AWS_* variables
+    #[arg(long, env = "CRASHYARD_BLOBS", value_name = "URL")]
+    pub blobs: Option<String>,
 }
 
 impl DataArgs {
     /// Creates what is missing. Works beside a running server.
     pub fn open(&self) -> anyhow::Result<App> {
-        Ok(App::new(Store::open(&self.directory).with_context(|| self.cannot_open())?))
+        let Self { directory, database, blobs } = self.clone();
+        let store = Store::open_at(&Location { directory, database, blobs });
+        Ok(App::new(store.with_context(|| self.cannot_open())?))
     }
 
-    /// Keeps other servers off the directory while the file is open.
-    pub fn lock(&self) -> anyhow::Result<File> {
+    pub fn exists(&self) -> bool {
+        self.database.is_some() || self.directory.join(DATABASE_FILE).exists()
+    }
+
+    /// Keeps other servers off an SQLite directory while the file is open.
+    pub fn lock(&self) -> anyhow::Result<Option<File>> {
+        if self.database.is_some() {
+            return Ok(None);
+        }
         let file = File::options().create(true).append(true).open(self.directory.join("lock"));
         let file = file.with_context(|| self.cannot_open())?;
         match file.try_lock() {
-            Ok(()) => Ok(file),
+            Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => {
                 bail!("another server is running on {}", self.directory.display())
             }
@@ -35,6 +51,9 @@ impl DataArgs {
     }
 
     fn cannot_open(&self) -> String {
-        format!("cannot open the data in {}", self.directory.display())
+        match self.database {
+            Some(_) => "cannot open the data in PostgreSQL".into(),
+            None => format!("cannot open the data in {}", self.directory.display()),
+        }
     }
 }

@@ -2,11 +2,13 @@
 
 mod accounts;
 mod collector;
+mod copy;
 mod coverage;
 mod data;
 mod parse;
 mod repositories;
 mod serve;
+mod single_sign_on;
 
 use std::process::ExitCode;
 
@@ -44,6 +46,8 @@ enum Command {
     /// Count, send and search coverage reports
     #[command(subcommand)]
     Coverage(coverage::Command),
+    /// Move an installation between SQLite and PostgreSQL, and verify the copy
+    Copy(copy::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -54,14 +58,14 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Accounts(command) => accounts::run(command),
         Command::Repo(command) => repositories::run(command),
         Command::Coverage(command) => coverage::run(command),
+        Command::Copy(args) => copy::run(args),
     }
 }
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging();
-    #[expect(deprecated, reason = "its successor takes minutes to build")]
-    drop(rustls::crypto::ring::default_provider().install_default());
+    drop(crate::tls::provider().install_default());
     run(cli.command.unwrap_or(Command::Serve(cli.serve))).unwrap_or_else(|error| {
         eprintln!("crashyard: {error:#}");
         ExitCode::from(2)

@@ -1,13 +1,15 @@
 use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context;
 
 use super::data::DataArgs;
-use crate::http;
+use super::single_sign_on::SingleSignOnArgs;
 use crate::services::background::Background;
 use crate::services::{App, sessions};
+use crate::{http, tls};
 
 #[derive(clap::Args, Debug)]
 #[group(id = "serve")]
@@ -16,6 +18,8 @@ pub struct Args {
     network: NetworkArgs,
     #[command(flatten)]
     data: DataArgs,
+    #[command(flatten)]
+    single_sign_on: SingleSignOnArgs,
 }
 
 #[derive(clap::Args, Debug)]
@@ -26,10 +30,17 @@ pub struct NetworkArgs {
     /// Where people reach the server, if not at the listening address: for links and cookies
     #[arg(long, env = "CRASHYARD_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     public_url: Option<String>,
+    /// Serve HTTPS with this certificate chain, in PEM
+    #[arg(long, env = "CRASHYARD_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, env = "CRASHYARD_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let app = args.data.open()?;
+    let mut app = args.data.open()?;
+    app.single_sign_on = args.single_sign_on.provider();
     let _lock = args.data.lock()?;
     let listener = args.network.bind()?;
     args.network.serve(app, listener)
@@ -42,17 +53,20 @@ impl NetworkArgs {
 
     pub fn serve(self, app: App, listener: TcpListener) -> anyhow::Result<ExitCode> {
         let app = Arc::new(app);
-        let local_url = format!("http://{}", reachable(listener.local_addr()?));
+        let tls =
+            self.tls_cert.zip(self.tls_key).map(|(chain, key)| tls::server(&chain, &key)).transpose()?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let local_url = format!("{scheme}://{}", reachable(listener.local_addr()?));
         let url = self.public_url.as_ref().unwrap_or(&local_url);
         app.set_public_url(url)?;
-        let background = Background::start(&app, true)?;
+        let background = Background::start(&app, !app.store.is_shared())?;
         let mut greeting = format!("crashyard {} is serving at {local_url}\n", env!("CARGO_PKG_VERSION"));
         if let Some(key) = sessions::setup_key(&app)? {
             greeting +=
                 &format!("There is no user yet. Set up the first admin at\n\n  {url}/setup/?key={key}\n\n");
         }
         eprint!("{greeting}");
-        let served = http::serve(app, listener, http::Options { public_url: self.public_url });
+        let served = http::serve(app, listener, http::Options { public_url: self.public_url, tls });
         background.stop();
         served?;
         Ok(ExitCode::SUCCESS)

@@ -89,8 +89,10 @@ async fn call(
     let route = &dispatcher.routes.0[index];
     let credentials = Credentials::of(http);
     let length = header(http, "content-length").parse::<u64>().ok();
-    let small =
-        length.map_or(header(http, "transfer-encoding").is_empty(), |length| length <= SMALL_BODY_BYTES);
+    let small = length
+        .map_or(matches!(route.method, Method::Get | Method::Delete) && !route.spooled, |length| {
+            length <= SMALL_BODY_BYTES
+        });
     if !small {
         let (shared, credentials) = (dispatcher.clone(), credentials.clone());
         on_thread(move || credentials.admit(&shared.app, &shared.routes.0[index])).await?;
@@ -115,6 +117,7 @@ async fn call(
         captures,
         query: http.query_string().into(),
         content_type: header(http, "content-type").into(),
+        cookies: cookies(http),
         body: Vec::new(),
         spooled: None,
     };
@@ -149,6 +152,11 @@ async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 
 
 fn header<'a>(http: &'a HttpRequest, name: &str) -> &'a str {
     http.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+/// HTTP/2 may send each cookie in a header of its own.
+fn cookies(http: &HttpRequest) -> String {
+    http.headers().get_all("cookie").filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join(";")
 }
 
 /// Heeds a proxy's `Forwarded` and `X-Forwarded-*`; a client that lies misleads only itself.

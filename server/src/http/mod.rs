@@ -9,6 +9,7 @@ mod openapi;
 mod reply;
 mod request;
 mod routes;
+mod single_sign_on;
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -30,26 +31,29 @@ const SHUTDOWN_SECONDS: u64 = 5;
 pub struct Options {
     /// Without a final slash. If absent, each request's own host is used.
     pub public_url: Option<String>,
+    pub tls: Option<rustls::ServerConfig>,
 }
 
 /// Serves until SIGINT or SIGTERM, then lets requests that have begun end.
-pub fn serve(app: Arc<App>, listener: TcpListener, options: Options) -> std::io::Result<()> {
+pub fn serve(app: Arc<App>, listener: TcpListener, mut options: Options) -> std::io::Result<()> {
+    let tls = options.tls.take();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let dispatcher = web::Data::new(Dispatcher::new(app, options, cores));
     actix_web::rt::System::new().block_on(async {
         let app = move || {
             actix_web::App::new().app_data(dispatcher.clone()).default_service(web::to(dispatch::handle))
         };
-        HttpServer::new(app)
+        let server = HttpServer::new(app)
             .workers(cores.min(MAX_WORKERS))
             .worker_max_blocking_threads(BLOCKING_THREADS_PER_WORKER)
             .client_request_timeout(HEAD_TIMEOUT)
             .keep_alive(KEEP_ALIVE)
             .shutdown_signal(stop_requested()?)
-            .shutdown_timeout(SHUTDOWN_SECONDS)
-            .listen(listener)?
-            .run()
-            .await
+            .shutdown_timeout(SHUTDOWN_SECONDS);
+        match tls {
+            Some(tls) => server.listen_rustls_0_23(listener, tls)?.run().await,
+            None => server.listen(listener)?.run().await,
+        }
     })
 }
 

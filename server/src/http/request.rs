@@ -24,6 +24,8 @@ pub struct Request {
     pub captures: Captures,
     pub query: String,
     pub content_type: String,
+    /// The `Cookie` headers, joined.
+    pub cookies: String,
     pub body: Vec<u8>,
     pub(super) spooled: Option<File>,
 }
@@ -40,6 +42,10 @@ impl Request {
             .filter(|(key, _)| key == name)
             .last()
             .map(|(_, it)| it.into())
+    }
+
+    pub fn cookie(&self, name: &str) -> Option<&str> {
+        self.cookies.split(';').find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
     }
 
     /// The body of a spooled route, from its start.

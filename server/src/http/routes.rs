@@ -97,6 +97,7 @@ impl Routes {
         let mut routes = Self::default();
         super::fuzzmanager::add(&mut routes);
         super::api::add(&mut routes);
+        super::single_sign_on::add(&mut routes);
         routes
     }
 

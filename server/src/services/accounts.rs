@@ -3,7 +3,7 @@
 use crashyard_shared::api::account::*;
 use crashyard_shared::api::{Done, Permission};
 
-use super::{App, Caller, input, secrets};
+use super::{App, Caller, input, secrets, throttle};
 use crate::error::{Error, Result};
 use crate::store::counts::DAY;
 use crate::store::{Db, accounts};
@@ -42,6 +42,7 @@ pub fn act_as(app: &App, name: &str) -> Result<Caller> {
 }
 
 pub fn change_password(app: &App, caller: &Caller, request: ChangePassword) -> Result<Done> {
+    throttle::attempt(app, &caller.name)?;
     let current =
         app.store.read(|db| accounts::by_id(db, caller.user))?.and_then(|account| account.password_hash);
     if !secrets::password_matches(&request.current, current.as_deref()) {
@@ -49,6 +50,7 @@ pub fn change_password(app: &App, caller: &Caller, request: ChangePassword) -> R
     }
     let hash = secrets::hash_password("new", &request.new)?;
     app.store.write(|db| {
+        throttle::succeeded(db, &caller.name)?;
         accounts::set_password(db, caller.user, &hash, caller.session.as_deref().unwrap_or_default())?;
         caller.event(app, "audit.password_changed", "changed their password").record(db)
     })?;

@@ -1,5 +1,5 @@
 use super::clock::Clock;
-use super::{ingest, rules};
+use super::{ingest, rules, single_sign_on};
 use crate::error::Result;
 use crate::store::events::NewEvent;
 use crate::store::{Db, Store, settings};
@@ -12,6 +12,7 @@ pub struct App {
     pub clock: Clock,
     pub rules: rules::Cache,
     pub ingest: ingest::Queue,
+    pub single_sign_on: Option<single_sign_on::Provider>,
 }
 
 impl App {
@@ -21,6 +22,7 @@ impl App {
             clock: Clock::from_environment(),
             rules: Default::default(),
             ingest: Default::default(),
+            single_sign_on: None,
         }
     }
 

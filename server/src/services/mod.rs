@@ -3,6 +3,7 @@
 //! A service that answers a route has the shape `fn(&App, &Caller, Request) -> Result<Reply>`.
 
 pub mod accounts;
+pub mod admin;
 mod app;
 pub mod background;
 pub mod bugs;
@@ -22,6 +23,8 @@ pub mod query;
 pub mod rules;
 pub mod secrets;
 pub mod sessions;
+pub mod single_sign_on;
+mod throttle;
 
 pub use app::App;
 pub use caller::Caller;

@@ -3,7 +3,7 @@
 use crashyard_shared::api::Permission;
 use crashyard_shared::api::account::{GetSession, LogIn, Role, Session, SetUp, User};
 
-use super::{App, Caller, secrets};
+use super::{App, Caller, secrets, throttle};
 use crate::error::{Error, Result};
 use crate::store::counts::DAY;
 use crate::store::{Db, accounts, settings};
@@ -20,25 +20,35 @@ pub struct Login {
 }
 
 pub fn current(app: &App, caller: &Caller, _: GetSession) -> Result<Session> {
-    app.store.read(|db| describe(db, caller.user))
+    app.store.read(|db| describe(app, db, caller.user))
 }
 
-fn describe(db: &Db, user: i64) -> Result<Session> {
+fn describe(app: &App, db: &Db, user: i64) -> Result<Session> {
     let user = accounts::by_id(db, user)?.map(|it| User {
         id: it.id,
         name: it.name,
         role: it.role,
         scope: it.scope,
     });
-    Ok(Session { user, needs_setup: !accounts::any_user(db)?, version: env!("CARGO_PKG_VERSION").into() })
+    Ok(Session {
+        user,
+        needs_setup: !accounts::any_user(db)?,
+        single_sign_on: app.single_sign_on.is_some(),
+        version: env!("CARGO_PKG_VERSION").into(),
+    })
 }
 
 pub fn log_in(app: &App, request: &LogIn) -> Result<Login> {
-    let account = app.store.read(|db| accounts::by_name(db, request.username.trim()))?;
+    let name = request.username.trim();
+    throttle::attempt(app, name)?;
+    let account = app.store.read(|db| accounts::by_name(db, name))?;
     let hash = account.as_ref().and_then(|account| account.password_hash.as_deref());
     let matches = secrets::password_matches(&request.password, hash);
     match account.filter(|account| matches && !account.disabled) {
-        Some(account) => app.store.write(|db| start(app, db, account.id)),
+        Some(account) => app.store.write(|db| {
+            throttle::succeeded(db, name)?;
+            start(app, db, account.id)
+        }),
         None => Err(Error::Unauthenticated("The user name or the password is wrong".into())),
     }
 }
@@ -46,7 +56,7 @@ pub fn log_in(app: &App, request: &LogIn) -> Result<Login> {
 pub(super) fn start(app: &App, db: &Db, user: i64) -> Result<Login> {
     let (now, secret) = (app.now(), secrets::generate());
     accounts::add_session(db, user, &secrets::digest(&secret), now, now + SESSION_SECONDS)?;
-    Ok(Login { session: describe(db, user)?, secret })
+    Ok(Login { session: describe(app, db, user)?, secret })
 }
 
 pub fn log_out(app: &App, caller: &Caller) -> Result {

@@ -53,6 +53,14 @@ pub fn by_name(db: &Db, name: &str) -> Result<Option<Account>> {
     db.optional(&format!("{ACCOUNT} WHERE u.name = ?1"), &[&name])
 }
 
+pub fn by_identity(db: &Db, identity: &str) -> Result<Option<Account>> {
+    db.optional(&format!("{ACCOUNT} WHERE u.identity = ?1"), &[&identity])
+}
+
+pub fn set_identity(db: &Db, user: i64, identity: &str, disabled: bool) -> Result {
+    db.run("UPDATE users SET identity = ?2, disabled = ?3 WHERE id = ?1", &[&user, &identity, &disabled])
+}
+
 pub fn by_session(db: &Db, hash: &str, now: i64) -> Result<Option<Account>> {
     let sql = format!("{ACCOUNT} JOIN sessions s ON s.user_id = u.id WHERE s.hash = ?1 AND s.expires > ?2");
     db.optional(&sql, &[&hash, &now])

@@ -3,7 +3,7 @@
 use super::{Db, Store};
 use crate::error::{Error, Result};
 
-const MIGRATIONS: &[&str] = &[
+pub(super) const MIGRATIONS: &[&str] = &[
     // The format's version is the number of migrations.
     include_str!("migrations/0001_core.sql"),
     include_str!("migrations/0002_coverage.sql"),
@@ -19,9 +19,10 @@ pub fn apply(store: &Store) -> Result {
             let found = version(store, db)?;
             let Some(migration) = MIGRATIONS.get(found) else { return Ok(found) };
             if found == 0 {
-                db.script("CREATE TABLE migrations (version INTEGER PRIMARY KEY);")?;
+                store.driver.set_up(db)?;
+                store.driver.migrate(db, "CREATE TABLE migrations (version INTEGER PRIMARY KEY);")?;
             }
-            db.script(migration)?;
+            store.driver.migrate(db, migration)?;
             db.run("INSERT INTO migrations (version) VALUES (?1)", &[&(found + 1)])?;
             Ok(found + 1)
         })?;

@@ -1,6 +1,7 @@
 //! All SQL, one module a subject. Functions take the [`Db`] of a [`Store::read`] or [`Store::write`].
 
 pub mod accounts;
+pub mod admin;
 pub mod blobs;
 pub mod bodies;
 pub mod buckets;
@@ -9,6 +10,7 @@ pub mod bug_rows;
 pub mod bugs;
 pub mod cohorts;
 pub mod conditions;
+pub mod copy;
 pub mod counts;
 pub mod coverage;
 pub mod crash_list;
@@ -17,9 +19,13 @@ pub mod events;
 pub mod groups;
 pub mod jobs;
 pub mod lifecycle;
+pub mod location;
+pub mod login_attempts;
 pub mod lookups;
 mod migrations;
 pub mod parts;
+mod postgres;
+mod schema;
 pub mod settings;
 pub mod sources;
 pub mod sql;
@@ -37,7 +43,6 @@ pub use conditions::Conditions;
 pub use sql::Db;
 pub use values::Json;
 
-const DATABASE_FILE: &str = "crashyard.sqlite";
 /// More readers than this are closed after use.
 const IDLE_READERS: usize = 8;
 
@@ -47,6 +52,14 @@ trait Driver: Send + Sync {
     /// A reader sees one snapshot. A writer waits until it is the only one, in any process.
     fn begin(&self, db: &Db, writes: bool) -> Result;
     fn has_table(&self, db: &Db, name: &str) -> Result<bool>;
+    /// Runs before the first migration.
+    fn set_up(&self, db: &Db) -> Result;
+    /// Runs statements that are written in SQLite's types.
+    fn migrate(&self, db: &Db, migration: &str) -> Result;
+    /// The highest id that the table has ever had.
+    fn last_id(&self, db: &Db, table: &str) -> Result<i64>;
+    /// New rows of the table get higher ids than `last`.
+    fn skip_ids(&self, db: &Db, table: &str, last: i64) -> Result;
 }
 
 pub struct Store {
@@ -56,26 +69,23 @@ pub struct Store {
     readers: Mutex<Vec<Box<Db>>>,
     pub blobs: Blobs,
     directory: PathBuf,
+    shared: bool,
 }
 
 impl Store {
-    /// Creates what is missing, and migrates what is old.
-    pub fn open(directory: &Path) -> Result<Self> {
-        create_private_directory(directory)?;
-        let store = Self {
-            driver: Box::new(sqlite::Sqlite { file: directory.join(DATABASE_FILE) }),
-            writer: FairMutex::default(),
-            readers: Mutex::default(),
-            blobs: Blobs::Folder(directory.join("blobs")),
-            directory: directory.to_owned(),
-        };
-        migrations::apply(&store)?;
-        Ok(store)
+    /// Whether other servers may have the same database.
+    pub fn is_shared(&self) -> bool {
+        self.shared
     }
 
     /// The data directory. Of what is in it, only the database and `blobs` cannot be made again.
     pub fn directory(&self) -> &Path {
         &self.directory
+    }
+
+    /// New rows of the table get higher ids than `last`.
+    pub fn skip_ids(&self, db: &Db, table: &str, last: i64) -> Result {
+        self.driver.skip_ids(db, table, last)
     }
 
     /// Runs `work` on one snapshot.
@@ -114,12 +124,4 @@ impl Store {
         self.driver.begin(&*db, writes)?;
         Ok(db)
     }
-}
-
-/// Open bugs are secrets, so other users of the machine stay out.
-fn create_private_directory(directory: &Path) -> std::io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(directory)
 }

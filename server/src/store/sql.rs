@@ -39,7 +39,7 @@ pub trait Connection: Send {
     fn execute(&self, sql: &str, params: Params) -> Result<u64>;
     /// Calls `visit` with each row. It may run other queries.
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result;
-    /// Runs several statements, such as a migration, written in SQLite's types.
+    /// Runs several statements, in the database's own dialect.
     fn script(&self, sql: &str) -> Result;
 }
 

@@ -38,6 +38,26 @@ impl Driver for Sqlite {
     fn has_table(&self, db: &Db, name: &str) -> Result<bool> {
         db.exists("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1", &[&name])
     }
+
+    fn set_up(&self, _: &Db) -> Result {
+        Ok(())
+    }
+
+    fn migrate(&self, db: &Db, migration: &str) -> Result {
+        db.script(migration)
+    }
+
+    fn last_id(&self, db: &Db, table: &str) -> Result<i64> {
+        Ok(db.optional("SELECT seq FROM sqlite_sequence WHERE name = ?1", &[&table])?.unwrap_or(0))
+    }
+
+    fn skip_ids(&self, db: &Db, table: &str, last: i64) -> Result {
+        if db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?2) WHERE name = ?1", &[&table, &last])? == 0
+        {
+            db.run("INSERT INTO sqlite_sequence (name, seq) VALUES (?1, ?2)", &[&table, &last])?;
+        }
+        Ok(())
+    }
 }
 
 fn open(file: &Path) -> Result<rusqlite::Connection> {

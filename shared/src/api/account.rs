@@ -6,6 +6,8 @@ use crate::{endpoints, wire};
 /// A request that changes something with a session cookie must carry this header, with any
 /// value. Another site's page cannot set it.
 pub const CSRF_HEADER: &str = "X-Requested-With";
+/// A page, not a route of the API: it leads to the provider, and from there to its `next` parameter.
+pub const SINGLE_SIGN_ON_PATH: &str = "/oidc/login/";
 
 endpoints! {
     GetSession: Get "/session" Anyone => Session;
@@ -43,6 +45,8 @@ wire! {
         pub user: Option<User>,
         /// The server has no user yet.
         pub needs_setup: bool,
+        /// Users can log in through OpenID Connect.
+        pub single_sign_on: bool,
         pub version: String,
     }
 

@@ -1,6 +1,7 @@
 //! The requests and replies of `/api/v1`, one module a subject.
 
 pub mod account;
+pub mod admin;
 pub mod blockers;
 pub mod buckets;
 pub mod bugs;

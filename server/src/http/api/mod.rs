@@ -1,6 +1,7 @@
 //! `/api/v1`: each route, declared in `crashyard_shared::api`, with the service that answers it.
 
 pub mod account;
+mod admin;
 mod coverage;
 mod crashes;
 mod lifecycle;
@@ -17,6 +18,7 @@ pub fn add(routes: &mut Routes) {
     account::add(routes);
     lifecycle::add(routes);
     coverage::add(routes);
+    admin::add(routes);
 
     routes.json(history::list);
     routes.json(history::undo);

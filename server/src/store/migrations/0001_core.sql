@@ -41,6 +41,14 @@ CREATE TABLE sessions (
     expires INTEGER NOT NULL
 );
 
+-- Logins that have not succeeded.
+CREATE TABLE login_attempts (
+    key TEXT PRIMARY KEY, -- a hash of the user name
+    count INTEGER NOT NULL,
+    last_at INTEGER NOT NULL
+);
+CREATE INDEX login_attempts_by_time ON login_attempts (last_at);
+
 -- Where crashes come from. What a client does not know is empty.
 CREATE TABLE sources (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,88 @@
+//! Where an installation keeps its data, and opening it there.
+
+use std::path::{Path, PathBuf};
+
+use super::blobs::{Blobs, Folder, S3, Shelf};
+use super::postgres::{BlobTable, Postgres};
+use super::sqlite::Sqlite;
+use super::{Driver, Store, migrations, settings};
+use crate::error::{Error, Result};
+
+pub const DATABASE_FILE: &str = "crashyard.sqlite";
+/// The setting that names the S3 bucket, if there is one. It belongs to the place, not to the data.
+pub(super) const BLOBS_SETTING: &str = "blobs";
+
+#[derive(Clone, Default)]
+pub struct Location {
+    /// With PostgreSQL it holds only mirrors and temporary files.
+    pub directory: PathBuf,
+    /// `postgres://…`; else SQLite.
+    pub database: Option<String>,
+    /// `s3://…`; else the one that was given before, if any.
+    pub blobs: Option<String>,
+}
+
+impl Store {
+    /// SQLite and files in a directory.
+    pub fn open(directory: &Path) -> Result<Self> {
+        Self::open_at(&Location { directory: directory.into(), ..Location::default() })
+    }
+
+    /// Creates what is missing, and migrates what is old.
+    pub fn open_at(location: &Location) -> Result<Self> {
+        let directory = &location.directory;
+        let (driver, shelf): (Box<dyn Driver>, Box<dyn Shelf>) = match &location.database {
+            Some(url) => {
+                let database = Postgres::new(url)?;
+                (Box::new(database.clone()), Box::new(BlobTable::new(database)))
+            }
+            None => {
+                let file = directory.join(DATABASE_FILE);
+                (Box::new(Sqlite { file }), Box::new(Folder(directory.join("blobs"))))
+            }
+        };
+        create_private_directory(directory)?;
+        let mut store = Self {
+            driver,
+            writer: Default::default(),
+            readers: Default::default(),
+            blobs: Blobs(shelf),
+            directory: directory.clone(),
+            shared: location.database.is_some(),
+        };
+        migrations::apply(&store)?;
+        if let Some(bucket) = store.bucket(location.blobs.as_deref())? {
+            store.blobs = Blobs(Box::new(bucket));
+        }
+        Ok(store)
+    }
+
+    /// Servers that disagreed about the bucket would each miss the others' blobs.
+    fn bucket(&self, given: Option<&str>) -> Result<Option<S3>> {
+        let given = given.map(|text| text.trim_end_matches('/'));
+        let moved =
+            |place: &str| Error::Conflict(format!("the blobs are in {place}; `crashyard copy` moves them"));
+        match (self.read(|db| settings::get(db, BLOBS_SETTING))?, given) {
+            (Some(known), Some(given)) if known != given => Err(moved(&known)),
+            (Some(known), _) => S3::new(&known).map(Some),
+            (None, None) => Ok(None),
+            (None, Some(_)) if !self.blobs.names()?.is_empty() => {
+                Err(moved(if self.shared { "the database" } else { "the data directory" }))
+            }
+            (None, Some(given)) => {
+                let bucket = S3::new(given)?;
+                bucket.probe()?;
+                self.write(|db| settings::set(db, BLOBS_SETTING, given))?;
+                Ok(Some(bucket))
+            }
+        }
+    }
+}
+
+/// Open bugs are secrets, so other users of the machine stay out.
+fn create_private_directory(directory: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(directory)
+}

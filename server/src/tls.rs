@@ -1,0 +1,117 @@
+//! TLS for the server's own port, and for the connections that it makes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{self, CryptoProvider};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::{
+    ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme,
+    WantsVerifier,
+};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+#[expect(deprecated, reason = "its successor takes minutes to build")]
+pub fn provider() -> CryptoProvider {
+    crypto::ring::default_provider()
+}
+
+pub fn server(certificate: &Path, key: &Path) -> anyhow::Result<ServerConfig> {
+    let chain = certificates(certificate)?;
+    let key = PrivateKeyDer::from_pem_file(key)
+        .with_context(|| format!("cannot read a private key from {}", key.display()))?;
+    let config = ServerConfig::builder_with_provider(provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, key);
+    config.context("the key does not fit the certificate")
+}
+
+/// Trusts the system's authorities, which `SSL_CERT_FILE` replaces, or Mozilla's where it has none.
+pub fn for_http() -> TlsConfig {
+    for_http_trusting(&rustls_native_certs::load_native_certs().certs)
+}
+
+pub fn for_http_trusting(authorities: &[CertificateDer]) -> TlsConfig {
+    let roots = match authorities {
+        [] => RootCerts::WebPki,
+        _ => authorities.iter().map(|it| Certificate::from_der(it).to_owned()).into(),
+    };
+    TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(provider())).root_certs(roots).build()
+}
+
+/// Trusts the authorities in a PEM file, else the system's.
+pub fn verifying_client(authorities: Option<&Path>) -> anyhow::Result<ClientConfig> {
+    let system = || Ok(rustls_native_certs::load_native_certs().certs);
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities.map_or_else(system, certificates)?);
+    Ok(client()?.with_root_certificates(roots).with_no_client_auth())
+}
+
+/// Encrypts without asking who is there, which is what PostgreSQL's `prefer` and `require` mean.
+pub fn trusting_client() -> anyhow::Result<ClientConfig> {
+    let anyone = Arc::new(AnyServer(provider()));
+    Ok(client()?.dangerous().with_custom_certificate_verifier(anyone).with_no_client_auth())
+}
+
+fn client() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
+    ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions()
+}
+
+pub fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let all = read.with_context(|| format!("cannot read certificates from {}", file.display()))?;
+    ensure!(!all.is_empty(), "{} holds no certificate in PEM", file.display());
+    Ok(all)
+}
+
+#[derive(Debug)]
+struct AnyServer(CryptoProvider);
+
+impl ServerCertVerifier for AnyServer {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(
+            message,
+            certificate,
+            signed,
+            &self.0.signature_verification_algorithms,
+        )
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(
+            message,
+            certificate,
+            signed,
+            &self.0.signature_verification_algorithms,
+        )
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.signature_verification_algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,89 @@
+//! What admins manage: users, everyone's tokens, products and the audit log.
+
+use super::account::{Role, Scope, Token};
+use super::history::Event;
+use super::{Done, Timestamp};
+use crate::{endpoints, wire};
+
+endpoints! {
+    ListUsers: Get "/admin/users" Admin => Vec<ManagedUser>;
+    CreateUser: Post "/admin/users" Admin => ManagedUser;
+    EditUser: Patch "/admin/users/{id}" Admin => ManagedUser;
+    ListAllTokens: Get "/admin/tokens" Admin => Vec<OwnedToken>;
+    RevokeAnyToken: Delete "/admin/tokens/{id}" Admin => Done;
+    ListProductTotals: Get "/admin/products" Admin => Vec<ProductTotals>;
+    ListAuditEvents: Get "/admin/audit" Admin => Vec<Event>;
+}
+
+wire! {
+    /// Lists users by name.
+    pub struct ListUsers {}
+
+    pub struct ManagedUser {
+        pub id: i64,
+        pub name: String,
+        pub role: Role,
+        pub scope: Scope,
+        pub disabled: bool,
+        /// The user logs in through OpenID Connect, and has no password.
+        pub single_sign_on: bool,
+        pub created: Timestamp,
+    }
+
+    /// Adds a user who logs in with a password.
+    pub struct CreateUser {
+        pub username: String,
+        pub password: String,
+        pub role: Role,
+        /// An admin cannot be restricted.
+        #[serde(default)]
+        pub scope: Scope,
+    }
+
+    /// Changes the fields that are given. Answers 409 if no admin would be left.
+    #[derive(Default)]
+    pub struct EditUser {
+        pub id: i64,
+        pub role: Option<Role>,
+        pub scope: Option<Scope>,
+        /// A disabled user can neither log in nor use a token.
+        pub disabled: Option<bool>,
+        /// Ends the user's sessions.
+        pub password: Option<String>,
+    }
+
+    /// Lists the tokens of all users, newest first.
+    pub struct ListAllTokens {}
+
+    pub struct OwnedToken {
+        pub user: String,
+        pub token: Token,
+    }
+
+    /// Revokes any user's token.
+    pub struct RevokeAnyToken {
+        pub id: i64,
+    }
+
+    /// Lists products by name. A product exists from its first crash.
+    pub struct ListProductTotals {}
+
+    pub struct ProductTotals {
+        pub name: String,
+        pub crashes: i64,
+        pub bugs: i64,
+        pub versions: i64,
+        pub tools: i64,
+        pub first_seen: Timestamp,
+        pub last_seen: Timestamp,
+    }
+
+    /// Lists changes of accounts and of the server's set-up, newest first.
+    #[derive(Default)]
+    pub struct ListAuditEvents {
+        /// Only events with a lower id.
+        pub before: Option<i64>,
+        /// 50 unless given, at most 500.
+        pub limit: Option<u32>,
+    }
+}
