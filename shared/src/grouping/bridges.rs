@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::crash::{Call, Crash, function_at, path};
+use super::crash::{Crash, function_at, path};
 use super::fault::Fault;
+use super::lost;
 use super::partition::{Partition, classes, count_distinct, labelled};
 
 /// Why a bridge was built, and one crash on it.
@@ -13,8 +14,8 @@ pub struct Note {
     pub text: &'static str,
 }
 
-struct Bridges<'s, 'a> {
-    crashes: &'s [Crash<'a>],
+pub struct Bridges<'s, 'a> {
+    pub crashes: &'s [Crash<'a>],
     partition: &'s mut Partition,
     notes: Vec<Note>,
 }
@@ -26,14 +27,12 @@ pub fn build(crashes: &[Crash], partition: &mut Partition) -> Vec<Note> {
     bridges.same_race();
     bridges.same_expression();
     bridges.stray_accesses();
-    bridges.missing_stacks();
-    bridges.lost_top_frames();
-    bridges.lost_callers();
+    lost::attach(&mut bridges);
     bridges.notes
 }
 
 impl<'s, 'a> Bridges<'s, 'a> {
-    fn join(&mut self, members: &[usize], text: &'static str) {
+    pub fn join(&mut self, members: &[usize], text: &'static str) {
         if self.partition.join_all(members) {
             self.notes.push(Note { member: members[0], text });
         }
@@ -50,12 +49,12 @@ impl<'s, 'a> Bridges<'s, 'a> {
         }
     }
 
-    /// Joins each group whose crashes want a label to the group that offers it, if just one does. A group
+    /// Joins each group whose crashes all want a label to the group that offers it, if just one does. A group
     /// that fits two others joins neither, so it never ties them together.
-    fn attach<Label: Hash + Eq>(
+    pub fn attach<Label: Hash + Eq>(
         &mut self,
         text: &'static str,
-        wants: impl Fn(&'s Crash<'a>) -> Vec<Label>,
+        wants: impl Fn(&'s Crash<'a>) -> Option<Label>,
         offers: impl Fn(&'s Crash<'a>) -> Vec<Label>,
     ) {
         let crashes = self.crashes;
@@ -71,9 +70,10 @@ impl<'s, 'a> Bridges<'s, 'a> {
             }
         }
         for set in self.partition.sets() {
-            let labels = set.iter().flat_map(|&index| wants(&crashes[index]));
-            let roots = labels.filter_map(|label| offered.get(&label)).flatten();
-            let others: Vec<usize> = roots.copied().filter(|&root| root != set[0]).collect();
+            let offering = |&index: &usize| offered.get(&wants(&crashes[index])?);
+            let Some(roots) = set.iter().map(offering).collect::<Option<Vec<_>>>() else { continue };
+            let others: Vec<usize> =
+                roots.into_iter().flatten().copied().filter(|&root| root != set[0]).collect();
             if count_distinct(&others) == 1 {
                 self.join(&[set[0], others[0]], text);
             }
@@ -141,69 +141,5 @@ impl<'s, 'a> Bridges<'s, 'a> {
                 self.join(&class, "One access shows as several kinds of fault, depending on where it lands.");
             }
         }
-    }
-
-    /// A panic without a backtrace still names its line, and an assertion its text.
-    fn missing_stacks(&mut self) {
-        let labels = |crash: &'s Crash<'a>, named: bool| {
-            let top = crash.stack.first().filter(|top| top.place.function.is_empty() != named);
-            let label = |top: &Call<'a>| match crash.fault {
-                Fault::Assertion => (&top.place.file, 0, crash.template),
-                _ => (&top.place.file, top.place.line, crash.evidence.kind.as_str()),
-            };
-            top.map(label).into_iter().collect()
-        };
-        let text = "Some logs have no stack, but name the same place.";
-        self.attach(text, |crash| labels(crash, false), |crash| labels(crash, true));
-    }
-
-    /// An optimiser may report a fault of an inlined function in its caller: at the call, at the inlined
-    /// function's own line, or at no line.
-    fn lost_top_frames(&mut self) {
-        let likeness = |crash: &'s Crash<'a>| {
-            let evidence = crash.evidence;
-            (crash.fault, &evidence.kind, crash.template, evidence.write, evidence.size)
-        };
-        let usable = |crash: &Crash| !matches!(crash.fault, Fault::Recursion | Fault::Hang | Fault::Freed);
-        self.attach(
-            "Optimised builds lack the innermost, inlined frame.",
-            |crash| {
-                let Some(top) = crash.stack.first().filter(|_| usable(crash)) else { return Vec::new() };
-                let line = (top.place.line, 0);
-                let column = (top.place.column != 0).then_some((top.place.line, top.place.column));
-                vec![(top.function, column.unwrap_or(line), likeness(crash))]
-            },
-            |crash| {
-                let ([inlined, caller, ..], true) = (&crash.stack[..], usable(crash)) else {
-                    return Vec::new();
-                };
-                let (call, inner) = (caller.place, inlined.place);
-                let positions =
-                    [(0, 0), (call.line, 0), (call.line, call.column), (inner.line, inner.column)];
-                // Without debug information every frame has no line.
-                let known = positions.into_iter().filter(|_| call.line != 0);
-                known.map(|position| (caller.function, position, likeness(crash))).collect()
-            },
-        );
-    }
-
-    /// A function that ends by calling a helper leaves no frame.
-    fn lost_callers(&mut self) {
-        let label = |crash: &'s Crash<'a>, depth: usize| {
-            let (top, caller) = (crash.site().first()?, crash.site().get(depth)?);
-            let call = (caller.place.line, caller.place.column);
-            (call.0 != 0 && crash.fault != Fault::Hang).then_some((
-                crash.fault,
-                crash.template,
-                top.function,
-                caller.function,
-                call,
-            ))
-        };
-        self.attach(
-            "Optimised builds lack the frame of a tail call.",
-            |crash| label(crash, 1).into_iter().collect(),
-            |crash| label(crash, 2).into_iter().collect(),
-        );
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::evidence::{Evidence, Place};
+use super::evidence::Evidence;
 use super::fault::Fault;
+use super::places::Place;
 use super::{messages, names};
 
 pub type FunctionId = usize;
@@ -44,6 +45,15 @@ impl<'a> Crash<'a> {
     /// The stack that holds the bug. Freed memory is used in many places, and freed too early in one.
     pub fn site(&self) -> &[Call<'a>] {
         if self.fault == Fault::Freed { &self.related } else { &self.stack }
+    }
+
+    /// The top of the stack, if the log gives only its file and line.
+    pub fn nameless_top(&self) -> Option<&Call<'a>> {
+        self.stack.first().filter(|top| top.place.function.is_empty())
+    }
+
+    pub fn named_top(&self) -> Option<&Call<'a>> {
+        self.stack.first().filter(|top| !top.place.function.is_empty())
     }
 
     pub fn object(&self) -> Option<Object<'a>> {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::evidence::{Evidence, Place};
+use super::evidence::Evidence;
 use super::explain::listed;
 use super::fault::Fault;
+use super::places::Place;
 
 /// Sentences on what varies among a group's crashes. Empty if nothing does.
 pub fn differences(members: &[Evidence]) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! Is a function the bug's own place, or a helper that several callers misuse, each in its own way?
 //!
-//! The answer comes from the memory, the messages and the calls that the set of crashes shows.
+//! The answer comes from the memory, the messages and the calls that the set of crashes shows, and where
+//! those leave it open, from the words of the function's name.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,9 +10,10 @@ use super::fault::Fault;
 use super::messages::{MESSAGE_DEPTH, is_about_bounds};
 use super::names;
 use super::partition::{classes, count_distinct};
+use super::vocabulary::{Words, is_accessor};
 
 /// So many callers of one faulty read are likelier to share a bug than to have one each.
-const MANY_CALLERS: usize = 4;
+const MANY_CALLERS: usize = 5;
 /// A function that is seen calling so many others hands work out, to functions that check for themselves.
 const DISPATCHER_CALLEES: usize = 3;
 
@@ -55,19 +57,28 @@ pub struct Suspect<'s, 'a> {
 impl Suspect<'_, '_> {
     pub fn is_helper(&self) -> bool {
         let (first, depth) = (self.crashes[0], self.depth);
-        let top_is_shared = || self.graph.caller_count(first.site()[0].function) > 1;
+        let words = Words::of(self.name());
+        let unknown = self.name().contains("+0x");
         match first.fault {
-            Fault::Bounds => depth < 2 && self.is_lent_its_bounds(),
-            Fault::Null => depth == 0 && (self.any(|crash| crash.evidence.indirect) || self.states_width()),
-            Fault::Freed => depth < 2 && !self.any(|crash| holds_pointer(crash, depth)),
-            // An allocator's wrapper, then perhaps a constructor that uses it.
-            Fault::Leak => depth == 0 || depth == 1 && top_is_shared(),
-            Fault::Exhaustion => depth == 0,
+            Fault::Bounds => depth < 2 && self.is_lent_its_bounds(&words),
+            Fault::Null => depth == 0 && (self.is_indirect() && !words.works() || self.is_accessor()),
+            Fault::Freed => {
+                let general = words.releases() || words.allocates() || unknown && depth == 0;
+                depth < 3
+                    && !self.any(|crash| holds_pointer(crash, depth))
+                    && (general || self.caller_uses_it())
+            }
+            Fault::Leak | Fault::Exhaustion => depth < 3 && (words.allocates() || unknown && depth == 0),
+            Fault::Error | Fault::Assertion | Fault::Abort if words.only_checks() => true,
             // A silent failure routine, then perhaps the one check that uses it.
             Fault::Abort if !self.any(|crash| !crash.template.is_empty()) => {
-                depth == 0 || depth == 1 && !top_is_shared()
+                let top_is_shared = self.graph.caller_count(first.stack[0].function) > 1;
+                !words.works() && (depth == 0 || depth == 1 && !top_is_shared)
             }
-            Fault::Error if depth < 2 && self.states_width() && is_about_bounds(first) => true,
+            Fault::Assertion => depth < 2 && self.is_accessor(),
+            Fault::Error if depth < 2 && self.is_accessor() && is_about_bounds(first) => true,
+            // A library words its complaints by the input.
+            Fault::Error if self.is_indirect() => false,
             Fault::Error | Fault::Abort => depth + 1 < MESSAGE_DEPTH && self.is_given_its_message(),
             _ => false,
         }
@@ -81,8 +92,21 @@ impl Suspect<'_, '_> {
         &self.crashes[0].site()[self.depth].place.function
     }
 
-    fn states_width(&self) -> bool {
-        names::states_width(self.name())
+    fn is_accessor(&self) -> bool {
+        is_accessor(self.name()) && self.callers().len() < MANY_CALLERS
+    }
+
+    fn is_indirect(&self) -> bool {
+        self.any(|crash| crash.evidence.indirect)
+    }
+
+    fn callers(&self) -> HashSet<FunctionId> {
+        self.crashes.iter().filter_map(|crash| self.caller(crash)).collect()
+    }
+
+    /// Each caller has the memory freed, and then uses it itself.
+    fn caller_uses_it(&self) -> bool {
+        self.crashes.iter().all(|crash| self.caller(crash) == function_at(&crash.stack, 0))
     }
 
     fn caller(&self, crash: &Crash) -> Option<FunctionId> {
@@ -97,16 +121,19 @@ impl Suspect<'_, '_> {
     }
 
     /// Whether it is the callers that know how large the memory is.
-    fn is_lent_its_bounds(&self) -> bool {
+    fn is_lent_its_bounds(&self, words: &Words) -> bool {
         let function = self.crashes[0].site()[self.depth].function;
         if self.any(|crash| crash.allocation.iter().any(|call| call.function == function)) {
             return false;
         }
-        if self.states_width() {
+        if self.is_accessor() {
             return true;
         }
         let writes = self.any(|crash| crash.evidence.write == Some(true));
-        let indirect = self.any(|crash| crash.evidence.indirect);
+        let indirect = self.is_indirect();
+        if words.works() {
+            return writes && self.callers_bring_their_own_memory();
+        }
         if self.depth > 0 {
             return writes && indirect && self.callers_bring_their_own_memory();
         }
@@ -156,8 +183,7 @@ impl Suspect<'_, '_> {
 
     /// An accessor calls nothing, and is not what a dispatcher hands a whole construct to.
     fn looks_like_a_parser(&self) -> bool {
-        let callers: HashSet<FunctionId> =
-            self.crashes.iter().filter_map(|crash| self.caller(crash)).collect();
+        let callers = self.callers();
         self.graph.callee_count(self.crashes[0].stack[0].function) > 0
             || callers.len() >= MANY_CALLERS
             || callers.iter().any(|&caller| self.graph.callee_count(caller) >= DISPATCHER_CALLEES)

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::crash::{Crash, function_at, path};
+use super::crash::{Crash, path};
 use super::partition::classes;
 
 /// Frames that decide a message: a failure routine, the checks above it, and their caller.
@@ -14,7 +14,9 @@ const LEAST_WORDS: usize = 2;
 pub fn reduce_to_templates(crashes: &mut [Crash]) {
     let by_function = classes(0..crashes.len(), |index| {
         let crash = &crashes[index];
-        function_at(&crash.stack, 0).filter(|_| crash.fault.is_exact())
+        // A frame that lost its line may stand for several places.
+        let top = crash.stack.first().filter(|top| top.place.line != 0 || top.place.file.is_empty())?;
+        crash.fault.is_exact().then_some(top.function)
     });
     for members in by_function {
         let templates: HashSet<&str> =

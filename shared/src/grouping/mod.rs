@@ -1,8 +1,8 @@
 //! Grouping crashes into bugs, from their reports alone.
 //!
 //! Each report is reduced to its [`Evidence`]. [`group`] then sorts a set of evidence by the place that
-//! its fault points to (`sites`, `loops`), joins places that are one bug seen in two ways (`bridges`), and
-//! says what it did (`explain`, `similar`). Where the logs cannot decide, crashes stay apart.
+//! its fault points to (`sites`, `loops`), joins places that are one bug seen in two ways (`bridges`, `lost`),
+//! and says what it did (`explain`, `similar`). Where the logs cannot decide, crashes stay apart.
 
 mod bridges;
 mod crash;
@@ -13,12 +13,15 @@ mod fault;
 mod helpers;
 mod ignore;
 mod loops;
+mod lost;
 mod messages;
 mod names;
 mod partition;
+mod places;
 mod similar;
 mod sites;
 mod statements;
+mod vocabulary;
 
 pub use differences::differences;
 pub use evidence::Evidence;

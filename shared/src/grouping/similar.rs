@@ -39,12 +39,12 @@ pub fn find(crashes: &[Crash], group_of: &[usize], count: usize) -> Vec<Similar>
         |crash| format!("Both overflow memory from {}, which may be too small.", crash.allocation[0].place),
     );
     pairs.sharing(
-        |crash| Some((&crash.evidence.kind, function_at(&crash.stack, 0)?)).filter(|_| !is_nameless(crash)),
+        |crash| Some((&crash.evidence.kind, crash.named_top()?.function)),
         |crash| format!("Both are {} in {}, at different places.", crash.evidence.kind, crash.stack[0].place),
     );
     pairs.sharing(
         |crash| {
-            let top = crash.stack.first().filter(|_| is_nameless(crash))?;
+            let top = crash.nameless_top()?;
             Some((top.function, top.place.column, crash.template))
         },
         |crash| {
@@ -61,10 +61,6 @@ pub fn find(crashes: &[Crash], group_of: &[usize], count: usize) -> Vec<Similar>
         |crash| format!("Both fail at {}, in different ways.", crash.stack[0].place.position()),
     );
     pairs.found
-}
-
-fn is_nameless(crash: &Crash) -> bool {
-    crash.stack.first().is_some_and(|top| top.place.function.is_empty())
 }
 
 impl<'s, 'a> Suggestions<'s, 'a> {

@@ -4,17 +4,19 @@
 //! and one of them lies further down the same file, nothing moved, and two lines are two statements. Such
 //! proofs are collected first. Crashes are then joined by ever weaker likenesses, never against a proof.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
 
 use super::crash::{Crash, Object};
-use super::evidence::Place;
 use super::fault::Fault;
 use super::messages::{is_about_bounds, opening};
 use super::partition::{Partition, classes, count_distinct};
+use super::places::Place;
 
 /// One missing check lets through the accesses of several lines, each within this many of the last.
 const NEARBY_LINES: u32 = 8;
+/// Among more statements than this, nearness says nothing.
+const NEAREST_LIMIT: usize = 32;
 
 /// A crash at one depth of its site.
 struct Spot<'a> {
@@ -50,8 +52,15 @@ impl<'a> Spot<'a> {
 
     /// Whether a line added above this spot would have moved a frame around it.
     fn is_pinned(&self) -> bool {
-        let below = |other: &Place| other.file == self.place.file && other.line > self.place.line;
-        self.entry.is_some_and(below) || self.caller.is_some_and(below)
+        self.is_above_entry() || self.caller.is_some_and(|caller| self.is_above(caller))
+    }
+
+    fn is_above_entry(&self) -> bool {
+        self.entry.is_some_and(|entry| self.is_above(entry))
+    }
+
+    fn is_above(&self, other: &Place) -> bool {
+        other.file == self.place.file && other.line > self.place.line
     }
 
     fn mark(&self) -> Option<(u32, &'a str)> {
@@ -96,7 +105,7 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
     let named = !first.site()[depth].place.function.is_empty();
     let ranks = statements.collect_proofs();
     statements.join_by(|spot| Some((spot.entry, spot.place, spot.words)));
-    statements.join_neighbours();
+    statements.join_neighbours(members.len());
     statements.join_by(|spot| Some((spot.place, spot.words)));
     // Without a function, only an assertion's text is rare enough to be followed through a whole file.
     if named || first.fault == Fault::Assertion {
@@ -145,12 +154,52 @@ impl<'a> Statements<'a> {
         spots.chunk_by(|&a, &b| self.spots[b].continues(&self.spots[a])).map(<[usize]>::to_vec).collect()
     }
 
-    /// Nearby lines reached through different callers, in what is likely one build.
-    fn join_neighbours(&mut self) {
+    /// Statements reached through different callers, in what is likely one build. Its proofs are numbered
+    /// from `first_proof`.
+    fn join_neighbours(&mut self, first_proof: usize) {
         let entry = |index: usize| self.spots[index].entry.filter(|_| self.spots[index].place.line != 0);
-        for build in classes(0..self.spots.len(), entry) {
-            for run in self.runs(build) {
+        for (number, mut build) in classes(0..self.spots.len(), entry).into_iter().enumerate() {
+            for run in self.runs(build.clone()) {
                 self.join(&run);
+            }
+            // One anchor may be at the same line by chance, so only a column or the code proves anything.
+            build.retain(|&index| self.spots[index].mark().is_some() && self.spots[index].is_above_entry());
+            for same_mark in classes(build.iter().copied(), |index| self.spots[index].mark()) {
+                self.join(&same_mark);
+            }
+            let statements = classes(build, |index| Some(self.partition.root(index)));
+            for statement in statements.iter().filter(|_| statements.len() > 1) {
+                let root = self.partition.root(statement[0]);
+                self.proofs[root].insert(first_proof + number);
+            }
+        }
+    }
+
+    /// Lines move by little, so a statement is the one of another build that is much nearer than any other.
+    fn join_nearest(&mut self) {
+        let sets = self.partition.sets();
+        if !(3..=NEAREST_LIMIT).contains(&sets.len()) {
+            return;
+        }
+        let lines: Vec<BTreeSet<u32>> =
+            sets.iter().map(|set| set.iter().map(|&index| self.spots[index].place.line).collect()).collect();
+        let distance = |a: usize, b: usize| {
+            let around = |&line: &u32| {
+                let nearest = [lines[b].range(..line).next_back(), lines[b].range(line..).next()];
+                nearest.into_iter().flatten().map(|other| other.abs_diff(line)).min()
+            };
+            lines[a].iter().filter_map(around).min().unwrap_or(u32::MAX)
+        };
+        for a in 0..sets.len() {
+            let mut others: Vec<_> =
+                (0..sets.len()).filter(|&b| b != a).map(|b| (distance(a, b), b)).collect();
+            others.sort_unstable();
+            let (nearest, second) = (others[0], others[1]);
+            let (spot, other) = (&self.spots[sets[a][0]], &self.spots[sets[nearest.1][0]]);
+            let unmarked = sets[a].iter().all(|&index| self.spots[index].mark().is_none());
+            let alike = spot.words == other.words && spot.write == other.write && spot.place.line != 0;
+            if unmarked && alike && nearest.0.saturating_mul(3) < second.0 {
+                self.join(&[sets[a][0], sets[nearest.1][0]]);
             }
         }
     }
@@ -163,6 +212,7 @@ impl<'a> Statements<'a> {
         for same_rank in classes(all.clone(), rank) {
             self.join(&same_rank);
         }
+        self.join_nearest();
         if fault.is_exact() {
             self.join_by(|spot| spot.mark().filter(|(_, code)| !code.is_empty()));
             self.join_by(|spot| Some((spot.place.line, spot.mark()?)));
