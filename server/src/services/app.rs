@@ -11,6 +11,7 @@ pub struct App {
     pub store: Store,
     pub clock: Clock,
     pub rules: rules::Cache,
+    pub facts: super::buckets::FactsCache,
     pub ingest: ingest::Queue,
     pub single_sign_on: Option<single_sign_on::Provider>,
 }
@@ -21,6 +22,7 @@ impl App {
             store,
             clock: Clock::from_environment(),
             rules: Default::default(),
+            facts: Default::default(),
             ingest: Default::default(),
             single_sign_on: None,
         }

@@ -13,6 +13,7 @@ type Undo = fn(&App, &Db, &Caller, &Event) -> Result;
 /// By the beginning of an event's kind.
 const UNDO: &[(&str, Undo)] = &[
     // One line for each subject that records undoable events.
+    ("bucket.", super::buckets::undo),
     ("triage.", super::lifecycle::triage::undo),
 ];
 

@@ -11,6 +11,7 @@ use crate::store::{Db, jobs};
 
 pub(super) const KINDS: &[&Kind] = &[
     // One line for each kind of job.
+    &super::buckets::SCAN,
     &super::coverage::mirrors::FETCH,
     &super::coverage::import::MAP_WAITING,
     &super::coverage::blockers::SEARCH,

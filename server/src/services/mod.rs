@@ -6,6 +6,7 @@ pub mod accounts;
 pub mod admin;
 mod app;
 pub mod background;
+pub mod buckets;
 pub mod bugs;
 mod caller;
 pub mod clock;

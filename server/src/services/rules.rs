@@ -24,19 +24,23 @@ impl Rules {
         self.ignored.get(product).unwrap_or(&NONE)
     }
 
-    fn load(db: &Db, stamp: i64) -> Result<Self> {
-        let parsed =
-            buckets::signatures(db)?.into_iter().filter_map(|(id, text)| match Signature::parse(&text) {
-                Ok(signature) => Some((id, signature)),
-                Err(error) => {
-                    tracing::warn!(
-                        bucket = id,
-                        error = error.message,
-                        "this signature cannot be read and matches nothing"
-                    );
-                    None
-                }
-            });
+    /// Signatures that `previous` has are not compiled again.
+    fn load(db: &Db, stamp: i64, previous: Option<&Self>) -> Result<Self> {
+        let compiled = previous.iter().flat_map(|rules| rules.signatures.signatures());
+        let compiled: HashMap<&str, &Signature> = compiled.map(|(_, it)| (it.text(), it)).collect();
+        let parse =
+            |text: &str| compiled.get(text).map_or_else(|| Signature::parse(text), |&it| Ok(it.clone()));
+        let parsed = buckets::signatures(db)?.into_iter().filter_map(|(id, text)| match parse(&text) {
+            Ok(signature) => Some((id, signature)),
+            Err(error) => {
+                tracing::warn!(
+                    bucket = id,
+                    error = error.message,
+                    "this signature cannot be read and matches nothing"
+                );
+                None
+            }
+        });
         let ignored =
             groups::ignored_frames(db)?.into_iter().map(|(product, list)| (product, IgnoreList::new(&list)));
         Ok(Self { stamp, signatures: SignatureIndex::new(parsed.collect()), ignored: ignored.collect() })
@@ -63,7 +67,8 @@ impl Cache {
             return Ok(rules);
         }
         let _alone = self.loading.lock();
-        let rules = cached().map_or_else(|| Rules::load(db, stamp).map(Arc::new), Ok)?;
+        let rules = cached()
+            .map_or_else(|| Rules::load(db, stamp, self.last_known().as_deref()).map(Arc::new), Ok)?;
         *self.latest.write() = Some(rules.clone());
         Ok(rules)
     }

@@ -2,6 +2,7 @@
 
 pub mod account;
 mod admin;
+mod buckets;
 mod coverage;
 mod crashes;
 mod lifecycle;
@@ -15,6 +16,7 @@ use crate::services::{history, jobs};
 
 pub fn add(routes: &mut Routes) {
     crashes::add(routes);
+    buckets::add(routes);
     account::add(routes);
     lifecycle::add(routes);
     coverage::add(routes);

@@ -1,0 +1,13 @@
+use crate::http::routes::Routes;
+use crate::services::buckets::{self, broaden};
+
+pub fn add(routes: &mut Routes) {
+    routes.json(buckets::get).heeds_scope();
+    routes.json(buckets::draft).heeds_scope();
+    routes.json(buckets::preview);
+    routes.json(buckets::create);
+    routes.json(buckets::edit);
+    routes.json(buckets::delete);
+    routes.json(broaden::optimize);
+    routes.json(broaden::near_misses);
+}
