@@ -2,6 +2,7 @@
 //!
 //! This library is the binary's inside, and no stable interface.
 
+pub mod channels;
 pub mod cli;
 pub mod collector;
 pub mod error;
@@ -11,3 +12,4 @@ pub mod outbound;
 pub mod services;
 pub mod store;
 pub mod tls;
+pub mod trackers;

@@ -4,6 +4,8 @@
 
 pub mod api;
 #[cfg(feature = "engine")]
+pub mod cohort;
+#[cfg(feature = "engine")]
 pub mod coverage;
 #[cfg(feature = "engine")]
 pub mod estimate;

@@ -14,3 +14,8 @@ impl<'a> Logs<'a> {
         Self { stderr, ..Self::default() }
     }
 }
+
+/// Whether FuzzManager's clients take a testcase for binary, which hides it from signatures.
+pub fn is_binary(testcase: &[u8]) -> bool {
+    testcase.iter().any(|&byte| byte < 0x20 && !matches!(byte, 7..=10 | 12 | 13 | 27))
+}

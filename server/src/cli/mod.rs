@@ -5,10 +5,15 @@ mod collector;
 mod copy;
 mod coverage;
 mod data;
+mod matching;
 mod parse;
 mod repositories;
 mod serve;
 mod single_sign_on;
+mod status;
+mod trackers;
+mod triage;
+mod webhooks;
 
 use std::process::ExitCode;
 
@@ -36,6 +41,10 @@ enum Command {
     Serve(serve::Args),
     /// Show the fault, the stacks and the severity that a log holds
     Parse(parse::Args),
+    /// Tell whether a signature matches a log
+    Match(matching::Args),
+    /// Group crash logs into bugs, without a server
+    Triage(triage::Args),
     #[command(flatten)]
     Collector(collector::Command),
     #[command(flatten)]
@@ -46,6 +55,14 @@ enum Command {
     /// Count, send and search coverage reports
     #[command(subcommand)]
     Coverage(coverage::Command),
+    /// List a product's open bugs, and fail if any is in a given state: a gate for CI
+    Status(status::Args),
+    /// Manage bug trackers, and file bugs in them
+    #[command(subcommand)]
+    Tracker(trackers::Command),
+    /// Manage the addresses that notifications are sent to
+    #[command(subcommand)]
+    Webhook(webhooks::Command),
     /// Move an installation between SQLite and PostgreSQL, and verify the copy
     Copy(copy::Args),
 }
@@ -58,6 +75,11 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Accounts(command) => accounts::run(command),
         Command::Repo(command) => repositories::run(command),
         Command::Coverage(command) => coverage::run(command),
+        Command::Match(args) => matching::run(args),
+        Command::Triage(args) => triage::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Tracker(command) => trackers::run(command),
+        Command::Webhook(command) => webhooks::run(command),
         Command::Copy(args) => copy::run(args),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::slice;
 
-use crashyard_shared::api::submit::{NewCrash, Receipt, SubmitCrashes};
+use crashyard_shared::api::submit::{NewCrash, OfferCrashes, Receipt, SubmitCrashes};
 
 use super::spool::{self, Claim, Parcel, Spool};
 use super::{Client, ClientError};
@@ -21,6 +21,9 @@ pub struct Courier {
 /// What became of one crash.
 pub enum Fate {
     Stored(Receipt),
+    Counted {
+        bucket: i64,
+    },
     /// The server will not take this crash, though it takes others. It is kept in this file.
     Refused {
         reason: String,
@@ -97,9 +100,36 @@ impl Courier {
                     }
                 }
             }
+            self.settle_by_counting(&mut batch, &mut round)?;
             self.deliver_batch(&batch, &mut round)?;
         }
         Ok(round)
+    }
+
+    /// Takes out of the batch what the server counts without its logs.
+    fn settle_by_counting(&self, batch: &mut Vec<Parcel>, round: &mut Round) -> anyhow::Result<()> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let offers = batch.iter().map(|parcel| super::offer::of(&parcel.crash)).collect();
+        let mut counted_in = match self.client.call(&OfferCrashes { offers }) {
+            Ok(replies) => replies.counted_in.into_iter(),
+            Err(error) => {
+                // Any other refusal is for the submission to meet and explain.
+                round.failure = Some(error).filter(ClientError::is_temporary);
+                return Ok(());
+            }
+        };
+        for parcel in std::mem::take(batch) {
+            match counted_in.next().flatten() {
+                Some(bucket) => {
+                    parcel.remove()?;
+                    round.fates.push((parcel.path.clone(), Fate::Counted { bucket }));
+                }
+                None => batch.push(parcel),
+            }
+        }
+        Ok(())
     }
 
     fn deliver_batch(&self, batch: &[Parcel], round: &mut Round) -> anyhow::Result<()> {
@@ -148,6 +178,10 @@ impl Fate {
     /// One line for people, with the crash's address.
     pub fn describe(&self, server: &str) -> String {
         match self {
+            Self::Counted { bucket } => {
+                format!("counted in the frequent bucket {bucket}, {server}/crashmanager/signatures/{bucket}/")
+            }
+            Self::Stored(Receipt { id: 0, .. }) => "already counted".into(),
             Self::Stored(Receipt { id, duplicate, .. }) => {
                 let verb = if *duplicate { "already stored as" } else { "stored as" };
                 format!("{verb} crash {id}, {server}/crashmanager/crashes/{id}/")

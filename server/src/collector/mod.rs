@@ -2,7 +2,7 @@
 
 pub mod backoff;
 pub mod capture;
-mod client;
+pub mod client;
 mod conf;
 pub mod courier;
 pub mod execute;
@@ -14,10 +14,11 @@ mod monitor;
 pub mod origin;
 pub mod repro;
 pub mod run;
-mod settings;
+pub mod settings;
 mod spool;
 pub mod testcase;
 pub mod watch;
 
 pub use client::{Client, ClientError};
 pub use settings::{DeliveryArgs, ServerArgs};
+mod offer;

@@ -21,6 +21,9 @@ const POLL: Duration = Duration::from_millis(200);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 const LEASE_SECONDS: i64 = 20;
 const MAX_RETRY_SECONDS: i64 = 600;
+/// A job that is asked for without pause, as regrouping is in a flood, rests so much longer than it ran.
+const REST_FACTOR: u32 = 9;
+const MAX_REST_SECONDS: u64 = 30;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 pub struct Background {
@@ -128,7 +131,7 @@ impl Runner {
     }
 
     fn run(&self, holder: &str, job: &JobRow, run: &Run) -> Result {
-        let app = &self.app;
+        let (app, start) = (&self.app, Instant::now());
         let kind = KINDS.iter().find(|kind| kind.name == job.kind);
         let result = kind.ok_or_else(|| Error::missing("kind of job", &job.kind)).and_then(|kind| {
             catch_unwind(AssertUnwindSafe(|| (kind.run)(app, run)))
@@ -138,7 +141,8 @@ impl Runner {
         app.store.write(|db| match result {
             Ok(()) => {
                 let every = kind.and_then(|kind| kind.every).filter(|_| job.subject.is_empty());
-                jobs::finish(db, holder, job, now, every.map(|seconds| now + seconds))
+                let rest_until = now + (start.elapsed() * REST_FACTOR).as_secs().min(MAX_REST_SECONDS) as i64;
+                jobs::finish(db, holder, rest_until, every.map(|seconds| now + seconds))
             }
             Err(_) if run.interrupted.load(Relaxed) => jobs::postpone(db, holder, now, None),
             Err(error) => {

@@ -55,6 +55,13 @@ impl Caller {
         Err(Error::Forbidden(refusal.into()))
     }
 
+    pub fn require_source(&self, product: &str, tool: &str) -> Result {
+        if self.scope.allows(product, tool) {
+            return Ok(());
+        }
+        Err(Error::Forbidden(format!("You may not submit for product {product} and tool {tool}")))
+    }
+
     /// Begins an event. `summary` reads on from the author's name: "deleted bucket 3".
     pub fn event(&self, app: &App, kind: &'static str, summary: impl Into<String>) -> NewEvent {
         NewEvent { author: Some(self.name.clone()), ..app.event(kind, summary) }

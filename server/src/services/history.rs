@@ -14,12 +14,19 @@ type Undo = fn(&App, &Db, &Caller, &Event) -> Result;
 const UNDO: &[(&str, Undo)] = &[
     // One line for each subject that records undoable events.
     ("bucket.", super::buckets::undo),
+    ("group.", super::groups::undo),
     ("triage.", super::lifecycle::triage::undo),
 ];
 
-pub fn list(app: &App, _: &Caller, request: ListEvents) -> Result<Vec<Event>> {
+pub fn list(app: &App, caller: &Caller, request: ListEvents) -> Result<Vec<Event>> {
     app.store.read(|db| {
-        let family = request.bug.map(|bug| bugs::with_merged(db, bugs::get(db, bug)?.id)).transpose()?;
+        let family = request
+            .bug
+            .map(|bug| bugs::with_merged(db, super::lifecycle::triage::visible(db, caller, bug)?.id))
+            .transpose()?;
+        if family.is_none() && !caller.scope.is_unrestricted() {
+            return Err(Error::Forbidden("A restricted user sees only the history of single bugs".into()));
+        }
         events::list(db, false, family.as_deref(), request.before, input::page_size(request.limit))
     })
 }

@@ -12,10 +12,23 @@ use crate::store::{Db, jobs};
 pub(super) const KINDS: &[&Kind] = &[
     // One line for each kind of job.
     &super::buckets::SCAN,
+    &super::groups::regroup::REGROUP,
+    &super::groups::reread::REREAD,
+    &super::fleet::reports::PATROL,
+    &super::lifecycle::regression::JUDGE,
+    &super::lifecycle::regression::VERIFY,
+    &super::notifications::COLLECT,
+    &super::notifications::delivery::DELIVER,
+    &super::notifications::spikes::LOOK,
+    &super::tickets::auto_file::FILE,
+    &super::tickets::comments::TELL_REGRESSION,
+    &super::tickets::sync::SYNC,
     &super::coverage::mirrors::FETCH,
     &super::coverage::import::MAP_WAITING,
     &super::coverage::blockers::SEARCH,
 ];
+
+const SOON_SECONDS: i64 = 30;
 
 pub struct Kind {
     pub name: &'static str,
@@ -63,13 +76,14 @@ impl Run {
 pub fn list(app: &App, _: &Caller, _: ListJobs) -> Result<Vec<Job>> {
     let describe = |row: jobs::JobRow| {
         let kind = KINDS.iter().find(|kind| kind.name == row.kind)?;
-        let routine = kind.every.is_some() && row.subject.is_empty();
-        // A routine run is worth showing only if it has something to do.
+        let routine = kind.every.is_some() && row.subject.is_empty() || row.due > app.now() + SOON_SECONDS;
+        // A routine or distant run is worth showing only if it has something to do.
         (!routine || row.total > 0 || row.error.is_some()).then(|| Job {
             id: row.id,
             label: format!("{} {}", kind.label, row.subject).trim_end().into(),
             running: row.lease_until.is_some_and(|until| until >= system_time()),
             kind: row.kind,
+            subject: row.subject,
             done: row.done,
             total: row.total,
             due: row.due,

@@ -8,7 +8,7 @@ use crashyard_shared::signature::{Signature, SignatureIndex};
 use parking_lot::{Mutex, RwLock};
 
 use crate::error::Result;
-use crate::store::{Db, buckets, groups, settings};
+use crate::store::{Db, buckets, ignored_frames, settings};
 
 const STAMP: &str = "rules";
 
@@ -42,7 +42,7 @@ impl Rules {
             }
         });
         let ignored =
-            groups::ignored_frames(db)?.into_iter().map(|(product, list)| (product, IgnoreList::new(&list)));
+            ignored_frames::all(db)?.into_iter().map(|(product, list)| (product, IgnoreList::new(&list)));
         Ok(Self { stamp, signatures: SignatureIndex::new(parsed.collect()), ignored: ignored.collect() })
     }
 }

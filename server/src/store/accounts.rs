@@ -38,11 +38,19 @@ pub fn any_user(db: &Db) -> Result<bool> {
     db.exists("SELECT 1 FROM users", &[])
 }
 
+/// The user watches every product.
 pub fn add_user(db: &Db, name: &str, password_hash: Option<&str>, role: Role, now: i64) -> Result<i64> {
-    db.one(
+    let id = db.one(
         "INSERT INTO users (name, password_hash, role, created) VALUES (?1, ?2, ?3, ?4) RETURNING id",
         &[&name, &password_hash, &role, &now],
-    )
+    )?;
+    super::notifications::watches::set_product(
+        db,
+        id,
+        crashyard_shared::api::notifications::ALL_PRODUCTS,
+        true,
+    )?;
+    Ok(id)
 }
 
 pub fn by_id(db: &Db, id: i64) -> Result<Option<Account>> {

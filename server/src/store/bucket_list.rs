@@ -17,6 +17,8 @@ pub struct Listed {
     pub state: BugState,
     pub ticket_key: Option<String>,
     pub size: i64,
+    /// A job is still moving crashes in or out.
+    pub reassigning: bool,
     /// Quality and size.
     pub best_testcase: Option<(i64, i64)>,
 }
@@ -24,9 +26,9 @@ pub struct Listed {
 impl FromRow for Listed {
     fn from_row(row: &mut Row) -> Result<Self> {
         let bucket = BucketRow::from_row(row)?;
-        let (state, ticket_key, size, rank): (_, _, _, Option<i64>) = FromRow::from_row(row)?;
+        let (state, ticket_key, size, rank, reassigning): (_, _, _, Option<i64>, _) = FromRow::from_row(row)?;
         let best_testcase = rank.map(|rank| (rank.div_euclid(QUALITY_STEP), rank.rem_euclid(QUALITY_STEP)));
-        Ok(Self { bucket, state, ticket_key, size, best_testcase })
+        Ok(Self { bucket, state, ticket_key, size, reassigning, best_testcase })
     }
 }
 
@@ -62,7 +64,8 @@ fn select(
         conditions.and(test);
     }
     let sql = format!(
-        "SELECT {COLUMNS}, b.state, i.key, COALESCE(z.size, 0), z.best_rank
+        "SELECT {COLUMNS}, b.state, i.key, COALESCE(z.size, 0), z.best_rank,
+            EXISTS (SELECT 1 FROM jobs j WHERE j.kind = 'bucket-scan' AND j.subject = CAST(k.id AS TEXT))
          FROM buckets k JOIN bugs b ON b.id = k.bug_id LEFT JOIN tickets i ON i.bug_id = k.bug_id
          LEFT JOIN (SELECT p.bucket_id, SUM(t.count) AS size, MIN(t.best_rank) AS best_rank
                     FROM {TALLIED} WHERE {} GROUP BY p.bucket_id) z ON z.bucket_id = k.id

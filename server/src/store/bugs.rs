@@ -91,3 +91,15 @@ pub fn refresh(db: &Db, ids: &[i64]) -> Result {
         &[&id_list(ids)],
     )
 }
+
+pub fn set_appeared(db: &Db, id: i64, crash: i64) -> Result {
+    db.run("UPDATE bugs SET appeared_with = ?2 WHERE id = ?1", &[&id, &crash])
+}
+
+/// Of the bug's best testcase.
+pub fn best_rank(db: &Db, id: i64) -> Result<Option<i64>> {
+    db.one(
+        "SELECT MIN(t.best_rank) FROM parts p JOIN tallies t ON t.part_id = p.id WHERE p.bug_id = ?1",
+        &[&id],
+    )
+}

@@ -13,8 +13,9 @@ const MAX_SEARCH_WORDS: usize = 16;
 pub struct Cohort {
     pub id: i64,
     pub group: Option<i64>,
+    pub product: String,
 }
-from_row!(Cohort { id, group });
+from_row!(Cohort { id, group, product });
 
 pub struct NewCohort<'a> {
     pub key: &'a [u8],
@@ -28,7 +29,7 @@ pub struct NewCohort<'a> {
 }
 
 pub fn by_key(db: &Db, key: &[u8]) -> Result<Option<Cohort>> {
-    db.optional("SELECT id, group_id FROM cohorts WHERE key = ?1", &[&key])
+    db.optional("SELECT id, group_id, product FROM cohorts WHERE key = ?1", &[&key])
 }
 
 pub fn add(db: &Db, cohort: &NewCohort) -> Result<i64> {
@@ -68,4 +69,40 @@ pub fn has_words(conditions: &mut Conditions, column: &str, search: Option<&str>
     let words = search.split_whitespace().take(MAX_SEARCH_WORDS);
     let tests: Vec<String> = words.map(|word| conditions.contains(column, word)).collect();
     (!tests.is_empty()).then(|| tests.join(" AND "))
+}
+
+pub fn evidence(db: &Db, id: i64) -> Result<Option<Evidence>> {
+    let found: Option<Json<_>> =
+        db.one("SELECT evidence FROM cohort_readings WHERE cohort_id = ?1", &[&id])?;
+    Ok(found.map(|Json(evidence)| evidence))
+}
+
+/// Of those of the product's cohorts that this reader has read, and that are not unread.
+pub fn evidence_of_product(db: &Db, product: &str, reader_version: i64) -> Result<Vec<(i64, Evidence)>> {
+    let sql = "SELECT h.id, r.evidence FROM cohorts h JOIN cohort_readings r ON r.cohort_id = h.id
+        WHERE h.product = ?1 AND h.reader_version = ?2 AND r.evidence IS NOT NULL";
+    Ok(db.all(sql, &[&product, &reader_version])?.into_iter().map(|(id, Json(it))| (id, it)).collect())
+}
+
+pub fn set_evidence(db: &Db, id: i64, evidence: Option<&Evidence>) -> Result {
+    db.run("UPDATE cohorts SET group_key = ?2 WHERE id = ?1", &[&id, &evidence.map(Evidence::key)])?;
+    db.run("UPDATE cohort_readings SET evidence = ?2 WHERE cohort_id = ?1", &[&id, &evidence.map(Json)])
+}
+
+/// The id, product and key of each cohort that an older reader has read.
+pub fn outdated(db: &Db, reader_version: i64) -> Result<Vec<(i64, String, Vec<u8>)>> {
+    db.all("SELECT id, product, key FROM cohorts WHERE reader_version < ?1 ORDER BY id", &[&reader_version])
+}
+
+/// The key and the facts stay, so that no bucket gains or loses a member by this.
+pub fn set_report(db: &Db, id: i64, report: &Report, reader_version: i64) -> Result {
+    db.run(
+        "UPDATE cohorts SET severity = ?2, title = ?3, search = ?4, reader_version = ?5 WHERE id = ?1",
+        &[&id, &report.severity, &report.title, &search_text(report), &reader_version],
+    )?;
+    db.run("UPDATE cohort_readings SET report = ?2 WHERE cohort_id = ?1", &[&id, &Json(report)])
+}
+
+pub fn group(db: &Db, id: i64) -> Result<Option<i64>> {
+    db.one("SELECT group_id FROM cohorts WHERE id = ?1", &[&id])
 }

@@ -77,17 +77,30 @@ impl Counts {
     pub fn save(self, db: &Db) -> Result {
         self.save_periods(db)?;
         let mut parts: BTreeMap<i64, Tally> = BTreeMap::new();
+        let mut sources: BTreeMap<i64, [i64; 2]> = BTreeMap::new();
         for ((part, source), tally) in self.tallies {
             save_tally(db, part, source, &tally)?;
-            let sum = parts.entry(part).or_insert(Tally { count: 0, ..tally });
+            let sum = parts.entry(part).or_insert(Tally { count: 0, stored: 0, ..tally });
+            let [count, stored] = sources.entry(source).or_default();
+            (*count, *stored) = (*count + tally.count, *stored + tally.stored);
+            sum.stored += tally.stored;
             sum.count += tally.count;
             sum.first_seen = sum.first_seen.min(tally.first_seen);
             sum.last_seen = sum.last_seen.max(tally.last_seen);
             sum.stale |= tally.stale;
         }
+        for (source, [count, stored]) in sources {
+            db.run(
+                "UPDATE sources SET count = count + ?2, stored = stored + ?3 WHERE id = ?1",
+                &[&source, &count, &stored],
+            )?;
+        }
         let mut stale_bugs = Vec::new();
         for (part, sum) in parts {
-            db.run("UPDATE parts SET count = count + ?2 WHERE id = ?1", &[&part, &sum.count])?;
+            db.run(
+                "UPDATE parts SET count = count + ?2, stored = stored + ?3 WHERE id = ?1",
+                &[&part, &sum.count, &sum.stored],
+            )?;
             if sum.stale {
                 stale_bugs.extend(parts::get(db, part)?.bug);
             } else {

@@ -10,23 +10,22 @@ pub struct JobRow {
     pub kind: String,
     pub subject: String,
     pub due: i64,
-    pub requests: i64,
     pub lease_until: Option<i64>,
     pub done: i64,
     pub total: i64,
     pub failures: i64,
     pub error: Option<String>,
 }
-from_row!(JobRow { id, kind, subject, due, requests, lease_until, done, total, failures, error });
+from_row!(JobRow { id, kind, subject, due, lease_until, done, total, failures, error });
 
-const COLUMNS: &str = "id, kind, subject, due, requests, lease_until, done, total, failures, error";
+const COLUMNS: &str = "id, kind, subject, due, lease_until, done, total, failures, error";
 const CLAIMABLE: &str = "due <= ?1 AND COALESCE(lease_until, 0) < ?2";
 
 /// Requests for one kind and subject are one job, due at the earliest of their times.
 pub fn request(db: &Db, kind: &str, subject: &str, due: i64) -> Result {
     db.run(
         "INSERT INTO jobs (kind, subject, due) VALUES (?1, ?2, ?3)
-         ON CONFLICT (kind, subject) DO UPDATE SET due = least(jobs.due, ?3), requests = jobs.requests + 1",
+         ON CONFLICT (kind, subject) DO UPDATE SET due = least(jobs.due, ?3), again = least(jobs.again, ?3)",
         &[&kind, &subject, &due],
     )
 }
@@ -46,7 +45,7 @@ pub fn any_claimable(db: &Db, now: i64, real_now: i64) -> Result<bool> {
 
 pub fn claim(db: &Db, holder: &str, now: i64, real_now: i64, lease_until: i64) -> Result<Option<JobRow>> {
     let sql = format!(
-        "UPDATE jobs SET holder = ?3, lease_until = ?4
+        "UPDATE jobs SET holder = ?3, lease_until = ?4, again = NULL
          WHERE id = (SELECT id FROM jobs WHERE {CLAIMABLE} ORDER BY due, id LIMIT 1) RETURNING {COLUMNS}"
     );
     db.optional(&sql, &[&now, &real_now, &holder, &lease_until])
@@ -58,16 +57,17 @@ pub fn renew(db: &Db, holder: &str, lease_until: i64, done: i64, total: i64) -> 
     Ok(db.execute(sql, &[&holder, &lease_until, &done, &total])? > 0)
 }
 
-/// Ends a run that worked. The job stays if it repeats, or was requested again meanwhile.
-pub fn finish(db: &Db, holder: &str, job: &JobRow, now: i64, repeat_at: Option<i64>) -> Result {
+/// Ends a run that worked. The job stays if it repeats, or was requested again meanwhile; it then
+/// rests until `rest_until` at least.
+pub fn finish(db: &Db, holder: &str, rest_until: i64, repeat_at: Option<i64>) -> Result {
     if repeat_at.is_none() {
-        db.run("DELETE FROM jobs WHERE holder = ?1 AND requests = ?2", &[&holder, &job.requests])?;
+        db.run("DELETE FROM jobs WHERE holder = ?1 AND again IS NULL", &[&holder])?;
     }
     db.run(
         "UPDATE jobs SET holder = NULL, lease_until = NULL, done = 0, total = 0, failures = 0, error = NULL,
-             due = CASE WHEN requests = ?2 THEN ?3 ELSE ?4 END
-         WHERE holder = ?1",
-        &[&holder, &job.requests, &repeat_at.unwrap_or(now), &(now + 1)],
+            due = greatest(least(again, ?3), ?2)
+        WHERE holder = ?1",
+        &[&holder, &rest_until, &repeat_at],
     )
 }
 

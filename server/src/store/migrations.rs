@@ -8,6 +8,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0001_core.sql"),
     include_str!("migrations/0002_coverage.sql"),
     include_str!("migrations/0003_lifecycle.sql"),
+    include_str!("migrations/0004_fleet.sql"),
 ];
 
 pub fn apply(store: &Store) -> Result {

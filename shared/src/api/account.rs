@@ -153,6 +153,11 @@ impl Scope {
         self.allows_product(product) && lists(&self.tools, tool)
     }
 
+    /// Narrowed to a product and a tool, where they are given.
+    pub fn only(self, product: Option<String>, tool: Option<String>) -> Self {
+        self.narrowed(&Self { products: product.map(|it| vec![it]), tools: tool.map(|it| vec![it]) })
+    }
+
     /// What both allow.
     pub fn narrowed(self, other: &Self) -> Self {
         let both = |ours: Option<Vec<String>>, theirs: &Option<Vec<String>>| match ours {

@@ -65,7 +65,8 @@ wire! {
         pub reason: String,
     }
 
-    /// Merges 2 to 1000 groups of one product into the oldest of them. Regrouping keeps them together.
+    /// Merges 2 to 1000 groups of one product into the one with an issue or a state, else the oldest.
+    /// Regrouping keeps them together.
     pub struct MergeGroups {
         pub groups: Vec<i64>,
     }

@@ -14,6 +14,8 @@ wire! {
     pub struct Job {
         pub id: i64,
         pub kind: String,
+        /// What it works on, such as a product's name.
+        pub subject: String,
         pub label: String,
         pub running: bool,
         pub done: i64,

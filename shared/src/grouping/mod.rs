@@ -6,6 +6,7 @@
 
 mod bridges;
 mod crash;
+mod decisions;
 mod differences;
 mod evidence;
 mod explain;
@@ -23,11 +24,12 @@ mod sites;
 mod statements;
 mod vocabulary;
 
+pub use decisions::{Decision, Sets};
 pub use differences::differences;
 pub use evidence::Evidence;
 pub use ignore::IgnoreList;
 
-use partition::Partition;
+pub use partition::Partition;
 
 /// Rises whenever the same reports may give other evidence, keys or groups.
 pub const GROUPING_VERSION: i64 = 1;

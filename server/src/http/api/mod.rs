@@ -5,6 +5,8 @@ mod admin;
 mod buckets;
 mod coverage;
 mod crashes;
+mod fleet;
+mod groups;
 mod lifecycle;
 
 use crashyard_shared::api::{Method, Permission};
@@ -17,12 +19,14 @@ use crate::services::{history, jobs};
 pub fn add(routes: &mut Routes) {
     crashes::add(routes);
     buckets::add(routes);
+    groups::add(routes);
+    fleet::add(routes);
     account::add(routes);
     lifecycle::add(routes);
     coverage::add(routes);
     admin::add(routes);
 
-    routes.json(history::list);
+    routes.json(history::list).heeds_scope();
     routes.json(history::undo);
     routes.json(jobs::list);
     routes.plain(Method::Get, "/api/v1/openapi.json", Permission::Anyone, |_, _| {

@@ -3,6 +3,7 @@
 //! Signatures are judged on [`Pile`]s, of which there is about one for each distinct crash. Single
 //! crashes are read only where a pile's facts leave the verdict open.
 
+mod archive;
 pub mod broaden;
 mod changes;
 mod edits;
@@ -17,6 +18,7 @@ use crashyard_shared::api::buckets::{Bucket, BucketDraft, DraftBucket, GetBucket
 use crashyard_shared::api::history::Event;
 use crashyard_shared::signature::{self, Recipe, Signature};
 
+pub use archive::archive;
 pub use changes::{add, create, create_in, delete, import};
 pub use edits::{edit, edit_in};
 pub use piles::{FactsCache, Pile, piles};
@@ -87,7 +89,7 @@ pub fn undo(app: &App, db: &Db, _: &Caller, event: &Event) -> Result {
     }
 }
 
-fn parse(text: &str) -> Result<Signature> {
+pub fn parse(text: &str) -> Result<Signature> {
     Signature::parse(text).map_err(|error| Error::field("signature", error))
 }
 

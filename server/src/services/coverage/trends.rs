@@ -65,6 +65,7 @@ pub(super) fn announce_fall(app: &App, db: &Db, collection: &Collection, reposit
     let under = if tools.is_empty() { String::new() } else { format!(" under {}", tools.join(", ")) };
     let summary = format!("Coverage of {name}{under} fell from {before} to {after} in collection {id}");
     let products = repositories::products(db, repository)?;
+    crate::services::notifications::COLLECT.request(app, db, "", 0)?;
     app.event(FELL, summary)
         .data(&Fall { repository: name, products, tools, collection: id, previous })
         .record(db)

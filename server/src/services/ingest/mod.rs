@@ -2,6 +2,7 @@
 //! (`prepare`), queued (`queue`), and written together with all others that wait (`record`).
 
 mod loaded;
+mod offers;
 mod prepare;
 mod queue;
 mod record;
@@ -10,8 +11,10 @@ mod submission;
 use crashyard_shared::api::submit::Receipt;
 
 pub use loaded::Loaded;
+pub use offers::offer;
 pub use prepare::{READER_VERSION, Reading};
 pub use queue::{Queue, write_until_closed};
+pub use record::add_cohort;
 pub use submission::{Imported, Submission, Testcase, head_and_tail};
 
 use super::{App, Caller};

@@ -1,7 +1,7 @@
 //! All the work on a crash that needs no write lock: parsing, matching and compressing.
 
-use crashyard_shared::grouping::{Evidence, GROUPING_VERSION, IgnoreList};
-use crashyard_shared::report::{self, PARSER_VERSION, Report, normalize_message};
+use crashyard_shared::grouping::GROUPING_VERSION;
+use crashyard_shared::report::{self, PARSER_VERSION, Report};
 use crashyard_shared::signature::{Facts, Origin, Subject};
 
 use super::Submission;
@@ -68,13 +68,8 @@ impl Prepared {
 impl Reading {
     pub fn new(product: &str, subject: &Subject, report: &Report) -> Self {
         let facts = subject.facts();
-        // Without the product's ignored frames, so that changing them makes no new cohorts.
-        let evidence = Evidence::of(report, &IgnoreList::default());
-        let kind = (&report.format, &report.kind, report.severity, report.address_class() as u8);
-        let identity = (product, &facts, evidence, kind, normalize_message(&report.title));
-        let hash = blake3::hash(&serde_json::to_vec(&identity).expect("our types are JSON"));
         Self {
-            cohort_key: *hash.as_bytes().first_chunk().expect("a hash has 32 bytes"),
+            cohort_key: crashyard_shared::cohort::key(product, &facts, report),
             facts,
             short_signature: subject.short_signature().chars().take(MAX_SHORT_SIGNATURE_CHARS).collect(),
             address: subject.crash_address().map(|address| format!("{address:#x}")).unwrap_or_default(),

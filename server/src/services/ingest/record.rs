@@ -1,11 +1,13 @@
 //! Writes a batch of crashes in one transaction.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
+use super::prepare::Reading;
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::submit::Receipt;
 use crashyard_shared::grouping::Evidence;
+use crashyard_shared::report::Report;
 
 use super::prepare::{Prepared, READER_VERSION};
 use crate::error::Result;
@@ -27,6 +29,7 @@ pub(super) fn record(app: &App, crashes: &[&Prepared]) -> Result<Vec<Receipt>> {
         let receipts = crashes.iter().map(|crash| batch.add(crash)).collect::<Result<_>>()?;
         batch.counts.save(db)?;
         hooks::crashes_arrived(app, db, &batch.arrivals)?;
+        hooks::cohorts_added(app, db, &batch.grown_products)?;
         Ok((receipts, batch.unused_testcases))
     })?;
     unused.iter().for_each(|staged| staged.discard(&app.store.blobs));
@@ -41,13 +44,14 @@ struct Batch<'a, 'c> {
     cohorts: HashMap<&'c [u8], (Cohort, Vec<Part>)>,
     counts: Counts,
     arrivals: Vec<Arrival<'c>>,
+    grown_products: BTreeSet<&'c str>,
     unused_testcases: Vec<&'c Staged>,
 }
 
 impl<'a, 'c> Batch<'a, 'c> {
     fn new(app: &'a App, db: &'a Db, rules: &'a Rules) -> Self {
-        let (sources, cohorts, counts, arrivals, unused_testcases) = Default::default();
-        Self { app, db, rules, sources, cohorts, counts, arrivals, unused_testcases }
+        let (sources, cohorts, counts, arrivals, grown_products, unused_testcases) = Default::default();
+        Self { app, db, rules, sources, cohorts, counts, arrivals, grown_products, unused_testcases }
     }
 
     fn add(&mut self, crash: &'c Prepared) -> Result<Receipt> {
@@ -56,7 +60,7 @@ impl<'a, 'c> Batch<'a, 'c> {
             self.unused_testcases.extend(&crash.testcase);
             return Ok(receipt);
         }
-        let (part, group, new_cohort) = self.place(crash)?;
+        let (part, group) = self.place(crash)?;
         let source = match self.sources.entry(&submission.source) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(sources::find_or_add(db, &submission.source, crash.created)?),
@@ -86,16 +90,10 @@ impl<'a, 'c> Batch<'a, 'c> {
                 && bugs::mark_appeared(db, bug, id)?
             {
                 let summary = format!("saw the first crash, in {}", submission.source.product);
-                self.app.event("bug.appeared", summary).bug(bug).data(&id).record(db)?;
+                self.app.event(hooks::APPEARED, summary).bug(bug).data(&id).record(db)?;
             }
             let source = &submission.source;
-            self.arrivals.push(Arrival {
-                crash: Some(id),
-                at: crash.created,
-                source,
-                bug: part.bug,
-                new_cohort,
-            });
+            self.arrivals.push(Arrival { at: crash.created, source, bug: part.bug });
         }
         let group = group.filter(|_| part.bucket.is_none());
         Ok(Receipt { id, bug: part.bug, bucket: part.bucket, group, duplicate: false })
@@ -110,15 +108,18 @@ impl<'a, 'c> Batch<'a, 'c> {
         Ok(Some(Receipt { id, bug, bucket, group, duplicate: true }))
     }
 
-    /// Returns the crash's part, its cohort's group, and whether the cohort is new.
-    fn place(&mut self, crash: &'c Prepared) -> Result<(Part, Option<i64>, bool)> {
-        let (db, mut new_cohort) = (self.db, false);
+    /// Returns the crash's part, and its cohort's group.
+    fn place(&mut self, crash: &'c Prepared) -> Result<(Part, Option<i64>)> {
+        let (db, product) = (self.db, &crash.submission.source.product);
         let (cohort, parts) = match self.cohorts.entry(&crash.reading.cohort_key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
                 let found = cohorts::by_key(db, unknown.key())?;
-                new_cohort = found.is_none();
-                let cohort = found.map_or_else(|| add_cohort(db, self.rules, crash), Ok)?;
+                self.grown_products.extend(found.is_none().then_some(product.as_str()));
+                let cohort = found.map_or_else(
+                    || add_cohort(db, self.rules, product, &crash.report, &crash.reading, crash.created),
+                    Ok,
+                )?;
                 let parts = parts::of_cohort(db, cohort.id)?;
                 unknown.insert((cohort, parts))
             }
@@ -133,32 +134,37 @@ impl<'a, 'c> Batch<'a, 'c> {
             }
         };
         if let Some(part) = parts.iter().find(|part| part.bucket == bucket) {
-            return Ok((*part, cohort.group, new_cohort));
+            return Ok((*part, cohort.group));
         }
         let part = parts::find_or_add(db, cohort.id, bucket)?;
         parts.push(part);
-        Ok((part, cohort.group, new_cohort))
+        Ok((part, cohort.group))
     }
 }
 
 /// It joins the group of a cohort with the same key, else one of its own until the next regrouping.
-fn add_cohort(db: &Db, rules: &Rules, crash: &Prepared) -> Result<Cohort> {
-    let Prepared { report, reading, .. } = crash;
-    let product = &crash.submission.source.product;
+pub fn add_cohort(
+    db: &Db,
+    rules: &Rules,
+    product: &str,
+    report: &Report,
+    reading: &Reading,
+    now: i64,
+) -> Result<Cohort> {
     let evidence = Evidence::of(report, rules.ignored_frames(product));
-    let group = evidence.as_ref().map(|evidence| {
-        let known = groups::by_key(db, product, &evidence.key())?;
-        known.map_or_else(|| groups::add(db, product, &report.title, crash.created), Ok)
-    });
+    let known = evidence.as_ref().map(|it| groups::by_key(db, product, &it.key())).transpose()?;
+    let founded = (known == Some(None)).then(|| groups::add(db, product, &report.title, now)).transpose()?;
     let cohort = NewCohort {
         key: &reading.cohort_key,
         product,
-        group: group.transpose()?,
+        group: known.flatten().or(founded),
         evidence: evidence.as_ref(),
         reader_version: READER_VERSION,
         short_signature: &reading.short_signature,
         facts: &reading.facts,
         report,
     };
-    Ok(Cohort { id: cohorts::add(db, &cohort)?, group: cohort.group })
+    let id = cohorts::add(db, &cohort)?;
+    founded.iter().try_for_each(|group| groups::set_founder(db, *group, id))?;
+    Ok(Cohort { id, group: cohort.group, product: product.into() })
 }

@@ -42,9 +42,8 @@ pub struct Imported {
 }
 
 impl Testcase {
-    /// Binary by the rule of FuzzManager's clients.
     pub fn new(content: Vec<u8>, extension: &str, quality: i32) -> Self {
-        let binary = content.iter().any(|&byte| byte < 0x20 && !matches!(byte, 7..=10 | 12 | 13 | 27));
+        let binary = crashyard_shared::logs::is_binary(&content);
         // It ends up in file names on other people's machines.
         let plain = |c: char| if c.is_alphanumeric() || "._-+,:=@".contains(c) { c } else { '_' };
         let extension =
@@ -115,12 +114,7 @@ impl Submission {
     /// Refuses what breaks a limit, and shortens over-long logs.
     pub(super) fn check(&mut self, caller: &Caller) -> Result {
         self.check_fields()?;
-        let Source { product, tool, .. } = &self.source;
-        if !caller.scope.allows(product, tool) {
-            return Err(Error::Forbidden(format!(
-                "You may not submit crashes of product {product} and tool {tool}"
-            )));
-        }
+        caller.require_source(&self.source.product, &self.source.tool)?;
         let Body { stdout, stderr, crashdata, annex } = &mut self.body;
         for (stream, log) in Stream::ALL.into_iter().zip([stdout, stderr, crashdata]) {
             if let Some(shortened) = head_and_tail(log, MAX_LOG_BYTES) {

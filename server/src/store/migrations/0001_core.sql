@@ -59,6 +59,8 @@ CREATE TABLE sources (
     tool TEXT NOT NULL,
     target TEXT NOT NULL,
     first_seen INTEGER NOT NULL,
+    count INTEGER NOT NULL DEFAULT 0, -- the sum of its tallies, as is `stored`
+    stored INTEGER NOT NULL DEFAULT 0,
     UNIQUE (product, version, platform, os, tool, target)
 );
 
@@ -122,13 +124,24 @@ CREATE TABLE crash_groups (
     product TEXT NOT NULL,
     title TEXT NOT NULL,
     reason TEXT NOT NULL DEFAULT '', -- why its crashes are together
+    founder INTEGER, -- the cohort that the group's id follows
+    lookalikes TEXT NOT NULL DEFAULT '[]', -- JSON: groups that are possibly the same bug, and why
     merged_into INTEGER
 );
 CREATE INDEX crash_groups_by_bug ON crash_groups (bug_id);
 
+-- Merges and splits by people.
+CREATE TABLE group_decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    product TEXT NOT NULL,
+    decision TEXT NOT NULL -- JSON
+);
+
 CREATE TABLE ignored_frames (
     product TEXT PRIMARY KEY,
-    patterns TEXT NOT NULL -- JSON array
+    patterns TEXT NOT NULL, -- JSON array
+    applied INTEGER NOT NULL, -- the cohorts' evidence reflects them
+    event_id INTEGER -- of the last change
 );
 
 -- Crashes that differ only in what neither signatures nor grouping look at.
@@ -161,7 +174,8 @@ CREATE TABLE parts (
     cohort_id INTEGER NOT NULL REFERENCES cohorts (id),
     bucket_id INTEGER REFERENCES buckets (id),
     bug_id INTEGER, -- the bucket's, else the group's
-    count INTEGER NOT NULL DEFAULT 0
+    count INTEGER NOT NULL DEFAULT 0,
+    stored INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX parts_by_cohort ON parts (cohort_id);
 CREATE INDEX parts_by_bucket ON parts (bucket_id);
@@ -202,7 +216,7 @@ CREATE TABLE testcases (
 -- Keys of submissions, so that one that is sent again is stored once.
 CREATE TABLE submission_keys (
     key TEXT PRIMARY KEY,
-    crash_id INTEGER NOT NULL
+    crash_id INTEGER NOT NULL -- 0 for one that was only counted
 ) WITHOUT ROWID;
 
 -- Here and below, `count` includes crashes that were only counted or have been pruned.
@@ -255,7 +269,7 @@ CREATE TABLE jobs (
     kind TEXT NOT NULL,
     subject TEXT NOT NULL, -- what it works on, such as a product's name
     due INTEGER NOT NULL,
-    requests INTEGER NOT NULL DEFAULT 1, -- if this rises during a run, the job runs again
+    again INTEGER, -- when a request that came since the last claim wants it to run
     holder TEXT, -- the run that has the lease
     lease_until INTEGER,
     done INTEGER NOT NULL DEFAULT 0,

@@ -94,6 +94,7 @@ CREATE TABLE channels (
     sent_until INTEGER NOT NULL, -- the last notice that it is done with
     message_until INTEGER, -- the last notice of the message that is being tried
     not_before INTEGER NOT NULL DEFAULT 0,
+    failures INTEGER NOT NULL DEFAULT 0, -- of the message that is being tried
     delivered INTEGER,
     error TEXT
 );

@@ -1,0 +1,29 @@
+//! A crash without its logs, by which the server can tell that it has enough like it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use crashyard_shared::api::submit::{NewCrash, Offer};
+use crashyard_shared::logs::Logs;
+use crashyard_shared::signature::{Origin, Subject};
+use crashyard_shared::{cohort, report};
+
+pub fn of(crash: &NewCrash) -> Offer {
+    let decoded = |text: &String| STANDARD.decode(text).unwrap_or_default();
+    let [stdout, stderr, crashdata] = [&crash.stdout, &crash.stderr, &crash.crashdata].map(decoded);
+    let logs = Logs { stdout: &stdout, stderr: &stderr, crashdata: &crashdata };
+    let report = crash.title.as_deref().map_or_else(|| report::parse(logs), report::failure);
+    let origin = Origin { product: &crash.product, platform: &crash.platform, os: &crash.os };
+    let facts = Subject::read(logs, None, &origin, &report).facts();
+    Offer {
+        key: crash.key.clone().unwrap_or_default(),
+        fingerprint: hex::encode(cohort::key(&crash.product, &facts, &report)),
+        product: crash.product.clone(),
+        version: crash.version.clone(),
+        platform: crash.platform.clone(),
+        os: crash.os.clone(),
+        tool: crash.tool.clone(),
+        target: crash.target.clone(),
+        testcase_size: crash.testcase.as_ref().map(|text| decoded(text).len() as u32),
+        testcase_quality: crash.testcase_quality,
+    }
+}

@@ -1,0 +1,14 @@
+use crate::http::routes::Routes;
+use crate::services::groups::{buckets, decide, ignored, read};
+
+pub fn add(routes: &mut Routes) {
+    routes.json(read::get).heeds_scope();
+    routes.json(decide::merge);
+    routes.json(decide::split);
+    routes.json(decide::dismiss);
+    routes.json(buckets::preview);
+    routes.json(buckets::make);
+    routes.json(ignored::get);
+    routes.json(ignored::preview);
+    routes.json(ignored::set);
+}

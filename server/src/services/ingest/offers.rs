@@ -1,0 +1,94 @@
+//! Counting crashes of frequent buckets without their logs.
+
+use crashyard_shared::api::bugs::BugState;
+use crashyard_shared::api::submit::{MAX_BATCH_CRASHES, Offer, OfferCrashes, OfferReplies};
+use crashyard_shared::signature::Verdict;
+
+use super::Submission;
+use crate::error::{Error, Result};
+use crate::services::hooks::{self, Arrival};
+use crate::services::{App, Caller};
+use crate::store::counts::{Counts, Hit, QUALITY_STEP};
+use crate::store::parts::{self, Part};
+use crate::store::sources::{self, Source};
+use crate::store::{Db, buckets, bugs, cohorts, crashes, piles};
+
+/// Stands for the crash of a key whose crash was only counted.
+const ONLY_COUNTED: i64 = 0;
+
+pub fn offer(app: &App, caller: &Caller, OfferCrashes { offers }: OfferCrashes) -> Result<OfferReplies> {
+    if offers.len() > MAX_BATCH_CRASHES {
+        return Err(Error::field("offers", format!("a batch has at most {MAX_BATCH_CRASHES}")));
+    }
+    let all = |db: &Db| {
+        offers.iter().map(|offer| counting_part(app, db, caller, offer)).collect::<Result<Vec<_>>>()
+    };
+    // Most offers are of no frequent bucket, and need not wait for the writer.
+    if app.store.read(all)?.iter().all(Option::is_none) {
+        return Ok(OfferReplies { counted_in: vec![None; offers.len()] });
+    }
+    let sources: Vec<Source> = offers.iter().map(source).collect();
+    app.store.write(|db| {
+        let (mut counts, mut arrivals, at) = (Counts::default(), Vec::new(), app.now());
+        let parts = all(db)?;
+        for ((offer, source), part) in offers.iter().zip(&sources).zip(&parts) {
+            if let Some(part) = part
+                && crashes::by_submission_key(db, &offer.key)?.is_none()
+            {
+                crashes::add_submission_key(db, &offer.key, ONLY_COUNTED)?;
+                let source_id = sources::find_or_add(db, source, at)?;
+                counts.add(&Hit { part: part.id, source: source_id, at, crash: None, testcase_rank: None });
+                arrivals.push(Arrival { at, source, bug: part.bug });
+            }
+        }
+        counts.save(db)?;
+        hooks::crashes_arrived(app, db, &arrivals)?;
+        Ok(OfferReplies { counted_in: parts.iter().map(|part| part.and_then(|part| part.bucket)).collect() })
+    })
+}
+
+fn source(offer: &Offer) -> Source {
+    let Offer { product, version, platform, os, tool, target, .. } = offer.clone();
+    Source { product, version, platform, os, tool, target }
+}
+
+/// `None` for a crash that is to be submitted, which also tells what is wrong with a malformed one.
+fn counting_part(app: &App, db: &Db, caller: &Caller, offer: &Offer) -> Result<Option<Part>> {
+    let mut bare = Submission {
+        key: Some(offer.key.clone()),
+        source: source(offer),
+        client: "-".into(),
+        ..Default::default()
+    };
+    let key = hex::decode(&offer.fingerprint).ok().filter(|_| bare.check(caller).is_ok());
+    let Some(cohort) = key.map(|key| cohorts::by_key(db, &key)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    let stored_before =
+        crashes::by_submission_key(db, &offer.key)?.is_some_and(|crash| crash != ONLY_COUNTED);
+    if stored_before || cohort.product != offer.product {
+        return Ok(None);
+    }
+    let rules = app.rules.current(db)?;
+    let rank =
+        offer.testcase_size.map(|size| i64::from(offer.testcase_quality) * QUALITY_STEP + i64::from(size));
+    for part in parts::of_cohort(db, cohort.id)? {
+        let Some((bucket, signature)) =
+            rules.signatures.signatures().iter().find(|it| Some(it.0) == part.bucket)
+        else {
+            continue;
+        };
+        let bucket = buckets::get(db, *bucket)?;
+        if !bucket.settings.frequent || signature.judge(&piles::facts(db, cohort.id)?) != Verdict::Yes {
+            continue;
+        }
+        let thought_fixed = matches!(
+            bugs::get(db, bucket.bug)?.state,
+            BugState::Fixed | BugState::Verified | BugState::Regressed
+        );
+        let best = bugs::best_rank(db, bucket.bug)?;
+        let better = rank.is_some_and(|rank| best.is_none_or(|best| rank < best));
+        return Ok((!thought_fixed && !better).then_some(part));
+    }
+    Ok(None)
+}

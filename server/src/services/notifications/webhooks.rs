@@ -1,0 +1,65 @@
+//! Adding, testing and removing webhooks.
+
+use crashyard_shared::api::Done;
+use crashyard_shared::api::notifications::{
+    AddWebhook, ListWebhooks, NewWebhook, RemoveWebhook, TestWebhook, Webhook,
+};
+
+use super::delivery;
+use crate::channels::{Message, webhook};
+use crate::error::{Error, Result};
+use crate::services::{App, Caller, input, secrets};
+use crate::store::notifications::channels::{self, Channel, Hook};
+use crate::store::{Db, Json};
+
+pub fn list(app: &App, _: &Caller, _: ListWebhooks) -> Result<Vec<Webhook>> {
+    Ok(app.store.read(channels::all)?.into_iter().filter_map(describe).collect())
+}
+
+fn describe(Channel { id, address, hook, delivered, error, .. }: Channel) -> Option<Webhook> {
+    let Json(Hook { format, product, kinds, .. }) = hook?;
+    Some(Webhook { id, origin: webhook::origin(&address), format, product, kinds, delivered, error })
+}
+
+fn get(db: &Db, id: i64) -> Result<Channel> {
+    channels::find(db, id)?
+        .filter(|channel| channel.hook.is_some())
+        .ok_or_else(|| Error::missing("webhook", id))
+}
+
+pub fn add(
+    app: &App,
+    caller: &Caller,
+    AddWebhook { url, format, product, kinds, secret }: AddWebhook,
+) -> Result<NewWebhook> {
+    input::line("url", &url, 2048)?;
+    input::line("product", &product, 255)?;
+    secret.iter().try_for_each(|secret| input::name("secret", secret, 255))?;
+    let parsed = url::Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let parsed = parsed.ok_or_else(|| Error::field("url", "must start with https:// or http://"))?;
+    let format = format.unwrap_or_else(|| webhook::guess_format(&parsed));
+    let hook = Hook { format, secret: secret.unwrap_or_else(secrets::generate), product, kinds };
+    let webhook = app.store.write(|db| {
+        caller
+            .event(app, "audit.webhook", format!("added a webhook to {}", webhook::origin(&url)))
+            .record(db)?;
+        describe(get(db, channels::add(db, None, parsed.as_str(), Some(&hook))?)?)
+            .ok_or_else(|| Error::internal("no webhook"))
+    })?;
+    Ok(NewWebhook { webhook, secret: hook.secret })
+}
+
+pub fn remove(app: &App, caller: &Caller, RemoveWebhook { id }: RemoveWebhook) -> Result<Done> {
+    app.store.write(|db| {
+        let summary = format!("removed a webhook to {}", webhook::origin(&get(db, id)?.address));
+        caller.event(app, "audit.webhook", summary).record(db)?;
+        channels::remove(db, id)
+    })?;
+    Ok(Done {})
+}
+
+pub fn test(app: &App, _: &Caller, TestWebhook { id }: TestWebhook) -> Result<Done> {
+    let (channel, message_id) = (app.store.read(|db| get(db, id))?, secrets::generate());
+    let sent = delivery::send(app, &channel, &Message { id: &message_id, notices: &[], more: 0 })?;
+    sent.map(|()| Done {}).map_err(|failure| Error::Upstream(format!("The test failed: {}", failure.reason)))
+}

@@ -1,0 +1,122 @@
+//! What is added to an issue later: a better testcase, and that the bug is back.
+
+use crashyard_shared::api::bugs::BugState;
+use crashyard_shared::api::trackers::{Filed, SendTestcase};
+
+use super::Connection;
+use super::content::{Content, Sendable};
+use crate::error::{Error, Result};
+use crate::services::jobs::{Kind, Run};
+use crate::services::{App, Caller, bugs, secrets};
+use crate::store::lifecycle::tickets::{self, TicketRow};
+use crate::store::lifecycle::{fixes, trackers};
+use crate::trackers::{Issue, Outcome, template};
+
+/// Its subject is the bug's id. It fails while the tracker does, and so is tried again.
+pub const TELL_REGRESSION: Kind =
+    Kind { name: "tell-regression", label: "Telling the tracker of bug", every: None, run: tell_regression };
+
+pub fn send_testcase(app: &App, caller: &Caller, request: SendTestcase) -> Result<Filed> {
+    let content = Content::of(app, caller, request.id, request.crash)?;
+    let testcase =
+        content.testcase.as_ref().ok_or_else(|| Error::field("crash", "there is no testcase to send"))?;
+    let (connection, ticket) = connect(app, content.bug)?
+        .ok_or_else(|| Error::Conflict("The bug has no issue in a known tracker".into()))?;
+    let issue = connection.issue_of(&ticket)?;
+    let private = connection.call(|tracker| tracker.is_private(&issue))?;
+    if content.sensitive.is_some() && !private && !request.allow_public {
+        return Err(Error::field("allow_public", "the bug looks security-relevant, and its issue is public"));
+    }
+    let source = template::effective(&connection.row.templates.0).testcase;
+    let text = template::render_body(&source, &content.facts, connection.config.format())
+        .map_err(Error::BadInput)?;
+    connection.comment_once(&issue.id, &text, &format!("testcase {}", testcase.crash), 0)?;
+    let warnings = attach(&connection, content.bug, &issue.id, testcase, private)?;
+    let summary = format!("sent the testcase of crash {} to {}", testcase.crash, ticket.key);
+    app.store.write(|db| caller.event(app, "ticket.commented", summary).bug(content.bug).record(db))?;
+    Ok(Filed { ticket: super::linked(app, caller, content.bug)?, warnings })
+}
+
+/// Returns warnings. A testcase that can never be attached counts as sent: the text links to it.
+pub(super) fn attach(
+    connection: &Connection,
+    bug: i64,
+    issue: &str,
+    testcase: &Sendable,
+    private: bool,
+) -> Result<Vec<String>> {
+    let refusal = connection.try_call(|tracker| {
+        match tracker.cannot_attach(testcase.file.bytes.len(), private)? {
+            None => tracker.attach(issue, &testcase.file).map(|()| None),
+            why => Ok(why),
+        }
+    })?;
+    if refusal.is_ok() {
+        connection.app.store.write(|db| tickets::note_testcase_sent(db, bug, testcase.rank))?;
+    }
+    let why = refusal.unwrap_or_else(|error| Some(error.to_string()));
+    Ok(why.into_iter().map(|why| format!("The testcase is linked, not attached: {why}")).collect())
+}
+
+fn connect(app: &App, bug: i64) -> Result<Option<(Connection<'_>, TicketRow)>> {
+    app.store.read(|db| {
+        let Some(ticket) = tickets::get(db, bug)? else { return Ok(None) };
+        Ok(trackers::find(db, &ticket.tracker)?.map(|row| (Connection::to(app, row), ticket)))
+    })
+}
+
+fn tell_regression(app: &App, run: &Run) -> Result {
+    let id = run.subject.parse().map_err(Error::internal)?;
+    let (bug, fix, site) = app.store.read(|db| {
+        Ok((bugs::row(app, db, &Caller::command_line(), id)?, fixes::get(db, id)?, app.public_url(db)?))
+    })?;
+    let Some(((connection, ticket), fix)) =
+        connect(app, bug.id)?.zip(fix).filter(|_| bug.state == BugState::Regressed)
+    else {
+        return Ok(());
+    };
+    let (action, markup) = (connection.config.option("on_regression"), connection.config.format().markup);
+    if action == "nothing" {
+        return Ok(());
+    }
+    let version = fix.regressed_on.unwrap_or_default();
+    let text = format!(
+        "This crash is back, on version {}.\n\nIn crashyard: {site}{}",
+        markup.inline(&version),
+        bug.page()
+    );
+    connection.comment_once(
+        ticket.remote(),
+        &text,
+        &format!("regression {} {} {version}", bug.id, fix.noted),
+        fix.noted,
+    )?;
+    if action == "reopen" && connection.issue_of(&ticket)?.outcome == Outcome::Fixed {
+        connection.call(|tracker| tracker.reopen(ticket.remote()))?;
+        connection.update(&ticket, connection.issue_of(&ticket)?)?;
+    }
+    app.store.write(|db| {
+        app.event("ticket.commented", format!("told {} that the bug is back", ticket.key))
+            .bug(bug.id)
+            .record(db)
+            .map(drop)
+    })
+}
+
+impl Connection<'_> {
+    fn issue_of(&self, ticket: &TicketRow) -> Result<Issue> {
+        let issue = self.call(|tracker| tracker.fetch(std::slice::from_ref(ticket.remote())))?.pop();
+        issue.ok_or_else(|| {
+            Error::Upstream(format!("{} has no issue {}, or hides it", self.row.name, ticket.key))
+        })
+    }
+
+    /// Does nothing if the issue has had a comment on the same `occasion` since `since`.
+    fn comment_once(&self, issue: &str, text: &str, occasion: &str, since: i64) -> Result {
+        let marker = format!("crashyard{}", &secrets::digest(occasion)[..20]);
+        self.call(|tracker| match tracker.has_comment(issue, &marker, since)? {
+            true => Ok(()),
+            false => tracker.comment(issue, &template::signed(text, &marker)),
+        })
+    }
+}

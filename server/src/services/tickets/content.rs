@@ -1,0 +1,108 @@
+//! What an issue says about a bug.
+
+use crashyard_shared::api::bugs::BugRow;
+use crashyard_shared::report::{Frame, Severity, readable_text};
+
+use crate::error::{Error, Result};
+use crate::services::clock::iso_time;
+use crate::services::ingest::Loaded;
+use crate::services::{App, Caller, bugs, crashes, repro};
+use crate::store::counts::QUALITY_STEP;
+use crate::trackers::Attachment;
+use crate::trackers::template::{Facts, Testcase};
+
+const MAX_FRAMES: usize = 30;
+
+pub(super) struct Content {
+    pub bug: i64,
+    pub facts: Facts,
+    /// Why the bug looks security-relevant, if it does.
+    pub sensitive: Option<String>,
+    pub testcase: Option<Sendable>,
+}
+
+pub(super) struct Sendable {
+    pub crash: i64,
+    pub rank: i64,
+    pub file: Attachment,
+}
+
+impl Content {
+    /// From `crash`, else from the bug's best.
+    pub fn of(app: &App, caller: &Caller, bug: i64, crash: Option<i64>) -> Result<Self> {
+        let (bug, crash, site) = app.store.read(|db| {
+            let bug = bugs::row(app, db, caller, bug)?;
+            let chosen = crash.map_or_else(|| bugs::sample_crash(db, caller, &bug), |id| Ok(Some(id)))?;
+            let crash = chosen.map(|id| Loaded::read(app, db, &caller.scope, id)).transpose()?;
+            Ok((bug, crash, app.public_url(db)?))
+        })?;
+        if crash.as_ref().is_some_and(|crash| crash.row.bug != Some(bug.id)) {
+            return Err(Error::field("crash", "is not of this bug"));
+        }
+        let mut content = Self {
+            bug: bug.id,
+            facts: facts(&bug, &site),
+            sensitive: sensitive(&bug, crash.as_ref()),
+            testcase: None,
+        };
+        if let Some(crash) = crash {
+            content.add_crash(crash, &site);
+        }
+        Ok(content)
+    }
+
+    fn add_crash(&mut self, Loaded { row, body, testcase, report }: Loaded, site: &str) {
+        let facts = &mut self.facts;
+        let frames = report.cleaned_frames().take(MAX_FRAMES).enumerate();
+        facts.stack = frames.map(|(index, frame)| format!("#{index} {}\n", frame_line(frame))).collect();
+        let log = [&body.crashdata, &body.stderr, &body.stdout].into_iter().find(|log| !log.is_empty());
+        facts.log = log.map(|log| readable_text(log).into_owned()).unwrap_or_default();
+        (facts.platform, facts.target) = (format!("{} {}", row.os, row.platform), row.target.clone());
+        let Some((info, bytes)) = row.testcase.as_ref().zip(testcase) else { return };
+        let extension: String = info.extension.chars().filter(char::is_ascii_alphanumeric).collect();
+        let name = crashes::file_name(&format!("testcase-{}", row.id), &extension);
+        facts.command = repro::program(&row, &body.annex, &name);
+        facts.repro = repro::command(self.bug, &row, &body.annex);
+        let url = format!("{site}/crashmanager/crashes/{}/download/", row.id);
+        facts.testcase = Some(Testcase { name: name.clone(), size: bytes.len() as i64, url });
+        self.testcase = Some(Sendable {
+            crash: row.id,
+            rank: info.quality * QUALITY_STEP + info.size,
+            file: Attachment { name, bytes },
+        });
+    }
+}
+
+fn facts(bug: &BugRow, site: &str) -> Facts {
+    Facts {
+        title: bug.title.clone(),
+        severity: bug.severity.as_str().into(),
+        product: bug.products.join(", "),
+        versions: bug.versions.clone(),
+        tool: bug.tools.join(", "),
+        count: bug.count,
+        first_seen: bug
+            .first_seen
+            .map(|at| iso_time(at).chars().take_while(|c| *c != 'T').collect())
+            .unwrap_or_default(),
+        url: format!("{site}{}", bug.page()),
+        ..Facts::default()
+    }
+}
+
+fn sensitive(bug: &BugRow, crash: Option<&Loaded>) -> Option<String> {
+    let reason =
+        crash.filter(|it| it.report.severity == bug.severity).map_or("", |it| &it.report.severity_reason);
+    (bug.severity >= Severity::Medium)
+        .then(|| format!("Its severity is {}. {reason}", bug.severity.as_str()).trim_end().into())
+}
+
+fn frame_line(frame: &Frame) -> String {
+    let place = match (&frame.file, frame.line, &frame.module) {
+        (Some(file), Some(line), _) => format!("{file}:{line}"),
+        (Some(file), ..) => file.clone(),
+        (.., Some(module)) => format!("{module}+{:#x}", frame.offset.unwrap_or(0)),
+        _ => String::new(),
+    };
+    format!("{} {place}", frame.function.as_deref().unwrap_or("??")).trim_end().into()
+}

@@ -1,0 +1,87 @@
+//! Linking a bug to an issue that exists.
+
+use crashyard_shared::api::Done;
+use crashyard_shared::api::trackers::{LinkTicket, Ticket, UnlinkTicket};
+
+use super::{Connection, config_of, sync};
+use crate::error::{Error, Result};
+use crate::services::lifecycle::triage;
+use crate::services::{App, Caller, input};
+use crate::store::Db;
+use crate::store::lifecycle::tickets::{self, TicketRow};
+use crate::store::lifecycle::{filings, trackers};
+
+const LINKED: &str = "ticket.linked";
+
+pub fn link(app: &App, caller: &Caller, request: LinkTicket) -> Result<Ticket> {
+    let bug = app.store.read(|db| triage::visible(db, caller, request.id))?.id;
+    let connection = Connection::named(app, &request.tracker)?;
+    let key = connection.config.parse_key(&request.key);
+    let key = key.ok_or_else(|| {
+        Error::field("key", "is not the number, key or address of one of this tracker's issues")
+    })?;
+    let issue = connection.call(|tracker| tracker.fetch(std::slice::from_ref(&key)))?.pop();
+    let issue = issue
+        .ok_or_else(|| Error::field("key", format!("{} has no issue {key}, or hides it", request.tracker)))?;
+    let (issue, replaces) = connection.follow_duplicates(issue)?;
+    app.store.write(|db| {
+        forget_filing(db, bug)?;
+        caller
+            .event(app, LINKED, format!("linked it to {key} in {}", request.tracker))
+            .bug(bug)
+            .record(db)?;
+        sync::apply(
+            app,
+            db,
+            TicketRow { bug, tracker: request.tracker.clone(), replaces, ..TicketRow::default() },
+            &issue,
+        )
+    })?;
+    super::linked(app, caller, bug)
+}
+
+/// Links or unlinks without asking the tracker, as FuzzManager's clients do. Without a tracker's id
+/// the only tracker is meant, if there is just one.
+pub fn link_unseen(
+    app: &App,
+    db: &Db,
+    caller: &Caller,
+    bug: i64,
+    tracker: Option<i64>,
+    key: Option<&str>,
+) -> Result {
+    let Some(key) = key else { return unlink_in(app, db, caller, bug) };
+    input::name("bug", key, 255)?;
+    let mut all = trackers::all(db)?;
+    all.retain(|row| tracker.is_none_or(|id| id == row.id));
+    let row = all.pop().filter(|_| all.is_empty());
+    let (name, url) = row.map(|row| (row.name.clone(), config_of(&row).issue_url(key))).unwrap_or_default();
+    if tickets::get(db, bug)?.is_some_and(|ticket| ticket.key == key && ticket.tracker == name) {
+        return Ok(());
+    }
+    if !name.is_empty() {
+        sync::SYNC.request(app, db, &name, 0)?;
+    }
+    tickets::save(db, &TicketRow { bug, tracker: name, key: key.into(), url, ..TicketRow::default() })?;
+    caller.event(app, LINKED, format!("linked it to {key}")).bug(bug).record(db).map(drop)
+}
+
+pub fn unlink(app: &App, caller: &Caller, UnlinkTicket { id }: UnlinkTicket) -> Result<Done> {
+    app.store.write(|db| unlink_in(app, db, caller, triage::visible(db, caller, id)?.id))?;
+    Ok(Done {})
+}
+
+fn unlink_in(app: &App, db: &Db, caller: &Caller, bug: i64) -> Result {
+    forget_filing(db, bug)?;
+    let Some(ticket) = tickets::get(db, bug)? else { return Ok(()) };
+    tickets::remove(db, bug)?;
+    caller
+        .event(app, "ticket.unlinked", format!("unlinked it from {}", ticket.key))
+        .bug(bug)
+        .record(db)
+        .map(drop)
+}
+
+fn forget_filing(db: &Db, bug: i64) -> Result {
+    filings::get(db, bug)?.map_or(Ok(()), |filing| filings::remove(db, &filing.marker).map(drop))
+}

@@ -1,0 +1,104 @@
+//! Adding, changing and removing trackers.
+
+use crashyard_shared::api::Done;
+use crashyard_shared::api::trackers::{
+    AddTracker, EditTracker, ListTrackerOptions, ListTrackers, RemoveTracker, Tracker, TrackerOption,
+};
+
+use super::{auto_file, config_of};
+use crate::error::{Error, Result};
+use crate::services::{App, Caller, input};
+use crate::store::lifecycle::trackers::{self, TrackerRow};
+use crate::store::lifecycle::{filings, tickets};
+use crate::store::{Db, Json};
+use crate::trackers::{options, template};
+
+pub fn list(app: &App, _: &Caller, _: ListTrackers) -> Result<Vec<Tracker>> {
+    Ok(app.store.read(trackers::all)?.into_iter().map(describe).collect())
+}
+
+pub fn list_options(_: &App, _: &Caller, _: ListTrackerOptions) -> Result<Vec<TrackerOption>> {
+    Ok(options::all())
+}
+
+fn describe(row: TrackerRow) -> Tracker {
+    let TrackerRow { id, name, kind, url, project, options, templates, auto_file, synced, error, .. } = row;
+    let templates = template::effective(&templates.0);
+    Tracker {
+        id,
+        name,
+        kind,
+        url,
+        project,
+        options: options.0,
+        templates,
+        auto_file: auto_file.0,
+        synced,
+        error,
+    }
+}
+
+pub fn add(app: &App, caller: &Caller, request: AddTracker) -> Result<Tracker> {
+    let AddTracker { name, kind, url, project, token, options } = request;
+    input::name("name", &name, 64)?;
+    app.store.write(|db| {
+        if trackers::find(db, &name)?.is_some() {
+            return Err(Error::field("name", format!("there is a tracker “{name}” already")));
+        }
+        let blank = trackers::get(db, trackers::add(db, &name, kind)?)?;
+        let row = TrackerRow { url, project, token, options: Json(options), ..blank };
+        adopt_imported(db, &row)?;
+        caller.event(app, "audit.tracker", format!("added the tracker {name}")).record(db)?;
+        save(app, db, row)
+    })
+}
+
+/// Links that came from another server name their issue's address, but no tracker.
+fn adopt_imported(db: &Db, row: &TrackerRow) -> Result {
+    let config = config_of(row);
+    let mut own = tickets::of_tracker(db, "")?
+        .into_iter()
+        .filter(|it| config.parse_key(&it.url).as_ref() == Some(&it.key));
+    own.try_for_each(|ticket| tickets::save(db, &tickets::TicketRow { tracker: row.name.clone(), ..ticket }))
+}
+
+pub fn edit(app: &App, caller: &Caller, request: EditTracker) -> Result<Tracker> {
+    app.store.write(|db| {
+        let mut row = trackers::get(db, request.id)?;
+        // Or whoever may change the address could have the token sent to themselves.
+        if request.url.as_ref().is_some_and(|url| *url != row.url) && request.token.is_none() {
+            return Err(Error::field("token", "must be given again with a new address"));
+        }
+        if row.auto_file.0.daily_cap == 0 {
+            row.auto_file_after = filings::last_bug(db)?;
+        }
+        row.url = request.url.unwrap_or(row.url);
+        row.project = request.project.unwrap_or(row.project);
+        row.token = request.token.unwrap_or(row.token);
+        row.options = request.options.map_or(row.options, Json);
+        row.templates = request.templates.map_or(row.templates, |typed| Json(template::own(&typed)));
+        row.auto_file = request.auto_file.map_or(row.auto_file, Json);
+        caller.event(app, "audit.tracker", format!("changed the tracker {}", row.name)).record(db)?;
+        save(app, db, row)
+    })
+}
+
+fn save(app: &App, db: &Db, row: TrackerRow) -> Result<Tracker> {
+    input::line("url", &row.url, 2048)?;
+    input::line("project", &row.project, 255)?;
+    let config = config_of(&row);
+    config.validate().map_err(|(field, why)| Error::field(field, why))?;
+    template::validate(&row.templates.0, config.format()).map_err(|why| Error::field("templates", why))?;
+    trackers::update(db, &row)?;
+    auto_file::request_all(app, db)?;
+    Ok(describe(trackers::get(db, row.id)?))
+}
+
+pub fn remove(app: &App, caller: &Caller, RemoveTracker { id }: RemoveTracker) -> Result<Done> {
+    app.store.write(|db| {
+        let row = trackers::get(db, id)?;
+        trackers::remove(db, &row)?;
+        caller.event(app, "audit.tracker", format!("removed the tracker {}", row.name)).record(db)
+    })?;
+    Ok(Done {})
+}

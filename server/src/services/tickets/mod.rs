@@ -1,0 +1,111 @@
+//! Bugs' issues in outside trackers. No tracker is ever called inside a transaction.
+
+pub mod auto_file;
+pub mod comments;
+mod content;
+pub mod filing;
+pub mod links;
+pub mod manage;
+pub mod sync;
+
+use crashyard_shared::api::trackers::Ticket;
+
+use super::{App, Caller, bugs};
+use crate::error::{Error, Result};
+use crate::store::Db;
+use crate::store::counts::QUALITY_STEP;
+use crate::store::lifecycle::tickets;
+use crate::store::lifecycle::trackers::{self as stored, TrackerRow};
+use crate::trackers::{self, Config, Tracker};
+
+/// A tracker that can be called. What goes wrong shows on its page.
+struct Connection<'a> {
+    app: &'a App,
+    row: TrackerRow,
+    config: Config,
+    tracker: Box<dyn Tracker>,
+}
+
+impl<'a> Connection<'a> {
+    fn to(app: &'a App, row: TrackerRow) -> Self {
+        let config = config_of(&row);
+        Self { app, tracker: config.connect(), config, row }
+    }
+
+    fn named(app: &'a App, name: &str) -> Result<Self> {
+        Ok(Self::to(app, app.store.read(|db| stored::named(db, name))?))
+    }
+
+    fn call<T>(&self, call: impl FnOnce(&dyn Tracker) -> trackers::Result<T>) -> Result<T> {
+        self.try_call(call)?.map_err(|error| self.upstream(&error))
+    }
+
+    /// For callers to whom it matters how the tracker failed.
+    fn try_call<T>(
+        &self,
+        call: impl FnOnce(&dyn Tracker) -> trackers::Result<T>,
+    ) -> Result<trackers::Result<T>> {
+        let (store, now) = (&self.app.store, self.app.now());
+        let health = store.read(|db| stored::get(db, self.row.id))?;
+        if health.paused_until > now {
+            return Ok(Err(trackers::Error::RateLimited { seconds: health.paused_until - now }));
+        }
+        let result = call(&*self.tracker);
+        let error = result.as_ref().err().map(ToString::to_string);
+        let pause =
+            if let Err(trackers::Error::RateLimited { seconds }) = result { now + seconds } else { 0 };
+        if error != health.error || pause > 0 {
+            store.write(|db| stored::set_health(db, self.row.id, error.as_deref(), pause))?;
+        }
+        Ok(result)
+    }
+
+    fn upstream(&self, error: &trackers::Error) -> Error {
+        Error::Upstream(format!("{}: {error}", self.row.name))
+    }
+}
+
+fn config_of(row: &TrackerRow) -> Config {
+    Config {
+        kind: row.kind,
+        url: row.url.clone(),
+        project: row.project.clone(),
+        token: row.token.clone(),
+        options: row.options.0.clone(),
+    }
+}
+
+pub fn describe(app: &App, db: &Db, caller: &Caller, bug: i64) -> Result<Option<Ticket>> {
+    let Some(row) = tickets::get(db, bug)? else { return Ok(None) };
+    let best = bugs::row(app, db, caller, bug)?.best_testcase;
+    let better =
+        best.filter(|best| row.sent_rank.is_none_or(|sent| best.quality * QUALITY_STEP + best.size < sent));
+    Ok(Some(Ticket {
+        better_testcase: better.map(|best| best.crash).filter(|_| !row.tracker.is_empty()),
+        tracker: row.tracker,
+        key: row.key,
+        url: row.url,
+        status: row.status,
+        resolution: row.resolution,
+        closed: row.closed,
+        assignee: row.assignee,
+        replaces: row.replaces,
+        duplicate_of: row.duplicate_of,
+        synced: row.synced,
+        error: row.error,
+    }))
+}
+
+/// For a bug that has just been given one.
+fn linked(app: &App, caller: &Caller, bug: i64) -> Result<Ticket> {
+    let ticket = app.store.read(|db| describe(app, db, caller, bug))?;
+    ticket.ok_or_else(|| Error::Conflict("The issue has been unlinked meanwhile".into()))
+}
+
+/// A tracker's failure is on its page, and the next run tries again: the job itself has not failed.
+fn unless_upstream<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Upstream(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
