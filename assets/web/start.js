@@ -1,5 +1,6 @@
 import start from "./app.js";
 
 start().catch((error) => {
+  delete document.documentElement.dataset.busy;
   document.body.textContent = `crashyard could not start (${error.message}). Reload the page.`;
 });

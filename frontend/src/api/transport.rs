@@ -12,6 +12,7 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{AbortSignal, Blob, Headers, RequestInit, Response};
 
 use crate::app::session;
+use crate::kit::Busy;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ApiError {
@@ -73,7 +74,9 @@ impl Call {
         abort: Option<AbortSignal>,
         done: Box<dyn FnOnce(Result<String, ApiError>)>,
     ) {
+        let busy = Busy::begin();
         spawn_local(async move {
+            let _until_done = busy;
             let answer = self.exchange(file, abort.as_ref()).await;
             if abort.is_some_and(|abort| abort.aborted()) {
                 return;

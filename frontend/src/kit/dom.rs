@@ -12,6 +12,15 @@ pub fn set_title(title: &str) {
 
 /// Runs once the view that is being built is on screen.
 pub fn soon(run: impl FnOnce() + 'static) {
+    next_turn(Box::new(run));
+}
+
+fn next_turn(run: Box<dyn FnOnce()>) {
+    let busy = super::Busy::begin();
+    let run = move || {
+        run();
+        drop(busy);
+    };
     after(0, Box::new(run));
 }
 

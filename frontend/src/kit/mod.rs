@@ -1,6 +1,7 @@
 //! The parts that pages are made of. They know nothing of crashes.
 
 mod badge;
+mod busy;
 mod button;
 mod chart;
 mod dialog;
@@ -15,6 +16,7 @@ mod time;
 mod toast;
 
 pub use badge::*;
+pub(crate) use busy::Busy;
 pub use button::*;
 pub use chart::*;
 pub use dialog::*;

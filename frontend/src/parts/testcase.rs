@@ -23,7 +23,7 @@ pub fn testcase_panel(title: &'static str, detail: &CrashDetail) -> AnyView {
     });
     view! {
         <Panel title actions flush=true>
-            {content}
+            <div class="testcase">{content}</div>
             {when(shown < size, || footnote(&format!("The first {} are shown. The download has all of it.", bytes(shown))))}
         </Panel>
     }

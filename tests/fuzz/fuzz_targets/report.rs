@@ -1,0 +1,12 @@
+//! No log makes a parser panic or stall, and every log gets a title.
+#![no_main]
+
+use crashyard_shared::logs::Logs;
+use crashyard_shared::report;
+
+libfuzzer_sys::fuzz_target!(|log: &[u8]| {
+    let report = report::parse(Logs::from_stderr(log));
+    assert!(!report.title.is_empty() && !report.title.contains(['\n', '\0']), "{:?}", report.title);
+    assert_eq!(report.crashed, report.kind.is_some());
+    report::normalize_message(report.message.as_deref().unwrap_or(""));
+});
