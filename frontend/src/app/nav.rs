@@ -16,12 +16,17 @@ pub struct Section {
     paths: &'static [&'static str],
 }
 
+const INBOX: &str = "/inbox/";
+
 #[rustfmt::skip]
 pub const SECTIONS: &[Section] = &[
-    Section { label: "Bugs", icon: "bug", key: "b", href: "/crashmanager/bugs/", paths: &["/crashmanager/bugs", "/crashmanager/groups", "/crashmanager/history"] },
+    Section { label: "Bugs", icon: "bug", key: "b", href: "/crashmanager/bugs/", paths: &["/crashmanager/bugs", "/crashmanager/groups", "/crashmanager/history", "/crashmanager/ignored-frames"] },
     Section { label: "Crashes", icon: "bolt", key: "c", href: "/crashmanager/crashes/", paths: &["/crashmanager/crashes"] },
     Section { label: "Signatures", icon: "braces", key: "s", href: "/crashmanager/signatures/", paths: &["/crashmanager/signatures"] },
     Section { label: "Coverage", icon: "layers", key: "v", href: "/covmanager/collections/", paths: &["/covmanager"] },
+    Section { label: "Fleet", icon: "server", key: "f", href: "/fleet/", paths: &["/fleet"] },
+    Section { label: "Overview", icon: "chart", key: "o", href: "/overview/", paths: &["/overview"] },
+    Section { label: "Inbox", icon: "bell", key: "i", href: INBOX, paths: &["/inbox"] },
     Section { label: "Settings", icon: "sliders", key: ",", href: "/settings/account/", paths: &["/settings"] },
 ];
 
@@ -29,7 +34,16 @@ pub const SECTIONS: &[Section] = &[
 const SETTINGS: &[(&str, &str, Permission)] = &[
     ("Account", "/settings/account/", Permission::View),
     ("Tokens", "/settings/tokens/", Permission::View),
+    ("Notifications", "/settings/notifications/", Permission::View),
     ("Repositories", "/settings/repositories/", Permission::View),
+    ("Trackers", "/settings/trackers/", Permission::Triage),
+    ("Webhooks", "/settings/webhooks/", Permission::Admin),
+    ("Mail server", "/settings/mail/", Permission::Admin),
+    ("Users", "/settings/users/", Permission::Admin),
+    ("All tokens", "/settings/all-tokens/", Permission::Admin),
+    ("Products", "/settings/products/", Permission::Admin),
+    ("Retention", "/settings/retention/", Permission::Admin),
+    ("Audit log", "/settings/audit/", Permission::Admin),
 ];
 
 pub fn sidebar() -> AnyView {
@@ -68,14 +82,15 @@ fn section_link(section: &'static Section) -> AnyView {
         let path = router::path();
         section.paths.iter().any(|prefix| path.starts_with(prefix)).then_some("page")
     };
-    view! { <a href=section.href aria-current=current>{icon(section.icon)}<span>{section.label}</span></a> }
+    let unread = when(section.href == INBOX, crate::pages::inbox::unread_count);
+    view! { <a href=section.href aria-current=current>{icon(section.icon)}<span>{section.label}</span>{unread}</a> }
         .into_any()
 }
 
 pub fn settings_frame(path: &str, page: AnyView) -> AnyView {
     let links = each(SETTINGS.iter().filter(|entry| can(entry.2)), |&(label, href, _)| {
         let current = path.starts_with(href.trim_end_matches('/')).then_some("page");
-        view! { <a href=href aria-current=current>{label}</a> }
+        view! { {when(label == "Repositories", || view! { <h2>"Server"</h2> })}<a href=href aria-current=current>{label}</a> }
     });
     view! {
         <div class="settings">

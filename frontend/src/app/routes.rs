@@ -27,6 +27,15 @@ const ROUTES: &[(&str, Page)] = &[
     ("/crashmanager/signatures/{}/optimize/", |ids| buckets::optimize::page(ids[0])),
     ("/crashmanager/signatures/{}/delete/", |ids| buckets::delete::page(ids[0])),
     ("/crashmanager/signatures/{}/try/{}/", |ids| crashes::near_misses::page(ids[1], Some(ids[0]))),
+    ("/crashmanager/groups/{}/", |ids| groups::detail::page(ids[0])),
+    ("/crashmanager/groups/{}/bucket/", |ids| groups::make_bucket::page(ids[0])),
+    ("/crashmanager/ignored-frames/", |_| groups::ignored::page()),
+    ("/crashmanager/stats/", |_| moved("/overview/")),
+    ("/overview/", |_| overview::page()),
+    ("/inbox/", |_| inbox::page()),
+    ("/fleet/", |_| fleet::fuzzers::page()),
+    ("/fleet/campaigns/", |_| fleet::campaigns::page()),
+    ("/fleet/{}/", |ids| fleet::fuzzers::detail(ids[0])),
     // Coverage
     ("/covmanager/", |_| moved("/covmanager/collections/")),
     ("/covmanager/collections/", |_| coverage::list::page()),
@@ -45,6 +54,16 @@ const ROUTES: &[(&str, Page)] = &[
     ("/settings/", |_| moved("/settings/account/")),
     ("/settings/account/", |_| account::profile::page()),
     ("/settings/tokens/", |_| account::tokens::page()),
+    ("/settings/notifications/", |_| account::watches::page()),
+    ("/settings/users/", |_| admin::users::page()),
+    ("/settings/all-tokens/", |_| admin::tokens::page()),
+    ("/settings/products/", |_| admin::products::page()),
+    ("/settings/trackers/", |_| admin::trackers::page()),
+    ("/settings/trackers/{}/", |ids| admin::trackers::detail(ids[0])),
+    ("/settings/webhooks/", |_| admin::webhooks::page()),
+    ("/settings/mail/", |_| admin::mail::page()),
+    ("/settings/retention/", |_| admin::retention::page()),
+    ("/settings/audit/", |_| admin::audit::page()),
 ];
 
 /// Pages that need no user, and have no navigation around them.

@@ -1,7 +1,12 @@
 //! One file or folder a page.
 
 pub mod account;
+pub mod admin;
 pub mod buckets;
+pub mod fleet;
+pub mod groups;
+pub mod inbox;
+pub mod overview;
 pub mod bugs;
 pub mod coverage;
 pub mod crashes;

@@ -9,6 +9,7 @@ use super::history::history;
 use super::marks::{best_testcase_link, bug_status, crash_href, severity_badge, state_badge};
 use super::stack::report_panels;
 use super::testcase::testcase_panel;
+use super::lifecycle::{evidence, replays, ticket, triage};
 use crate::prelude::*;
 
 /// What a bucket's or a group's page adds. Each is built again when the bug changes.
@@ -24,23 +25,8 @@ pub struct BugPage {
     pub panels: Getter<AnyView>,
 }
 
-/// The controls under the title that every bug has.
-fn toolbar(_bug: &BugRow) -> Vec<AnyView> {
-    vec![]
-}
-
-/// The panels of the overview's main column that every bug has.
-fn main_panels(_bug: &BugRow) -> Vec<AnyView> {
-    vec![]
-}
-
-/// The panels of the overview's side column.
 fn side_panels(detail: &BugDetail) -> Vec<AnyView> {
-    vec![activity(&detail.hourly), breakdown(detail)]
-}
-
-fn history_tab(bug: i64) -> Vec<AnyView> {
-    vec![history(Some(bug))]
+    vec![ticket::panel(detail.bug.id), activity(&detail.hourly), evidence::ranges_panel(detail.bug.id), breakdown(detail)]
 }
 
 pub fn bug_page(page: BugPage) -> AnyView {
@@ -60,14 +46,14 @@ pub fn bug_page(page: BugPage) -> AnyView {
         });
         view! {
             <div class="columns">
-                <div class="stack">{sample}{panels.call()}{main_panels(&detail.bug)}</div>
+                <div class="stack">{evidence::verdict_panel(id)}{sample}{replays::panel(id)}{panels.call()}</div>
                 <div class="stack">{side_panels(detail)}</div>
             </div>
         }
     };
     let body = live(move || match &*tab.get() {
         "crashes" => crashes(id),
-        "history" => view! { <div class="stack narrow">{history_tab(id)}</div> }.into_any(),
+        "history" => view! { <div class="stack narrow">{triage::comment_box(id)}{history(Some(id))}</div> }.into_any(),
         _ => detail.view_quietly(overview.clone()),
     });
     view! {
@@ -93,8 +79,10 @@ fn header(page: &BugPage, bug: &BugRow) -> AnyView {
                 {fact("First seen", ago_or_dash(bug.first_seen))}
                 {fact("Last seen", ago_or_dash(bug.last_seen))}
                 {fact("Best testcase", best_testcase_link(bug))}
+                {each(bug.assignee.clone(), |name| fact("Assignee", name))}
+                {when(!bug.labels.is_empty(), || fact("Labels", bug.labels.join(", ")))}
             </dl>
-            <div class="row">{toolbar(bug)}</div>
+            <div class="row">{triage::toolbar(bug)}</div>
         </div>
     }
     .into_any()

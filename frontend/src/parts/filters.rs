@@ -48,3 +48,19 @@ pub fn export_buttons(url: &str) -> AnyView {
     vec![download_button(url, "CSV"), download_button(&format!("{url}{separator}format=json"), "JSON")]
         .into_any()
 }
+
+/// A choice of product, the first unless the address names one, and what `draw` makes of it.
+pub fn for_product(draw: fn(String) -> AnyView) -> AnyView {
+    let values = load(|| GetFilterValues { product: None });
+    let first = move || values.get().and_then(|values| values.products.first().cloned());
+    let product = Memo::new(move |_| query::get("product").or_else(first));
+    let choices = move || {
+        let mut choices = values.get().map_or_else(Vec::new, |values| plain_options(&values.products));
+        choices.iter_mut().take(1).filter(|first| query::get("product").as_ref() != Some(&first.0)).for_each(|first| first.0.clear());
+        choices
+    };
+    live(move || match product.get() {
+        Some(product) => view! { <div class="filters">{select_filter("product", "Product", choices)}</div>{untrack(|| draw(product))} }.into_any(),
+        None => values.view(|_| nothing_received()),
+    })
+}

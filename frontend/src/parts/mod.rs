@@ -4,6 +4,7 @@ pub mod bug_page;
 pub mod crash_table;
 pub mod filters;
 pub mod history;
+pub mod lifecycle;
 pub mod marks;
 pub mod proposal;
 pub mod source;

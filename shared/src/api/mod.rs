@@ -16,6 +16,7 @@ pub mod jobs;
 pub mod lifecycle;
 pub mod notifications;
 pub mod repro;
+pub mod retention;
 pub mod submit;
 pub mod trackers;
 

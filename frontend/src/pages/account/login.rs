@@ -14,6 +14,11 @@ pub fn page() -> AnyView {
     }
     let (username, password) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     let mutation = Mutation::new();
+    query::get("error").iter().for_each(|error| mutation.fail(error));
+    let provider = format!("{}?next={}", crashyard_shared::api::account::SINGLE_SIGN_ON_PATH, percent_encode(&next));
+    let actions = when(session::current().is_some_and(|session| session.single_sign_on), || {
+        view! { <a class="button" href=provider rel="external">"Single sign-on"</a> }
+    });
     let log_in = move || {
         let next = next.clone();
         mutation.run(LogIn { username: username.get(), password: password.get() }, move |session| {
@@ -23,7 +28,7 @@ pub fn page() -> AnyView {
     };
     soon(|| focus("[name=username]"));
     let form = view! {
-        <Form mutation on_submit=log_in submit="Log in">
+        <Form mutation on_submit=log_in submit="Log in" actions>
             <TextField label="User name" name="username" value=username autocomplete="username" required=true />
             <TextField label="Password" name="password" value=password kind="password" autocomplete="current-password" required=true />
         </Form>

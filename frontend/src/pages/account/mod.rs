@@ -18,3 +18,4 @@ fn gate(title: &'static str, content: AnyView) -> AnyView {
     }
     .into_any()
 }
+pub mod watches;

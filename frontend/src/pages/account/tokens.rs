@@ -2,7 +2,7 @@ use crashyard_shared::api::account::{CreateToken, ListTokens, RevokeToken, Scope
 
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[
+pub const COLUMNS: &[Column] = &[
     column("Label", "grow"),
     column("Access", ""),
     column("Scope", "wide"),
@@ -86,20 +86,23 @@ pub fn scope_text(scope: &Scope) -> String {
 
 fn row(token: &Token) -> AnyView {
     let id = token.id;
+    let revoke = move || send(RevokeToken { id }, |_| toast("Token revoked"));
+    view! { <tr>{cells(token, revoke.into())}</tr> }.into_any()
+}
+
+pub fn cells(token: &Token, revoke: Handler) -> AnyView {
+    let id = token.id;
     let label = if token.label.is_empty() { format!("Token {id}") } else { token.label.clone() };
     let question = format!("Whatever uses “{label}” will be refused from now on.");
-    let revoke = move || send(RevokeToken { id }, |_| toast("Token revoked"));
     let or_never = |at: Option<Timestamp>| at.map_or_else(|| styled("muted", "never"), ago);
     view! {
-        <tr>
-            {cell("grow", label)}
-            {cell("", badge(Tone::Neutral, if token.submit_only { "submit only" } else { "full" }))}
-            {cell("wide", scope_text(&token.scope))}
-            {cell("wide", ago(token.created))}
-            {cell("wide", or_never(token.last_used))}
-            {cell("wide", or_never(token.expires))}
-            <td><ConfirmButton label="Revoke" class="small" question on_confirm=revoke /></td>
-        </tr>
+        {cell("grow", label)}
+        {cell("", badge(Tone::Neutral, if token.submit_only { "submit only" } else { "full" }))}
+        {cell("wide", scope_text(&token.scope))}
+        {cell("wide", ago(token.created))}
+        {cell("wide", or_never(token.last_used))}
+        {cell("wide", or_never(token.expires))}
+        <td><ConfirmButton label="Revoke" class="small" question on_confirm=revoke /></td>
     }
     .into_any()
 }

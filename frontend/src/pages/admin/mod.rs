@@ -1,0 +1,21 @@
+//! The settings that admins manage.
+
+pub mod audit;
+pub mod mail;
+pub mod products;
+pub mod retention;
+pub mod tokens;
+pub mod trackers;
+pub mod users;
+pub mod webhooks;
+
+use crate::prelude::*;
+
+/// A button, and the dialog that it opens. `form` is given the signal that closes it.
+fn dialog_button(class: &'static str, label: &'static str, title: &str, form: impl Fn(RwSignal<bool>) -> AnyView + Send + Sync + 'static) -> AnyView {
+    fn erased(class: &'static str, label: &'static str, title: String, open: RwSignal<bool>, form: Getter<AnyView>) -> AnyView {
+        view! { <Button class on_click=move || open.set(true)>{label}</Button><Dialog open title>{form.call()}</Dialog> }.into_any()
+    }
+    let open = RwSignal::new(false);
+    erased(class, label, title.to_owned(), open, (move || form(open)).into())
+}

@@ -1,0 +1,125 @@
+use crashyard_shared::api::trackers::{
+    AddTracker, AutoFile, EditTracker, ListTrackerOptions, ListTrackers, RemoveTracker, SyncTracker, Templates, Tracker, TrackerKind, TrackerOption,
+};
+use crashyard_shared::report::Severity;
+
+use super::dialog_button;
+use crate::prelude::*;
+
+const LIST: &str = "/settings/trackers/";
+const COLUMNS: &[Column] = &[column("Name", ""), column("Project", "wide"), column("Last sync", "grow"), column("", "")];
+const KINDS: &[(&str, &str)] = &[("github", "GitHub"), ("gitlab", "GitLab"), ("bugzilla", "Bugzilla"), ("jira", "Jira")];
+
+pub fn page() -> AnyView {
+    let list = load(|| ListTrackers {}).view(|trackers| match trackers.len() {
+        0 => view! { <Empty title="No trackers"><p>"With one, bugs are filed from their page, and their status comes back by itself."</p></Empty> }.into_any(),
+        _ => table(COLUMNS, each(trackers, row)),
+    });
+    view! { <PageHeader title="Trackers">{when(can(Permission::Admin), || dialog_button("primary", "New tracker", "New tracker", |_| add_form()))}</PageHeader>{list} }.into_any()
+}
+
+fn row(tracker: &Tracker) -> AnyView {
+    let id = tracker.id;
+    let sync = move || send(SyncTracker { id }, |it| toast(&format!("{} linked, {} changed", it.issues, it.changed)));
+    view! {
+        <tr>
+            {cell("", if can(Permission::Admin) { row_link(&format!("{LIST}{id}/"), &tracker.name) } else { styled("", &tracker.name) })}
+            {cell("wide", format!("{} {}", tracker.kind.as_str(), tracker.project))}
+            <td class="grow" title=tracker.error.clone()>{tracker.error.as_ref().map_or_else(|| ago_or_dash(tracker.synced), |error| styled("bad", error))}</td>
+            <td><Button class="small" on_click=sync>"Sync now"</Button></td>
+        </tr>
+    }
+    .into_any()
+}
+
+fn connection_fields([url, project, token]: [RwSignal<String>; 3], token_hint: &'static str) -> AnyView {
+    view! {
+        <TextField label="Address of its API" name="url" value=url required=true placeholder="https://api.github.com" />
+        <TextField label="Project" name="project" value=project required=true hint="owner/repo, group/project, a Bugzilla product or a Jira key." />
+        <TextField label="Token" name="token" value=token kind="password" autocomplete="new-password" hint=token_hint />
+    }
+    .into_any()
+}
+
+fn add_form() -> AnyView {
+    let ([name, kind, url, project, token], mutation) = (["", "github", "", "", ""].map(|it| RwSignal::new(it.to_owned())), Mutation::new());
+    let add = move || {
+        let kind = TrackerKind::parse(&kind.get()).unwrap_or(TrackerKind::Github);
+        let request = AddTracker { name: name.get(), kind, url: url.get(), project: project.get(), token: token.get(), options: Default::default() };
+        mutation.run(request, |added| navigate(&format!("{LIST}{}/", added.id)));
+    };
+    view! {
+        <Form mutation on_submit=add submit="Add">
+            <TextField label="Name" name="name" value=name required=true />
+            <SelectField label="Kind" name="kind" value=kind options=|| options(KINDS) />
+            {connection_fields([url, project, token], "It is never shown again.")}
+        </Form>
+    }
+    .into_any()
+}
+
+pub fn detail(id: i64) -> AnyView {
+    let (trackers, known) = (load(|| ListTrackers {}), load(|| ListTrackerOptions {}));
+    trackers.view(move |trackers| match trackers.iter().find(|tracker| tracker.id == id).cloned() {
+        Some(tracker) => known.view(move |known| editor(&tracker, known)),
+        None => moved(LIST),
+    })
+}
+
+fn editor(tracker: &Tracker, known: &[TrackerOption]) -> AnyView {
+    let (id, mutation, text) = (tracker.id, Mutation::new(), |text: &str| RwSignal::new(text.to_owned()));
+    let [url, project, token] = [&*tracker.url, &tracker.project, ""].map(text);
+    let [title, body, testcase] = [&*tracker.templates.title, &tracker.templates.body, &tracker.templates.testcase].map(text);
+    let rule = &tracker.auto_file;
+    let [cap, product, severity] = [&*rule.daily_cap.to_string(), &rule.product, rule.severity.as_str()].map(text);
+    let own = known.iter().filter(|option| option.kind == tracker.kind);
+    let values: Vec<_> = own.map(|it| (it.clone(), text(tracker.options.get(&it.name).unwrap_or(&it.default)))).collect();
+    let option_fields = each(&values, |(option, value)| option_field(option, *value));
+    let save = move || {
+        let Ok(daily_cap) = cap.get().parse() else { return mutation.fail("The number of bugs a day is a whole number.") };
+        let severity = Severity::ALL.into_iter().find(|it| it.as_str() == severity.get()).unwrap_or_default();
+        let mut options = std::collections::BTreeMap::new();
+        values.iter().for_each(|(option, value)| drop(options.insert(option.name.clone(), value.get())));
+        let request = EditTracker {
+            id,
+            url: Some(url.get()),
+            project: Some(project.get()),
+            token: Some(token.get()).filter(|token| !token.is_empty()),
+            options: Some(options),
+            templates: Some(Templates { title: title.get(), body: body.get(), testcase: testcase.get() }),
+            auto_file: Some(AutoFile { daily_cap, product: product.get(), severity }),
+        };
+        mutation.run(request, |_| toast("Saved"));
+    };
+    let remove = move || send(RemoveTracker { id }, |_| navigate(LIST));
+    view! {
+        <PageHeader title=tracker.name.clone() crumbs=vec![crumb("Trackers", LIST)]>
+            <ConfirmButton label="Remove" question="Its issues stay, and are no longer linked." on_confirm=remove />
+        </PageHeader>
+        {each(&tracker.error, |error| notice(Tone::Bad, error))}
+        <Form mutation on_submit=save submit="Save">
+            <Panel title="Connection">{connection_fields([url, project, token], "If empty, it stays as it is.")}{option_fields}</Panel>
+            <Panel title="File new reproducible bugs automatically">
+                <TextField label="At most this many a day" name="daily_cap" value=cap hint="0 turns this off. A security-relevant bug is never filed in public." />
+                <TextField label="Only this product" name="product" value=product placeholder="All" />
+                <SelectField label="Least severity" name="severity" value=severity options=|| plain_options(&Severity::ALL.map(|it| it.as_str().to_owned())) />
+            </Panel>
+            <Panel title="Templates">
+                <TextField label="Title" name="title" value=title />
+                <TextArea label="Text" name="templates" value=body rows=12 code=true hint="In Jinja's syntax. Empty a template to get the built-in one back." />
+                <TextArea label="Comment with a better testcase" name="testcase" value=testcase rows=6 code=true />
+            </Panel>
+        </Form>
+    }
+    .into_any()
+}
+
+fn option_field(option: &TrackerOption, value: RwSignal<String>) -> AnyView {
+    // The kit's fields take static text. There are a dozen options, so what leaks is little.
+    let [name, hint] = [&option.name, &option.help].map(|text| &*text.clone().leak());
+    let choices = plain_options(&option.choices);
+    match choices.len() {
+        0 => view! { <TextField label=name name value hint /> }.into_any(),
+        _ => view! { <SelectField label=name name value hint options=move || choices.clone() /> }.into_any(),
+    }
+}

@@ -1,0 +1,68 @@
+use crashyard_shared::api::account::{Role, Scope};
+use crashyard_shared::api::admin::{CreateUser, EditUser, ListUsers, ManagedUser};
+
+use super::dialog_button;
+use crate::pages::account::tokens::{names, scope_text};
+use crate::prelude::*;
+
+const COLUMNS: &[Column] = &[column("Name", "grow"), column("Role", ""), column("Sees", "wide"), column("Added", "wide"), column("", "")];
+const ROLES: &[(&str, &str)] = &[("viewer", "Viewer: looks and submits"), ("triager", "Triager: also changes bugs"), ("admin", "Admin: also manages the server")];
+
+pub fn page() -> AnyView {
+    view! {
+        <PageHeader title="Users">{dialog_button("primary", "New user", "New user", |open| form(None, open))}</PageHeader>
+        {load(|| ListUsers {}).view(|users| table(COLUMNS, each(users, row)))}
+    }
+    .into_any()
+}
+
+fn row(user: &ManagedUser) -> AnyView {
+    let edited = user.clone();
+    view! {
+        <tr>
+            {cell("grow", view! {
+                {user.name.clone()}" "
+                {when(user.single_sign_on, || badge(Tone::Neutral, "single sign-on"))}" "
+                {when(user.disabled, || badge(Tone::Warn, "disabled"))}
+            })}
+            {cell("", user.role.as_str())}
+            {cell("wide", scope_text(&user.scope))}
+            {cell("wide", ago(user.created))}
+            {cell("", dialog_button("small", "Edit", &user.name, move |open| form(Some(&edited), open)))}
+        </tr>
+    }
+    .into_any()
+}
+
+fn form(user: Option<&ManagedUser>, open: RwSignal<bool>) -> AnyView {
+    let listed = |list: fn(&Scope) -> &Option<Vec<String>>| user.and_then(|user| list(&user.scope).clone()).unwrap_or_default().join(", ");
+    let role = user.map_or(Role::Triager, |user| user.role).as_str().to_owned();
+    let [name, password, role, products, tools] = [String::new(), String::new(), role, listed(|it| &it.products), listed(|it| &it.tools)].map(RwSignal::new);
+    let (id, disabled, mutation) = (user.map(|user| user.id), RwSignal::new(user.is_some_and(|user| user.disabled)), Mutation::new());
+    let save = move || {
+        let role = Role::ALL.into_iter().find(|it| it.as_str() == role.get()).unwrap_or(Role::Viewer);
+        let scope = Scope { products: names(&products.get()), tools: names(&tools.get()) };
+        let (password, close) = (password.get(), move |_: &ManagedUser| open.set(false));
+        match id {
+            None => mutation.run(CreateUser { username: name.get(), password, role, scope }, close),
+            Some(id) => {
+                let password = Some(password).filter(|password| !password.is_empty());
+                mutation.run(EditUser { id, role: Some(role), scope: Some(scope), disabled: Some(disabled.get()), password }, close);
+            }
+        }
+    };
+    let has_password = user.is_none_or(|user| !user.single_sign_on);
+    view! {
+        <Form mutation on_submit=save submit="Save">
+            {when(id.is_none(), || view! { <TextField label="User name" name="username" value=name required=true /> })}
+            {when(has_password, || view! {
+                <TextField label="Password" name="password" value=password kind="password" autocomplete="new-password" placeholder=if id.is_some() { "Unchanged" } else { "" } />
+            })}
+            <SelectField label="Role" name="role" value=role options=|| options(ROLES) />
+            <TextField label="Only these products" name="products" value=products placeholder="All" hint="Names with commas between them." />
+            <TextField label="Only these tools" name="tools" value=tools placeholder="All" />
+            {when(id.is_some(), || view! { <CheckField label="Disabled" name="disabled" value=disabled hint="Neither logins nor tokens work." /> })}
+        </Form>
+    }
+    .into_any()
+}

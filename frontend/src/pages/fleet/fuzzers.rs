@@ -1,0 +1,143 @@
+use crashyard_shared::api::fleet::{Fleet, ForgetFuzzer, Fuzzer, FuzzerState, GetFuzzer, ListFuzzers, Samples};
+
+use crate::prelude::*;
+
+const COLUMNS: &[Column] = &[
+    column("Fuzzer", "grow"),
+    column("State", ""),
+    column("Product", "wide"),
+    column("Target", "wider"),
+    column("Tool", "wide"),
+    column("Execs/s", "num"),
+    column("Corpus", "num wide"),
+    column("Edges", "num wide"),
+    column("Last find", "wide"),
+    column("Heard", "wider"),
+];
+const SHOWN_FUZZERS: usize = 500;
+
+fn period_filter() -> AnyView {
+    select_filter("hours", "Period", || options(&[("3", "3 hours"), ("", "24 hours"), ("168", "7 days"), ("2160", "90 days")]))
+}
+
+pub fn page() -> AnyView {
+    let fleet = load(|| ListFuzzers { product: query::get("product"), tool: query::get("tool"), hours: query::parse("hours") }).poll(10);
+    let choices = move |list: fn(&Fleet) -> &[String]| move || fleet.get().map_or_else(Vec::new, |it| plain_options(list(&it)));
+    view! {
+        {super::header("Fuzzers")}
+        <div class="filters">
+            {select_filter("product", "Product", choices(|fleet| &fleet.products))}
+            {select_filter("tool", "Tool", choices(|fleet| &fleet.tools))}
+            {period_filter()}
+        </div>
+        {fleet.view(|fleet| if fleet.fuzzers.is_empty() { empty() } else { overview(fleet) })}
+    }
+    .into_any()
+}
+
+fn empty() -> AnyView {
+    view! {
+        <Empty title="No fuzzer reports here">
+            <p>"Run this beside AFL++ or libFuzzer. It sends their statistics with their crashes."</p>
+            {copyable("crashyard watch out/ -- ./target @@")}
+        </Empty>
+    }
+    .into_any()
+}
+
+fn overview(fleet: &Fleet) -> AnyView {
+    let in_state = |state| fleet.fuzzers.iter().filter(move |fuzzer| fuzzer.state == state);
+    let figure = |state, class| {
+        let number = in_state(state).count() as i64;
+        styled(if number > 0 { class } else { "" }, &count(number))
+    };
+    let speed = in_state(FuzzerState::Running).chain(in_state(FuzzerState::Stalled)).filter_map(|it| it.statistics.executions_per_second);
+    let troubled_first = [FuzzerState::Silent, FuzzerState::Stalled, FuzzerState::Running, FuzzerState::Ended].into_iter().flat_map(in_state);
+    view! {
+        <dl class="stats">
+            {fact("Running", figure(FuzzerState::Running, ""))}
+            {fact("Stalled", figure(FuzzerState::Stalled, "warn"))}
+            {fact("Silent", figure(FuzzerState::Silent, "bad"))}
+            {fact("Executions a second", compact(speed.sum()))}
+        </dl>
+        {charts(&fleet.samples)}
+        {table(COLUMNS, each(troubled_first.take(SHOWN_FUZZERS), row))}
+        {when(fleet.fuzzers.len() > SHOWN_FUZZERS, || styled("muted", "There are more. Choose a product or a tool."))}
+    }
+    .into_any()
+}
+
+fn charts(samples: &Samples) -> AnyView {
+    // The chart begins with the first report.
+    let all = [("Executions a second", &samples.executions_per_second), ("Corpus size", &samples.corpus_size), ("Edges", &samples.edges)];
+    let first = all.iter().filter_map(|(_, values)| values.iter().position(Option::is_some)).min().unwrap_or_default();
+    let last = all.iter().filter_map(|(_, values)| values.iter().rposition(Option::is_some)).max().unwrap_or_default();
+    let end = if last + 2 >= samples.edges.len() { last + 1 } else { samples.edges.len() };
+    let labels = super::time_labels(samples.start + first as i64 * samples.step_seconds, samples.step_seconds, end - first);
+    let panels = each(all, |(title, values)| {
+        let values = values[first..end].iter().map(|value| value.unwrap_or_default()).collect();
+        let draw = if labels.len() < 4 { bar_chart } else { line_chart };
+        let chart = draw(&labels, &[series(title, Tone::Accent, values)], compact);
+        view! { <Panel title>{chart}</Panel> }
+    });
+    view! { <div class="cards">{panels}</div> }.into_any()
+}
+
+fn state_badge(state: FuzzerState) -> AnyView {
+    let tone = match state {
+        FuzzerState::Running => Tone::Good,
+        FuzzerState::Stalled => Tone::Warn,
+        FuzzerState::Silent => Tone::Bad,
+        FuzzerState::Ended => Tone::Neutral,
+    };
+    badge(tone, state.as_str())
+}
+
+fn number(value: Option<i64>) -> AnyView {
+    value.map_or_else(dash, |value| styled("", &count(value)))
+}
+
+fn name(fuzzer: &Fuzzer) -> String {
+    format!("{} {}", fuzzer.machine, fuzzer.name)
+}
+
+fn row(fuzzer: &Fuzzer) -> AnyView {
+    view! {
+        <tr>
+            {cell("grow", row_link(&format!("/fleet/{}/", fuzzer.id), &name(fuzzer)))}
+            {cell("", state_badge(fuzzer.state))}
+            {cell("wide", format!("{} {}", fuzzer.product, fuzzer.version))}
+            {cell("wider", fuzzer.target.clone())}
+            {cell("wide", fuzzer.tool.clone())}
+            {cell("num", number(fuzzer.statistics.executions_per_second))}
+            {cell("num wide", number(fuzzer.statistics.corpus_size))}
+            {cell("num wide", number(fuzzer.statistics.edges))}
+            {cell("wide", ago_or_dash(fuzzer.last_find))}
+            {cell("wider", ago(fuzzer.last_seen))}
+        </tr>
+    }
+    .into_any()
+}
+
+pub fn detail(id: i64) -> AnyView {
+    load(move || GetFuzzer { id, hours: query::parse("hours") }).poll(30).view(move |detail| {
+        let fuzzer = &detail.fuzzer;
+        let forget = move || send(ForgetFuzzer { id }, |_| navigate("/fleet/"));
+        let about = format!("{} on {} {} {}", fuzzer.tool, fuzzer.product, fuzzer.version, fuzzer.target);
+        view! {
+            <PageHeader title=name(fuzzer) about crumbs=vec![crumb("Fleet", "/fleet/")]>
+                {period_filter()}
+                {when(can(Permission::Triage), || view! { <Button on_click=forget>"Forget"</Button> })}
+            </PageHeader>
+            <dl class="stats">
+                {fact("State", state_badge(fuzzer.state))}
+                {fact("Executions", compact(fuzzer.total_executions))}
+                {fact("A second", number(fuzzer.statistics.executions_per_second))}
+                {fact("Last find", ago_or_dash(fuzzer.last_find))}
+                {fact("Heard", ago(fuzzer.last_seen))}
+                {each(fuzzer.new_coverage_one_in, |odds| fact("Chance of new coverage", format!("under 1 in {} executions", compact(odds))))}
+            </dl>
+            {charts(&detail.samples)}
+        }
+    })
+}

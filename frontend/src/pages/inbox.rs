@@ -1,0 +1,56 @@
+use crashyard_shared::api::notifications::{GetInbox, InboxItem, MarkRead, NoticeKind};
+
+use crate::prelude::*;
+
+const COLUMNS: &[Column] = &[column("Kind", ""), column("About", "grow"), column("Product", "wide"), column("When", "")];
+
+pub fn page() -> AnyView {
+    let inbox = load(|| GetInbox { before: query::parse(query::CURSOR), limit: None }).poll(10);
+    let mark_all = inbox.view_quietly(|inbox| {
+        let to = inbox.items.first().map_or(0, |item| item.notice.id);
+        when(inbox.unread > 0, || view! { <Button on_click=move || send(MarkRead { from: 0, to }, |_| {})>"Mark all as read"</Button> })
+    });
+    let list = inbox.view(|inbox| match inbox.items.len() {
+        0 => view! {
+            <Empty title="Nothing new"><p>"New bugs, regressions, spikes, falls of coverage and silent fuzzers of what you watch appear here."</p></Empty>
+        }
+        .into_any(),
+        _ => vec![table(COLUMNS, each(&inbox.items, row)), pager(inbox.unread, "unread notification", inbox.next.map(|id| id.to_string()).as_deref())].into_any(),
+    });
+    view! { <PageHeader title="Inbox">{link_button("quiet", "/settings/notifications/", "What I watch")}{mark_all}</PageHeader>{list} }.into_any()
+}
+
+fn row(InboxItem { notice, read }: &InboxItem) -> AnyView {
+    let tone = match notice.kind {
+        NoticeKind::NewBug => Tone::Accent,
+        NoticeKind::Regression => Tone::Bad,
+        _ => Tone::Warn,
+    };
+    let (id, read) = (notice.id, *read);
+    let mark_read = move |_| {
+        if !read {
+            send(MarkRead { from: id, to: id }, |_| {});
+        }
+    };
+    view! {
+        <tr>
+            {cell("", badge(tone, notice.kind.label()))}
+            <td class="grow">
+                <div class="inline bug-title" on:click=mark_read>
+                    {when(!read, || view! { <span class="unseen" role="img" aria-label="Unread"></span> })}
+                    {row_link(&notice.url, &notice.title)}
+                    {styled("asides", &notice.detail)}
+                </div>
+            </td>
+            {cell("wide", notice.product.clone())}
+            {cell("", ago(notice.at))}
+        </tr>
+    }
+    .into_any()
+}
+
+/// The number beside the menu's entry.
+pub fn unread_count() -> AnyView {
+    let inbox = load(|| GetInbox { before: None, limit: Some(1) }).poll(30);
+    inbox.view_quietly(|inbox| when(inbox.unread > 0, || badge(Tone::Accent, &compact(inbox.unread))))
+}

@@ -1,0 +1,58 @@
+//! Whether a fix held, and the commits between which the bug came and went.
+
+use crashyard_shared::api::lifecycle::{Evidence, Finding, GetEvidence, Topic, Verdict, VersionRange, Weight};
+
+use crate::prelude::*;
+
+/// Only for a bug that someone has called fixed.
+pub fn verdict_panel(id: i64) -> AnyView {
+    load(move || GetEvidence { id }).view_quietly(|evidence| when(evidence.verdict != Verdict::Open, || verdict(evidence)))
+}
+
+fn verdict(evidence: &Evidence) -> AnyView {
+    let tone = match evidence.verdict {
+        Verdict::Proven | Verdict::Likely => Tone::Good,
+        Verdict::NotFixed => Tone::Bad,
+        Verdict::Hidden => Tone::Warn,
+        Verdict::Open | Verdict::Unproven => Tone::Neutral,
+    };
+    let (summary, findings) = (notice(tone, &evidence.summary), each(&evidence.findings, finding));
+    view! { <Panel title="Is it really fixed?">{summary}<dl class="facts">{findings}</dl></Panel> }.into_any()
+}
+
+fn finding(finding: &Finding) -> AnyView {
+    let topic = match finding.topic {
+        Topic::Replay => "Replay",
+        Topic::Fuzzing => "Fuzzing",
+        Topic::Coverage => "Coverage",
+    };
+    let mark = match finding.weight {
+        Weight::For => badge(Tone::Good, "for"),
+        Weight::Against => badge(Tone::Bad, "against"),
+        Weight::Neither => badge(Tone::Neutral, "open"),
+    };
+    fact(topic, view! { {mark}" "{finding.text.clone()} })
+}
+
+pub fn ranges_panel(id: i64) -> AnyView {
+    load(move || GetEvidence { id }).view_quietly(|evidence| {
+        let ranges = [("First seen in", &evidence.introduced), ("Fixed in", &evidence.fixed)];
+        let list = each(ranges, |(label, it)| each(it, |it| range(label, it)));
+        when(evidence.introduced.is_some() || evidence.fixed.is_some(), || view! { <Panel title="Versions">{list}</Panel> })
+    })
+}
+
+fn range(label: &'static str, range: &VersionRange) -> AnyView {
+    let commits = each(&range.commits, |commit| {
+        let short: String = commit.id.chars().take(8).collect();
+        view! { <p class="clip" title=format!("{}, {}", commit.author, date(commit.at))>{styled("mono muted", &short)}" "{commit.summary.clone()}</p> }
+    });
+    let number = format!("{}{}", if range.more { "over " } else { "" }, plural(range.commits.len() as i64, "commit"));
+    view! {
+        <div class="stack tight">
+            <p class="message">{label}" "<strong>{range.until.clone()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {after}")))}</p>
+            {when(!range.commits.is_empty(), || view! { <details open={range.commits.len() <= 5}><summary>{number}</summary>{commits}</details> })}
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,37 @@
+//! Deleting the logs and testcases of crashes that a bug has enough of. Every count stays.
+
+use crate::{endpoints, wire};
+
+endpoints! {
+    GetRetention: Get "/admin/retention" Admin => Retention;
+    SetRetention: Put "/admin/retention" Admin => Retention;
+    PreviewRetention: Get "/admin/retention/preview" Admin => Pruning;
+}
+
+wire! {
+    /// Reads the retention rule.
+    pub struct GetRetention {}
+
+    pub struct Retention {
+        /// Null while retention is off.
+        pub keep_newest: Option<u32>,
+    }
+
+    /// Keeps each bug's first crash, the one with its best testcase and its newest ones, and prunes
+    /// the others every hour.
+    pub struct SetRetention {
+        /// Null turns retention off.
+        pub keep_newest: Option<u32>,
+    }
+
+    /// Counts what a rule would prune now. Nothing is deleted.
+    pub struct PreviewRetention {
+        pub keep_newest: u32,
+    }
+
+    #[derive(Default)]
+    pub struct Pruning {
+        pub crashes: i64,
+        pub bugs: i64,
+    }
+}
