@@ -12,6 +12,16 @@ use std::{env, fs};
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// Here and not in the workspace's manifest, which a packaged crate lacks. Every kilobyte is downloaded.
+const WEB_PROFILE: &[&str] = &[
+    "inherits='release'",
+    "opt-level='z'",
+    "lto=true",
+    "codegen-units=1",
+    "panic='abort'",
+    // wasm-bindgen reads sections that a full strip removes, and then drops the names itself.
+    "strip='debuginfo'",
+];
 
 fn main() {
     if let Err(error) = build() {
@@ -21,7 +31,6 @@ fn main() {
 
 fn build() -> Result {
     println!("cargo::rerun-if-env-changed=CRASHYARD_WEB");
-    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let web = out.join("web");
     fs::create_dir_all(&web)?;
@@ -31,17 +40,20 @@ fn build() -> Result {
         "debug" => false,
         other => return Err(format!("CRASHYARD_WEB is {other}; use release, debug or skip").into()),
     };
-    for source in ["frontend", "shared/src", "assets/web", "Cargo.lock"] {
-        println!("cargo::rerun-if-changed={}", root.join(source).display());
+    let package = |name| env::var(format!("DEP_CRASHYARD_{name}_ROOT")).map(PathBuf::from);
+    let (frontend, shared, assets) =
+        (package("FRONTEND")?, package("SHARED")?, package("ASSETS")?.join("web"));
+    for source in [&frontend, &shared.join("src"), &assets] {
+        println!("cargo::rerun-if-changed={}", source.display());
     }
     require_target()?;
-    let wasm = compile(&root, &out, release)?;
+    let wasm = compile(&workspace(&frontend, &shared, &out)?, &out, release)?;
 
     fs::remove_dir_all(&web)?;
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(wasm).out_name("app").web(true)?.typescript(false).omit_default_module_path(false);
     bindgen.remove_name_section(release).remove_producers_section(true).generate(&web)?;
-    copy_assets(&root.join("assets/web"), &web)?;
+    copy_assets(&assets, &web)?;
     if release {
         for name in ["app_bg.wasm", "app.js", "app.css"] {
             compress(&web, name)?;
@@ -60,12 +72,36 @@ fn require_target() -> Result {
         .into())
 }
 
+/// Packages from a registry have no workspace, and must not be written to, so they get one here.
+fn workspace(frontend: &Path, shared: &Path, out: &Path) -> Result<PathBuf> {
+    if !frontend.join("Cargo.toml.orig").exists() {
+        return Ok(frontend.join(".."));
+    }
+    let root = out.join("workspace");
+    for (package, name) in [(frontend, "frontend"), (shared, "shared")] {
+        for entry in walkdir::WalkDir::new(package) {
+            let entry = entry?;
+            let copy = root.join(name).join(entry.path().strip_prefix(package)?);
+            if entry.file_type().is_dir() {
+                fs::create_dir_all(copy)?
+            } else {
+                fs::write(copy, fs::read(entry.path())?)?
+            }
+        }
+    }
+    let manifest = "[workspace]\nmembers = ['frontend']\nresolver = '3'\n[patch.crates-io]\ncrashyard-shared.path = 'shared'\n";
+    fs::write(root.join("Cargo.toml"), manifest)?;
+    fs::copy(frontend.join("Cargo.lock"), root.join("Cargo.lock"))?;
+    Ok(root)
+}
+
 fn compile(root: &Path, out: &Path, release: bool) -> Result<PathBuf> {
     // Not the outer build's directory, whose lock is held; beside it, so that it stays warm.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("web");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(root).args(["build", "--package", "crashyard-frontend", "--target", TARGET]);
     cargo.args(["--profile", if release { "web" } else { "dev" }]).arg("--target-dir").arg(&target_dir);
+    cargo.args(WEB_PROFILE.iter().flat_map(|setting| ["--config".into(), format!("profile.web.{setting}")]));
     for (name, _) in env::vars_os() {
         let outer = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"];
         if outer.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {

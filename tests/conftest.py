@@ -1,7 +1,9 @@
 import os
+from contextlib import closing
 
 import pytest
 
+from support.backends import S3, Postgres
 from support.server import ADMIN, PASSWORD, Server
 from support.tools import require
 
@@ -11,13 +13,41 @@ CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-netwo
 os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1", "localhost"]))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run the servers on PostgreSQL and S3")
+    parser.addoption("--kills", type=int, default=4, help="rounds of each kill -9 test; 200 is the long mode")
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --postgres, only what has a server and does not reach into its SQLite file."""
+    if config.getoption("--postgres"):
+        items[:] = [it for it in items if "new_server" in it.fixturenames and not it.get_closest_marker("sqlite_only")]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with closing(S3()) as running:
+        yield running
+
+
 @pytest.fixture
-def new_server(tmp_path):
+def new_server(tmp_path, request):
     """Makes servers that are not started yet, each with its own data, and ends them after the test."""
     made = []
 
-    def make():
-        made.append(Server(tmp_path / f"server-{len(made)}"))
+    def make(*storage):
+        environment = {}
+        if request.config.getoption("--postgres") and not storage:
+            postgres, s3 = map(request.getfixturevalue, ["postgres", "s3"])
+            storage, environment = ["--database", postgres.new_database(), "--blobs", s3.new_prefix()], s3.environment()
+        made.append(Server(tmp_path / f"server-{len(made)}", *storage))
+        made[-1].env |= environment
         return made[-1]
 
     yield make

@@ -4,6 +4,7 @@ import base64
 import re
 import signal
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,9 @@ class Client:
         batches = (crashes[start : start + 500] for start in range(0, len(crashes), 500))
         return [receipt for batch in batches for receipt in self.post("/crashes", crashes=batch)["receipts"]]
 
-    def settle(self) -> None:
-        """Waits until no background job runs or waits."""
+    def settle(self, until: Callable[[], object] = lambda: True) -> None:
+        """Waits for `until`, and then until no background job runs or waits."""
+        eventually(until)
         eventually(lambda: self.get("/jobs") == [])
 
 

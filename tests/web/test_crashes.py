@@ -65,7 +65,7 @@ def test_a_crash_shows_its_stacks_logs_testcase_and_surroundings(server, page):
     expect(page.get_by_text("starting up")).to_be_visible()
 
     with page.expect_download() as download:
-        page.goto("/crashmanager/crashes/1/download/")
+        page.evaluate("location = '/crashmanager/crashes/1/download/'")
     assert download.value.path().read_bytes() == testcase
 
 

@@ -2,7 +2,8 @@ use crashyard_shared::api::notifications::{GetInbox, InboxItem, MarkRead, Notice
 
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[column("Kind", ""), column("About", "grow"), column("Product", "wide"), column("When", "")];
+const COLUMNS: &[Column] =
+    &[column("Kind", ""), column("About", "grow"), column("Product", "wide"), column("When", "")];
 
 pub fn page() -> AnyView {
     let inbox = load(|| GetInbox { before: query::parse(query::CURSOR), limit: None }).poll(10);

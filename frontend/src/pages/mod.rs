@@ -3,10 +3,10 @@
 pub mod account;
 pub mod admin;
 pub mod buckets;
+pub mod bugs;
+pub mod coverage;
+pub mod crashes;
 pub mod fleet;
 pub mod groups;
 pub mod inbox;
 pub mod overview;
-pub mod bugs;
-pub mod coverage;
-pub mod crashes;

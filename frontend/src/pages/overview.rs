@@ -4,7 +4,13 @@ use crate::parts::filters::for_product;
 use crate::parts::marks::severity_badge;
 use crate::prelude::*;
 
-const AGES: &[Column] = &[column("Severity", "grow"), column("Week", "num"), column("Month", "num"), column("Quarter", "num"), column("Older", "num")];
+const AGES: &[Column] = &[
+    column("Severity", "grow"),
+    column("Week", "num"),
+    column("Month", "num"),
+    column("Quarter", "num"),
+    column("Older", "num"),
+];
 
 pub fn page() -> AnyView {
     let of_product = |product: String| {
@@ -22,8 +28,10 @@ fn overview(overview: &Overview, bugs: &str) -> AnyView {
     let weeks: Vec<String> = overview.weeks.iter().map(|week| date(week.start)).collect();
     let new = series("New", Tone::Accent, overview.weeks.iter().map(|week| week.new).collect());
     let fixed = series("Fixed", Tone::Good, overview.weeks.iter().map(|week| week.fixed).collect());
-    let (ages, by_week) = (table(AGES, each(&overview.open, age_row)), bar_chart(&weeks, &[new, fixed], compact));
-    let (tools, versions, coverage) = (shares(&overview.tools), shares(&overview.versions), coverage(&overview.coverage));
+    let (ages, by_week) =
+        (table(AGES, each(&overview.open, age_row)), bar_chart(&weeks, &[new, fixed], compact));
+    let (tools, versions, coverage) =
+        (shares(&overview.tools), shares(&overview.versions), coverage(&overview.coverage));
     view! {
         <dl class="stats">{states}</dl>
         <div class="halves even">
@@ -41,7 +49,9 @@ fn overview(overview: &Overview, bugs: &str) -> AnyView {
 
 fn age_row(open: &OpenBugs) -> AnyView {
     let ages = [open.under_a_week, open.under_a_month, open.under_a_quarter, open.older];
-    let cells = each(ages, |number| cell("num strong", if number == 0 { dash() } else { styled("", &count(number)) }));
+    let cells = each(ages, |number| {
+        cell("num strong", if number == 0 { dash() } else { styled("", &count(number)) })
+    });
     view! { <tr>{cell("grow", severity_badge(open.severity))}{cells}</tr> }.into_any()
 }
 
@@ -50,6 +60,9 @@ fn coverage(points: &[CoveragePoint]) -> AnyView {
         return view! { <p class="muted">"None yet. Tie the product to a "{link("/settings/repositories/", "repository")}" and send coverage."</p> }.into_any();
     }
     let labels: Vec<String> = points.iter().map(|point| date(point.at)).collect();
-    let values = points.iter().map(|point| crate::logic::scale::permille(point.lines_covered, point.lines_total)).collect();
+    let values = points
+        .iter()
+        .map(|point| crate::logic::scale::permille(point.lines_covered, point.lines_total))
+        .collect();
     line_chart(&labels, &[series("Covered", Tone::Good, values)], |permille| format!("{}%", permille / 10))
 }

@@ -6,10 +6,10 @@ use crashyard_shared::api::crashes::{GetCrash, ListCrashes};
 
 use super::crash_table::crash_table;
 use super::history::history;
+use super::lifecycle::{evidence, replays, ticket, triage};
 use super::marks::{best_testcase_link, bug_status, crash_href, severity_badge, state_badge};
 use super::stack::report_panels;
 use super::testcase::testcase_panel;
-use super::lifecycle::{evidence, replays, ticket, triage};
 use crate::prelude::*;
 
 /// What a bucket's or a group's page adds. Each is built again when the bug changes.
@@ -26,7 +26,12 @@ pub struct BugPage {
 }
 
 fn side_panels(detail: &BugDetail) -> Vec<AnyView> {
-    vec![ticket::panel(detail.bug.id), activity(&detail.hourly), evidence::ranges_panel(detail.bug.id), breakdown(detail)]
+    vec![
+        ticket::panel(detail.bug.id),
+        activity(&detail.hourly),
+        evidence::ranges_panel(detail.bug.id),
+        breakdown(detail),
+    ]
 }
 
 pub fn bug_page(page: BugPage) -> AnyView {
@@ -53,7 +58,9 @@ pub fn bug_page(page: BugPage) -> AnyView {
     };
     let body = live(move || match &*tab.get() {
         "crashes" => crashes(id),
-        "history" => view! { <div class="stack narrow">{triage::comment_box(id)}{history(Some(id))}</div> }.into_any(),
+        "history" => {
+            view! { <div class="stack narrow">{triage::comment_box(id)}{history(Some(id))}</div> }.into_any()
+        }
         _ => detail.view_quietly(overview.clone()),
     });
     view! {

@@ -56,11 +56,17 @@ pub fn for_product(draw: fn(String) -> AnyView) -> AnyView {
     let product = Memo::new(move |_| query::get("product").or_else(first));
     let choices = move || {
         let mut choices = values.get().map_or_else(Vec::new, |values| plain_options(&values.products));
-        choices.iter_mut().take(1).filter(|first| query::get("product").as_ref() != Some(&first.0)).for_each(|first| first.0.clear());
+        choices
+            .iter_mut()
+            .take(1)
+            .filter(|first| query::get("product").as_ref() != Some(&first.0))
+            .for_each(|first| first.0.clear());
         choices
     };
-    live(move || match product.get() {
+    live(move || {
+        match product.get() {
         Some(product) => view! { <div class="filters">{select_filter("product", "Product", choices)}</div>{untrack(|| draw(product))} }.into_any(),
         None => values.view(|_| nothing_received()),
+    }
     })
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::ensure;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::data::DataArgs;
@@ -35,8 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let from = args.from;
-    ensure!(from.exists(), "there is no data in {}", from.directory.display());
-    let source = from.open()?;
+    let source = from.open_existing()?;
     let _source_lock = from.lock()?;
     let directory = args.to_data.unwrap_or_else(|| from.directory.clone());
     let to = DataArgs { directory, database: args.to_database, blobs: args.to_blobs };

@@ -30,6 +30,12 @@ impl DataArgs {
         Ok(App::new(store.with_context(|| self.cannot_open())?))
     }
 
+    /// Creates nothing.
+    pub fn open_existing(&self) -> anyhow::Result<App> {
+        anyhow::ensure!(self.exists(), "there is no data in {}", self.directory.display());
+        self.open()
+    }
+
     pub fn exists(&self) -> bool {
         self.database.is_some() || self.directory.join(DATABASE_FILE).exists()
     }

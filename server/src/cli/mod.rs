@@ -5,6 +5,10 @@ mod collector;
 mod copy;
 mod coverage;
 mod data;
+mod demo;
+mod import;
+mod maintenance;
+mod manual;
 mod matching;
 mod parse;
 mod repositories;
@@ -39,6 +43,9 @@ pub struct Cli {
 enum Command {
     /// Run the server; also what runs without a command
     Serve(serve::Args),
+    /// Serve sample data from a throw-away directory; log in as demo, password demo
+    #[command(after_help = "Example:\n  crashyard demo --listen 127.0.0.1:8080")]
+    Demo(serve::NetworkArgs),
     /// Show the fault, the stacks and the severity that a log holds
     Parse(parse::Args),
     /// Tell whether a signature matches a log
@@ -65,6 +72,13 @@ enum Command {
     Webhook(webhooks::Command),
     /// Move an installation between SQLite and PostgreSQL, and verify the copy
     Copy(copy::Args),
+    #[command(flatten)]
+    Maintenance(maintenance::Command),
+    /// Move in from FuzzManager
+    #[command(subcommand)]
+    Import(import::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -80,6 +94,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Status(args) => status::run(args),
         Command::Tracker(command) => trackers::run(command),
         Command::Webhook(command) => webhooks::run(command),
+        Command::Demo(args) => demo::run(args),
+        Command::Maintenance(command) => maintenance::run(command),
+        Command::Import(command) => import::run(command),
+        Command::Manual(command) => manual::run(command),
         Command::Copy(args) => copy::run(args),
     }
 }

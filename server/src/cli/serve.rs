@@ -12,6 +12,8 @@ use crate::services::{App, sessions};
 use crate::{http, tls};
 
 #[derive(clap::Args, Debug)]
+#[command(after_help = "Examples:\n  crashyard serve --data /var/lib/crashyard --listen 0.0.0.0:8000\n  \
+    crashyard serve --database postgres://db/crashyard --blobs s3://crashes/blobs")]
 #[group(id = "serve")]
 pub struct Args {
     #[command(flatten)]

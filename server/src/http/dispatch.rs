@@ -69,6 +69,7 @@ pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload
         Reply::error(error, !path.starts_with(PREFIX))
     });
     let response = reply.into_response();
+    dispatcher.app.requests.count(response.status().as_u16(), start.elapsed());
     tracing::debug!(
         method,
         path,

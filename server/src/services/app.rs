@@ -13,6 +13,7 @@ pub struct App {
     pub rules: rules::Cache,
     pub facts: super::buckets::FactsCache,
     pub ingest: ingest::Queue,
+    pub requests: super::metrics::Requests,
     pub single_sign_on: Option<single_sign_on::Provider>,
 }
 
@@ -24,6 +25,7 @@ impl App {
             rules: Default::default(),
             facts: Default::default(),
             ingest: Default::default(),
+            requests: Default::default(),
             single_sign_on: None,
         }
     }

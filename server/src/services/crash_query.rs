@@ -90,7 +90,9 @@ fn scan_packed(db: &Db, query: &mut Query) -> Result {
     }
     if !tests.is_empty() {
         bodies::each(db, &mut |id, body| {
+            let body = body?;
             tests.iter_mut().filter(|(test, _)| passes(test, &body)).for_each(|(_, ids)| ids.push(id));
+            Ok(())
         })?;
     }
     tests.into_iter().for_each(|(test, ids)| *test = Query::Among { column: "c.id", ids });

@@ -20,6 +20,7 @@ pub(super) const KINDS: &[&Kind] = &[
     &super::notifications::COLLECT,
     &super::notifications::delivery::DELIVER,
     &super::notifications::spikes::LOOK,
+    &super::retention::PRUNE,
     &super::tickets::auto_file::FILE,
     &super::tickets::comments::TELL_REGRESSION,
     &super::tickets::sync::SYNC,
@@ -91,4 +92,19 @@ pub fn list(app: &App, _: &Caller, _: ListJobs) -> Result<Vec<Job>> {
         })
     };
     Ok(app.store.read(jobs::all)?.into_iter().filter_map(describe).collect())
+}
+
+/// Does on this thread what has been asked for and is due, for where no server runs.
+pub fn run_requested(app: &App) -> Result {
+    const HOLDER: &str = "this thread";
+    while let Some(job) =
+        app.store.write(|db| jobs::claim(db, HOLDER, app.now(), system_time(), system_time() + 60))?
+    {
+        KINDS
+            .iter()
+            .filter(|kind| kind.name == job.kind)
+            .try_for_each(|kind| (kind.run)(app, &Run::new(&job.subject)))?;
+        app.store.write(|db| jobs::finish(db, HOLDER, 0, None))?;
+    }
+    Ok(())
 }

@@ -19,11 +19,14 @@ pub struct Copied {
 /// The rows are one snapshot of `from`, and appear in `to` all at once, after the comparison.
 /// `progress` is told a step, and how far it is.
 pub fn copy(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<Copied> {
-    let tables = schema::tables()?;
+    to.read(|target| require_empty(target, &schema::tables()?))?;
+    let blobs = copy_blobs(from, to, progress)?;
+    Ok(Copied { rows: copy_rows(from, to, progress)?, blobs })
+}
+
+pub(super) fn copy_rows(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
+    let (tables, mut rows) = (schema::tables()?, 0);
     from.read(|source| {
-        to.read(|target| require_empty(target, &tables))?;
-        let blobs = copy_blobs(from, to, progress)?;
-        let mut rows = 0;
         to.write(|target| {
             require_empty(target, &tables)?;
             for table in &tables {
@@ -32,9 +35,8 @@ pub fn copy(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Resu
                     to.driver.skip_ids(target, &table.name, from.driver.last_id(source, &table.name)?)?;
                 }
             }
-            Ok(())
-        })?;
-        Ok(Copied { rows, blobs })
+            Ok(rows)
+        })
     })
 }
 

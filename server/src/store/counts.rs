@@ -39,11 +39,16 @@ struct Tally {
     stale: bool,
 }
 
+impl Tally {
+    fn consider(&mut self, hit: &Hit) {
+        let candidates = self.best.into_iter().chain(hit.testcase_rank.zip(hit.crash));
+        self.best = candidates.min_by_key(|&(rank, crash)| (rank, -crash));
+    }
+}
+
 impl Counts {
     pub fn add(&mut self, hit: &Hit) {
-        let tally = self.change(hit, 1, hit.crash.is_some().into());
-        let best = tally.best.into_iter().chain(hit.testcase_rank.zip(hit.crash));
-        tally.best = best.min_by_key(|&(rank, crash)| (rank, -crash));
+        self.change(hit, 1, hit.crash.is_some().into()).consider(hit);
     }
 
     /// For a stored crash that is deleted, or moves to another part.
@@ -58,7 +63,9 @@ impl Counts {
 
     /// For a crash whose testcase has a new rank.
     pub fn rerank(&mut self, hit: &Hit) {
-        self.change(hit, 0, 0).stale = true;
+        let tally = self.change(hit, 0, 0);
+        tally.stale = true;
+        tally.consider(hit);
     }
 
     fn change(&mut self, hit: &Hit, count: i64, stored: i64) -> &mut Tally {
@@ -165,15 +172,21 @@ fn save_tally(db: &Db, part: i64, source: i64, tally: &Tally) -> Result {
 fn look_up_again(db: &Db, part: i64, source: i64) -> Result {
     const THIS: &str = "part_id = ?1 AND source_id = ?2";
     db.run(&format!("DELETE FROM tallies WHERE {THIS} AND count = 0"), &[&part, &source])?;
-    let best = format!(
-        "SELECT testcase_quality * {QUALITY_STEP} + testcase_size, id FROM crashes
-         WHERE {THIS} AND testcase_id IS NOT NULL ORDER BY 1, 2 DESC LIMIT 1"
+    let still_best = format!(
+        "SELECT 1 FROM tallies t JOIN crashes c ON c.id = t.best_crash WHERE t.part_id = ?1 AND t.source_id = ?2
+        AND c.part_id = ?1 AND c.testcase_quality * {QUALITY_STEP} + c.testcase_size = t.best_rank"
     );
-    let (rank, crash) = db.optional::<(i64, i64)>(&best, &[&part, &source])?.unzip();
-    db.run(
-        &format!("UPDATE tallies SET best_rank = ?3, best_crash = ?4 WHERE {THIS}"),
-        &[&part, &source, &rank, &crash],
-    )?;
+    if !db.exists(&still_best, &[&part, &source])? {
+        let best = format!(
+            "SELECT testcase_quality * {QUALITY_STEP} + testcase_size, id FROM crashes
+         WHERE {THIS} AND testcase_id IS NOT NULL ORDER BY 1, 2 DESC LIMIT 1"
+        );
+        let (rank, crash) = db.optional::<(i64, i64)>(&best, &[&part, &source])?.unzip();
+        db.run(
+            &format!("UPDATE tallies SET best_rank = ?3, best_crash = ?4 WHERE {THIS}"),
+            &[&part, &source, &rank, &crash],
+        )?;
+    }
     // Where some crashes are only counted, their times are unknown, and the old bounds stay.
     let times = format!(
         "UPDATE tallies SET (first_seen, last_seen) = (SELECT MIN(created), MAX(created) FROM crashes WHERE {THIS})

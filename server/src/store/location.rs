@@ -80,7 +80,7 @@ impl Store {
 }
 
 /// Open bugs are secrets, so other users of the machine stay out.
-fn create_private_directory(directory: &Path) -> std::io::Result<()> {
+pub fn create_private_directory(directory: &Path) -> std::io::Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod admin;
+pub mod backup;
 pub mod blobs;
 pub mod bodies;
 pub mod bucket_list;
@@ -9,6 +10,7 @@ pub mod buckets;
 pub mod bug_list;
 pub mod bug_rows;
 pub mod bugs;
+pub mod check;
 pub mod cohorts;
 pub mod conditions;
 pub mod copy;
@@ -21,6 +23,7 @@ pub mod events;
 pub mod fleet;
 pub mod groups;
 pub mod ignored_frames;
+pub mod imports;
 pub mod jobs;
 pub mod lifecycle;
 pub mod location;
@@ -32,12 +35,14 @@ pub mod parts;
 pub mod piles;
 mod postgres;
 pub mod replays;
+pub mod retention;
 mod schema;
 pub mod settings;
 pub mod sources;
 pub mod sql;
 mod sqlite;
 pub mod testcases;
+pub mod totals;
 mod values;
 
 use std::path::{Path, PathBuf};
@@ -67,6 +72,21 @@ trait Driver: Send + Sync {
     fn last_id(&self, db: &Db, table: &str) -> Result<i64>;
     /// New rows of the table get higher ids than `last`.
     fn skip_ids(&self, db: &Db, table: &str, last: i64) -> Result;
+
+    /// What the database itself finds damaged.
+    fn verify(&self, _db: &Db) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Gives some free space back to the file system, and says whether there is more.
+    fn reclaim_some(&self, _db: &Db) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Outside any transaction: empties the write-ahead log, if no reader needs it.
+    fn truncate_log(&self) -> Result {
+        Ok(())
+    }
 }
 
 pub struct Store {
@@ -93,6 +113,13 @@ impl Store {
     /// New rows of the table get higher ids than `last`.
     pub fn skip_ids(&self, db: &Db, table: &str, last: i64) -> Result {
         self.driver.skip_ids(db, table, last)
+    }
+
+    /// In short steps, so that ingest goes on. PostgreSQL reuses free space by itself.
+    pub fn reclaim_space(&self) -> Result {
+        while self.write(|db| self.driver.reclaim_some(db))? {}
+        let _no_writes = self.writer.lock();
+        self.driver.truncate_log()
     }
 
     /// Runs `work` on one snapshot.

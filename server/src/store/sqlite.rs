@@ -22,7 +22,7 @@ impl Driver for Sqlite {
     fn connect(&self, writes: bool) -> Result<Box<Db>> {
         let connection = open(&self.file)?;
         connection.execute_batch(if writes {
-            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
              PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;
              PRAGMA journal_size_limit = 67108864;"
         } else {
@@ -45,6 +45,26 @@ impl Driver for Sqlite {
 
     fn migrate(&self, db: &Db, migration: &str) -> Result {
         db.script(migration)
+    }
+
+    fn verify(&self, db: &Db) -> Result<Vec<String>> {
+        let mut problems: Vec<String> = db.all("PRAGMA integrity_check(10)", &[])?;
+        problems.retain(|line| line != "ok");
+        problems.extend(db.all::<String>(
+            "SELECT DISTINCT \"table\" || ' refers to missing ' || parent FROM pragma_foreign_key_check",
+            &[],
+        )?);
+        Ok(problems)
+    }
+
+    fn reclaim_some(&self, db: &Db) -> Result<bool> {
+        let before: i64 = db.one("PRAGMA freelist_count", &[])?;
+        db.each("PRAGMA incremental_vacuum(2000)", &[], &mut |_| Ok(()))?;
+        Ok((1..before).contains(&db.one("PRAGMA freelist_count", &[])?))
+    }
+
+    fn truncate_log(&self) -> Result {
+        checkpoint(&self.file)
     }
 
     fn last_id(&self, db: &Db, table: &str) -> Result<i64> {
@@ -135,4 +155,15 @@ impl From<rusqlite::Error> for Error {
             _ => Self::internal(error),
         }
     }
+}
+
+/// Copies one snapshot of a database that may be in use, and connects to the copy.
+pub(super) fn snapshot(from: &Path, to: &Path) -> Result<Box<Db>> {
+    open(from)?.execute("VACUUM INTO ?1", [to.to_string_lossy()])?;
+    Ok(Box::new(SqliteConnection(open(to)?)))
+}
+
+/// Leaves all data in the database's own file.
+pub(super) fn checkpoint(file: &Path) -> Result {
+    Ok(open(file)?.execute_batch("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")?)
 }

@@ -8,8 +8,8 @@ use minijinja::{Environment, UndefinedBehavior, Value};
 use super::Format;
 
 const TITLE: &str = "{{ title }}";
-const BODY: &str = include_str!("../../../assets/templates/issue.jinja");
-const TESTCASE: &str = include_str!("../../../assets/templates/testcase.jinja");
+const BODY: &str = crashyard_assets::ISSUE_TEMPLATE;
+const TESTCASE: &str = crashyard_assets::TESTCASE_TEMPLATE;
 const MAX_TEMPLATE_BYTES: usize = 16 << 10;
 /// Of each block, however much the tracker would take.
 const MAX_BLOCK_BYTES: usize = 16 << 10;

@@ -15,7 +15,8 @@ pub fn page() -> AnyView {
     let (username, password) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     let mutation = Mutation::new();
     query::get("error").iter().for_each(|error| mutation.fail(error));
-    let provider = format!("{}?next={}", crashyard_shared::api::account::SINGLE_SIGN_ON_PATH, percent_encode(&next));
+    let provider =
+        format!("{}?next={}", crashyard_shared::api::account::SINGLE_SIGN_ON_PATH, percent_encode(&next));
     let actions = when(session::current().is_some_and(|session| session.single_sign_on), || {
         view! { <a class="button" href=provider rel="external">"Single sign-on"</a> }
     });

@@ -15,7 +15,9 @@ fn panels(watches: &Watches) -> AnyView {
     let watched = watches.products.clone();
     let products = load(|| GetFilterValues { product: None }).view(move |values| {
         let all = watched.iter().any(|product| product == ALL_PRODUCTS);
-        let single = each(values.products.iter().filter(|_| !all), |product| product_box(product, product, watched.contains(product)));
+        let single = each(values.products.iter().filter(|_| !all), |product| {
+            product_box(product, product, watched.contains(product))
+        });
         vec![product_box(ALL_PRODUCTS, "Every product", all), single]
     });
     let bugs = each(&watches.bugs, |bug| {
@@ -25,7 +27,11 @@ fn panels(watches: &Watches) -> AnyView {
     });
     let no_bugs = when(watches.bugs.is_empty(), || styled("muted", "None. Press Watch on a bug's page."));
     let (address, mutation) = (RwSignal::new(watches.email.clone()), Mutation::new());
-    let hint = if watches.can_mail { "Leave it empty for no e-mail." } else { "No mail goes out until an admin sets a mail server." };
+    let hint = if watches.can_mail {
+        "Leave it empty for no e-mail."
+    } else {
+        "No mail goes out until an admin sets a mail server."
+    };
     let save = move || mutation.run(SetEmail { address: address.get() }, |_| toast("Saved"));
     view! {
         <Panel title="Products">{products}</Panel>
@@ -39,6 +45,7 @@ fn panels(watches: &Watches) -> AnyView {
 
 fn product_box(product: &str, label: &str, watching: bool) -> AnyView {
     let product = product.to_owned();
-    let toggle = move |_| send(SetWatch { product: Some(product.clone()), bug: None, watching: !watching }, |_| {});
+    let toggle =
+        move |_| send(SetWatch { product: Some(product.clone()), bug: None, watching: !watching }, |_| {});
     view! { <label class="check"><input type="checkbox" checked=watching on:change=toggle /><span>{label.to_owned()}</span></label> }.into_any()
 }

@@ -1,9 +1,12 @@
-use crashyard_shared::api::notifications::{GetMailServer, MailSecurity, MailServer, RemoveMailServer, SetMailServer, TestMailServer};
+use crashyard_shared::api::notifications::{
+    GetMailServer, MailSecurity, MailServer, RemoveMailServer, SetMailServer, TestMailServer,
+};
 
 use super::dialog_button;
 use crate::prelude::*;
 
-const SECURITIES: [(MailSecurity, &str); 3] = [(MailSecurity::Starttls, "STARTTLS"), (MailSecurity::Tls, "TLS"), (MailSecurity::None, "None")];
+const SECURITIES: [(MailSecurity, &str); 3] =
+    [(MailSecurity::Starttls, "STARTTLS"), (MailSecurity::Tls, "TLS"), (MailSecurity::None, "None")];
 
 pub fn page() -> AnyView {
     view! {
@@ -15,18 +18,44 @@ pub fn page() -> AnyView {
 
 fn form(saved: Option<&MailServer>) -> AnyView {
     let text = |part: fn(&MailServer) -> String| saved.map(part).unwrap_or_default();
-    let security = SECURITIES.into_iter().find(|it| saved.is_none_or(|saved| saved.security == it.0)).map_or("", |it| it.1);
+    let security = SECURITIES
+        .into_iter()
+        .find(|it| saved.is_none_or(|saved| saved.security == it.0))
+        .map_or("", |it| it.1);
     let port = saved.map_or(587, |saved| saved.port).to_string();
-    let [host, port, security, username, password, from] =
-        [text(|it| it.host.clone()), port, security.into(), text(|it| it.username.clone()), String::new(), text(|it| it.from.clone())].map(RwSignal::new);
+    let [host, port, security, username, password, from] = [
+        text(|it| it.host.clone()),
+        port,
+        security.into(),
+        text(|it| it.username.clone()),
+        String::new(),
+        text(|it| it.from.clone()),
+    ]
+    .map(RwSignal::new);
     let mutation = Mutation::new();
     let save = move || {
         let Ok(port) = port.get().parse() else { return mutation.fail("The port is a number, such as 587.") };
-        let security = SECURITIES.into_iter().find(|it| it.1 == security.get()).map_or(MailSecurity::Starttls, |it| it.0);
-        let server = MailServer { host: host.get(), port, security, username: username.get(), from: from.get(), error: None };
-        mutation.run(SetMailServer { server, password: Some(password.get()).filter(|it| !it.is_empty()) }, |_| toast("Saved"));
+        let security = SECURITIES
+            .into_iter()
+            .find(|it| it.1 == security.get())
+            .map_or(MailSecurity::Starttls, |it| it.0);
+        let server = MailServer {
+            host: host.get(),
+            port,
+            security,
+            username: username.get(),
+            from: from.get(),
+            error: None,
+        };
+        mutation.run(
+            SetMailServer { server, password: Some(password.get()).filter(|it| !it.is_empty()) },
+            |_| toast("Saved"),
+        );
     };
-    let actions = when(saved.is_some(), || view! { <Button class="quiet" on_click=|| send(RemoveMailServer {}, |_| {})>"Turn e-mail off"</Button> });
+    let actions = when(
+        saved.is_some(),
+        || view! { <Button class="quiet" on_click=|| send(RemoveMailServer {}, |_| {})>"Turn e-mail off"</Button> },
+    );
     view! {
         {each(saved.and_then(|it| it.error.as_ref()), |error| notice(Tone::Bad, error))}
         <Form mutation on_submit=save submit="Save" actions>

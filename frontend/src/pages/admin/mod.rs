@@ -12,8 +12,19 @@ pub mod webhooks;
 use crate::prelude::*;
 
 /// A button, and the dialog that it opens. `form` is given the signal that closes it.
-fn dialog_button(class: &'static str, label: &'static str, title: &str, form: impl Fn(RwSignal<bool>) -> AnyView + Send + Sync + 'static) -> AnyView {
-    fn erased(class: &'static str, label: &'static str, title: String, open: RwSignal<bool>, form: Getter<AnyView>) -> AnyView {
+fn dialog_button(
+    class: &'static str,
+    label: &'static str,
+    title: &str,
+    form: impl Fn(RwSignal<bool>) -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    fn erased(
+        class: &'static str,
+        label: &'static str,
+        title: String,
+        open: RwSignal<bool>,
+        form: Getter<AnyView>,
+    ) -> AnyView {
         view! { <Button class on_click=move || open.set(true)>{label}</Button><Dialog open title>{form.call()}</Dialog> }.into_any()
     }
     let open = RwSignal::new(false);

@@ -14,7 +14,8 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub fn page() -> AnyView {
-    let list = load(|| ListProductTotals {}).view(|all| if all.is_empty() { nothing_received() } else { table(COLUMNS, each(all, row)) });
+    let list = load(|| ListProductTotals {})
+        .view(|all| if all.is_empty() { nothing_received() } else { table(COLUMNS, each(all, row)) });
     view! { <PageHeader title="Products" about="A product exists from its first crash. Tie it to its source under Repositories." />{list} }.into_any()
 }
 

@@ -11,7 +11,8 @@ pub fn page() -> AnyView {
 }
 
 fn form(saved: Option<u32>) -> AnyView {
-    let (typed, mutation) = (RwSignal::new(saved.map(|it| it.to_string()).unwrap_or_default()), Mutation::new());
+    let (typed, mutation) =
+        (RwSignal::new(saved.map(|it| it.to_string()).unwrap_or_default()), Mutation::new());
     let settled = debounced(typed);
     let preview = load_if(move || Some(PreviewRetention { keep_newest: settled.get().parse().ok()? }));
     let save = move || match (typed.get().trim(), typed.get().trim().parse()) {

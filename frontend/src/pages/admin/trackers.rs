@@ -1,5 +1,6 @@
 use crashyard_shared::api::trackers::{
-    AddTracker, AutoFile, EditTracker, ListTrackerOptions, ListTrackers, RemoveTracker, SyncTracker, Templates, Tracker, TrackerKind, TrackerOption,
+    AddTracker, AutoFile, EditTracker, ListTrackerOptions, ListTrackers, RemoveTracker, SyncTracker,
+    Templates, Tracker, TrackerKind, TrackerOption,
 };
 use crashyard_shared::report::Severity;
 
@@ -7,8 +8,10 @@ use super::dialog_button;
 use crate::prelude::*;
 
 const LIST: &str = "/settings/trackers/";
-const COLUMNS: &[Column] = &[column("Name", ""), column("Project", "wide"), column("Last sync", "grow"), column("", "")];
-const KINDS: &[(&str, &str)] = &[("github", "GitHub"), ("gitlab", "GitLab"), ("bugzilla", "Bugzilla"), ("jira", "Jira")];
+const COLUMNS: &[Column] =
+    &[column("Name", ""), column("Project", "wide"), column("Last sync", "grow"), column("", "")];
+const KINDS: &[(&str, &str)] =
+    &[("github", "GitHub"), ("gitlab", "GitLab"), ("bugzilla", "Bugzilla"), ("jira", "Jira")];
 
 pub fn page() -> AnyView {
     let list = load(|| ListTrackers {}).view(|trackers| match trackers.len() {
@@ -20,7 +23,9 @@ pub fn page() -> AnyView {
 
 fn row(tracker: &Tracker) -> AnyView {
     let id = tracker.id;
-    let sync = move || send(SyncTracker { id }, |it| toast(&format!("{} linked, {} changed", it.issues, it.changed)));
+    let sync = move || {
+        send(SyncTracker { id }, |it| toast(&format!("{} linked, {} changed", it.issues, it.changed)))
+    };
     view! {
         <tr>
             {cell("", if can(Permission::Admin) { row_link(&format!("{LIST}{id}/"), &tracker.name) } else { styled("", &tracker.name) })}
@@ -42,10 +47,18 @@ fn connection_fields([url, project, token]: [RwSignal<String>; 3], token_hint: &
 }
 
 fn add_form() -> AnyView {
-    let ([name, kind, url, project, token], mutation) = (["", "github", "", "", ""].map(|it| RwSignal::new(it.to_owned())), Mutation::new());
+    let ([name, kind, url, project, token], mutation) =
+        (["", "github", "", "", ""].map(|it| RwSignal::new(it.to_owned())), Mutation::new());
     let add = move || {
         let kind = TrackerKind::parse(&kind.get()).unwrap_or(TrackerKind::Github);
-        let request = AddTracker { name: name.get(), kind, url: url.get(), project: project.get(), token: token.get(), options: Default::default() };
+        let request = AddTracker {
+            name: name.get(),
+            kind,
+            url: url.get(),
+            project: project.get(),
+            token: token.get(),
+            options: Default::default(),
+        };
         mutation.run(request, |added| navigate(&format!("{LIST}{}/", added.id)));
     };
     view! {
@@ -69,14 +82,19 @@ pub fn detail(id: i64) -> AnyView {
 fn editor(tracker: &Tracker, known: &[TrackerOption]) -> AnyView {
     let (id, mutation, text) = (tracker.id, Mutation::new(), |text: &str| RwSignal::new(text.to_owned()));
     let [url, project, token] = [&*tracker.url, &tracker.project, ""].map(text);
-    let [title, body, testcase] = [&*tracker.templates.title, &tracker.templates.body, &tracker.templates.testcase].map(text);
+    let [title, body, testcase] =
+        [&*tracker.templates.title, &tracker.templates.body, &tracker.templates.testcase].map(text);
     let rule = &tracker.auto_file;
-    let [cap, product, severity] = [&*rule.daily_cap.to_string(), &rule.product, rule.severity.as_str()].map(text);
+    let [cap, product, severity] =
+        [&*rule.daily_cap.to_string(), &rule.product, rule.severity.as_str()].map(text);
     let own = known.iter().filter(|option| option.kind == tracker.kind);
-    let values: Vec<_> = own.map(|it| (it.clone(), text(tracker.options.get(&it.name).unwrap_or(&it.default)))).collect();
+    let values: Vec<_> =
+        own.map(|it| (it.clone(), text(tracker.options.get(&it.name).unwrap_or(&it.default)))).collect();
     let option_fields = each(&values, |(option, value)| option_field(option, *value));
     let save = move || {
-        let Ok(daily_cap) = cap.get().parse() else { return mutation.fail("The number of bugs a day is a whole number.") };
+        let Ok(daily_cap) = cap.get().parse() else {
+            return mutation.fail("The number of bugs a day is a whole number.");
+        };
         let severity = Severity::ALL.into_iter().find(|it| it.as_str() == severity.get()).unwrap_or_default();
         let mut options = std::collections::BTreeMap::new();
         values.iter().for_each(|(option, value)| drop(options.insert(option.name.clone(), value.get())));

@@ -5,8 +5,18 @@ use super::dialog_button;
 use crate::pages::account::tokens::{names, scope_text};
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[column("Name", "grow"), column("Role", ""), column("Sees", "wide"), column("Added", "wide"), column("", "")];
-const ROLES: &[(&str, &str)] = &[("viewer", "Viewer: looks and submits"), ("triager", "Triager: also changes bugs"), ("admin", "Admin: also manages the server")];
+const COLUMNS: &[Column] = &[
+    column("Name", "grow"),
+    column("Role", ""),
+    column("Sees", "wide"),
+    column("Added", "wide"),
+    column("", ""),
+];
+const ROLES: &[(&str, &str)] = &[
+    ("viewer", "Viewer: looks and submits"),
+    ("triager", "Triager: also changes bugs"),
+    ("admin", "Admin: also manages the server"),
+];
 
 pub fn page() -> AnyView {
     view! {
@@ -35,10 +45,15 @@ fn row(user: &ManagedUser) -> AnyView {
 }
 
 fn form(user: Option<&ManagedUser>, open: RwSignal<bool>) -> AnyView {
-    let listed = |list: fn(&Scope) -> &Option<Vec<String>>| user.and_then(|user| list(&user.scope).clone()).unwrap_or_default().join(", ");
+    let listed = |list: fn(&Scope) -> &Option<Vec<String>>| {
+        user.and_then(|user| list(&user.scope).clone()).unwrap_or_default().join(", ")
+    };
     let role = user.map_or(Role::Triager, |user| user.role).as_str().to_owned();
-    let [name, password, role, products, tools] = [String::new(), String::new(), role, listed(|it| &it.products), listed(|it| &it.tools)].map(RwSignal::new);
-    let (id, disabled, mutation) = (user.map(|user| user.id), RwSignal::new(user.is_some_and(|user| user.disabled)), Mutation::new());
+    let [name, password, role, products, tools] =
+        [String::new(), String::new(), role, listed(|it| &it.products), listed(|it| &it.tools)]
+            .map(RwSignal::new);
+    let (id, disabled, mutation) =
+        (user.map(|user| user.id), RwSignal::new(user.is_some_and(|user| user.disabled)), Mutation::new());
     let save = move || {
         let role = Role::ALL.into_iter().find(|it| it.as_str() == role.get()).unwrap_or(Role::Viewer);
         let scope = Scope { products: names(&products.get()), tools: names(&tools.get()) };
@@ -47,7 +62,16 @@ fn form(user: Option<&ManagedUser>, open: RwSignal<bool>) -> AnyView {
             None => mutation.run(CreateUser { username: name.get(), password, role, scope }, close),
             Some(id) => {
                 let password = Some(password).filter(|password| !password.is_empty());
-                mutation.run(EditUser { id, role: Some(role), scope: Some(scope), disabled: Some(disabled.get()), password }, close);
+                mutation.run(
+                    EditUser {
+                        id,
+                        role: Some(role),
+                        scope: Some(scope),
+                        disabled: Some(disabled.get()),
+                        password,
+                    },
+                    close,
+                );
             }
         }
     };

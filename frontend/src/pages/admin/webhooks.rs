@@ -1,10 +1,14 @@
-use crashyard_shared::api::notifications::{AddWebhook, ListWebhooks, NoticeKind, RemoveWebhook, TestWebhook, Webhook, WebhookFormat};
+use crashyard_shared::api::notifications::{
+    AddWebhook, ListWebhooks, NoticeKind, RemoveWebhook, TestWebhook, Webhook, WebhookFormat,
+};
 
 use super::dialog_button;
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[column("Address", ""), column("Sends", "wide"), column("Last message", "grow"), column("", "")];
-const FORMATS: &[(&str, &str)] = &[("", "As the address suggests"), ("json", "Signed JSON"), ("slack", "Slack, Mattermost or Discord")];
+const COLUMNS: &[Column] =
+    &[column("Address", ""), column("Sends", "wide"), column("Last message", "grow"), column("", "")];
+const FORMATS: &[(&str, &str)] =
+    &[("", "As the address suggests"), ("json", "Signed JSON"), ("slack", "Slack, Mattermost or Discord")];
 
 pub fn page() -> AnyView {
     let secret = RwSignal::new(String::new());
@@ -26,7 +30,8 @@ pub fn page() -> AnyView {
 }
 
 fn form(open: RwSignal<bool>, secret: RwSignal<String>) -> AnyView {
-    let ([url, format, product], mutation) = ([(); 3].map(|()| RwSignal::new(String::new())), Mutation::new());
+    let ([url, format, product], mutation) =
+        ([(); 3].map(|()| RwSignal::new(String::new())), Mutation::new());
     let kinds = NoticeKind::ALL.map(|kind| (kind, RwSignal::new(true)));
     let add = move || {
         let format = match &*format.get() {
@@ -35,10 +40,17 @@ fn form(open: RwSignal<bool>, secret: RwSignal<String>) -> AnyView {
             _ => None,
         };
         let kinds = kinds.iter().filter(|(_, wanted)| wanted.get()).map(|(kind, _)| *kind).collect();
-        mutation.run(AddWebhook { url: url.get(), format, product: product.get(), kinds, secret: None }, move |new| {
-            secret.set(if new.webhook.format == WebhookFormat::Json { new.secret.clone() } else { String::new() });
-            open.set(false);
-        });
+        mutation.run(
+            AddWebhook { url: url.get(), format, product: product.get(), kinds, secret: None },
+            move |new| {
+                secret.set(if new.webhook.format == WebhookFormat::Json {
+                    new.secret.clone()
+                } else {
+                    String::new()
+                });
+                open.set(false);
+            },
+        );
     };
     view! {
         <Form mutation on_submit=add submit="Add">
@@ -54,7 +66,11 @@ fn form(open: RwSignal<bool>, secret: RwSignal<String>) -> AnyView {
 fn row(hook: &Webhook) -> AnyView {
     let id = hook.id;
     let labels: Vec<_> = hook.kinds.iter().map(|kind| kind.label()).collect();
-    let what = if labels.len().is_multiple_of(NoticeKind::ALL.len()) { "Everything".to_owned() } else { labels.join(", ") };
+    let what = if labels.len().is_multiple_of(NoticeKind::ALL.len()) {
+        "Everything".to_owned()
+    } else {
+        labels.join(", ")
+    };
     let of = if hook.product.is_empty() { String::new() } else { format!(" of {}", hook.product) };
     view! {
         <tr>

@@ -44,11 +44,22 @@ fn from_crashes(it: &Campaign) -> AnyView {
     let one_in = |per_million: Option<i64>| count(1_000_000 / per_million.unwrap_or_default().max(1));
     let bound = one_in(it.new_bugs_per_million_crashes_bound);
     let next = match it.singletons {
-        0 => format!("Every bug has been seen again. At most 1 crash in {bound} will be a new one (Good-Turing)."),
-        _ => format!("About 1 crash in {} will be a new bug, and at most 1 in {bound} (Good-Turing).", one_in(it.new_bugs_per_million_crashes)),
+        0 => format!(
+            "Every bug has been seen again. At most 1 crash in {bound} will be a new one (Good-Turing)."
+        ),
+        _ => format!(
+            "About 1 crash in {} will be a new bug, and at most 1 in {bound} (Good-Turing).",
+            one_in(it.new_bugs_per_million_crashes)
+        ),
     };
     let unseen = each(&it.unseen_bugs, |it| {
-        fact("Bugs not seen yet", format!("About {}, likely from {} to {}. Far rarer bugs leave no trace in this (Chao1).", it.estimate, it.low, it.high))
+        fact(
+            "Bugs not seen yet",
+            format!(
+                "About {}, likely from {} to {}. Far rarer bugs leave no trace in this (Chao1).",
+                it.estimate, it.low, it.high
+            ),
+        )
     });
     vec![fact("The next crash", next), unseen].into_any()
 }

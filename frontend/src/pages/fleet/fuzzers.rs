@@ -1,4 +1,6 @@
-use crashyard_shared::api::fleet::{Fleet, ForgetFuzzer, Fuzzer, FuzzerState, GetFuzzer, ListFuzzers, Samples};
+use crashyard_shared::api::fleet::{
+    Fleet, ForgetFuzzer, Fuzzer, FuzzerState, GetFuzzer, ListFuzzers, Samples,
+};
 
 use crate::prelude::*;
 
@@ -17,12 +19,21 @@ const COLUMNS: &[Column] = &[
 const SHOWN_FUZZERS: usize = 500;
 
 fn period_filter() -> AnyView {
-    select_filter("hours", "Period", || options(&[("3", "3 hours"), ("", "24 hours"), ("168", "7 days"), ("2160", "90 days")]))
+    select_filter("hours", "Period", || {
+        options(&[("3", "3 hours"), ("", "24 hours"), ("168", "7 days"), ("2160", "90 days")])
+    })
 }
 
 pub fn page() -> AnyView {
-    let fleet = load(|| ListFuzzers { product: query::get("product"), tool: query::get("tool"), hours: query::parse("hours") }).poll(10);
-    let choices = move |list: fn(&Fleet) -> &[String]| move || fleet.get().map_or_else(Vec::new, |it| plain_options(list(&it)));
+    let fleet = load(|| ListFuzzers {
+        product: query::get("product"),
+        tool: query::get("tool"),
+        hours: query::parse("hours"),
+    })
+    .poll(10);
+    let choices = move |list: fn(&Fleet) -> &[String]| {
+        move || fleet.get().map_or_else(Vec::new, |it| plain_options(list(&it)))
+    };
     view! {
         {super::header("Fuzzers")}
         <div class="filters">
@@ -51,8 +62,13 @@ fn overview(fleet: &Fleet) -> AnyView {
         let number = in_state(state).count() as i64;
         styled(if number > 0 { class } else { "" }, &count(number))
     };
-    let speed = in_state(FuzzerState::Running).chain(in_state(FuzzerState::Stalled)).filter_map(|it| it.statistics.executions_per_second);
-    let troubled_first = [FuzzerState::Silent, FuzzerState::Stalled, FuzzerState::Running, FuzzerState::Ended].into_iter().flat_map(in_state);
+    let speed = in_state(FuzzerState::Running)
+        .chain(in_state(FuzzerState::Stalled))
+        .filter_map(|it| it.statistics.executions_per_second);
+    let troubled_first =
+        [FuzzerState::Silent, FuzzerState::Stalled, FuzzerState::Running, FuzzerState::Ended]
+            .into_iter()
+            .flat_map(in_state);
     view! {
         <dl class="stats">
             {fact("Running", figure(FuzzerState::Running, ""))}
@@ -69,11 +85,27 @@ fn overview(fleet: &Fleet) -> AnyView {
 
 fn charts(samples: &Samples) -> AnyView {
     // The chart begins with the first report.
-    let all = [("Executions a second", &samples.executions_per_second), ("Corpus size", &samples.corpus_size), ("Edges", &samples.edges)];
-    let first = all.iter().filter_map(|(_, values)| values.iter().position(Option::is_some)).min().unwrap_or_default();
-    let last = all.iter().filter_map(|(_, values)| values.iter().rposition(Option::is_some)).max().unwrap_or_default();
+    let all = [
+        ("Executions a second", &samples.executions_per_second),
+        ("Corpus size", &samples.corpus_size),
+        ("Edges", &samples.edges),
+    ];
+    let first = all
+        .iter()
+        .filter_map(|(_, values)| values.iter().position(Option::is_some))
+        .min()
+        .unwrap_or_default();
+    let last = all
+        .iter()
+        .filter_map(|(_, values)| values.iter().rposition(Option::is_some))
+        .max()
+        .unwrap_or_default();
     let end = if last + 2 >= samples.edges.len() { last + 1 } else { samples.edges.len() };
-    let labels = super::time_labels(samples.start + first as i64 * samples.step_seconds, samples.step_seconds, end - first);
+    let labels = super::time_labels(
+        samples.start + first as i64 * samples.step_seconds,
+        samples.step_seconds,
+        end - first,
+    );
     let panels = each(all, |(title, values)| {
         let values = values[first..end].iter().map(|value| value.unwrap_or_default()).collect();
         let draw = if labels.len() < 4 { bar_chart } else { line_chart };

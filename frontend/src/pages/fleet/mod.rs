@@ -7,7 +7,8 @@ use crate::prelude::*;
 
 fn header(current: &str) -> AnyView {
     let pages = [("Fuzzers", "/fleet/"), ("When to stop", "/fleet/campaigns/")];
-    let tabs = link_tabs(pages.map(|(label, href)| (label.to_owned(), href.to_owned(), label == current)).into());
+    let tabs =
+        link_tabs(pages.map(|(label, href)| (label.to_owned(), href.to_owned(), label == current)).into());
     view! { <PageHeader title="Fleet" />{tabs} }.into_any()
 }
 

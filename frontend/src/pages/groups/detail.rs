@@ -1,10 +1,13 @@
-use crashyard_shared::api::groups::{DismissSimilar, GetGroup, Group, MergeGroups, SimilarGroup, SplitGroup, Variant};
+use crashyard_shared::api::groups::{
+    DismissSimilar, GetGroup, Group, MergeGroups, SimilarGroup, SplitGroup, Variant,
+};
 
 use crate::parts::bug_page::{BugPage, bug_page};
 use crate::parts::marks::{crash_href, group_href};
 use crate::prelude::*;
 
-const VARIANTS: &[Column] = &[column("Path", "grow"), column("At", "wide"), column("Crashes", "num"), column("", "")];
+const VARIANTS: &[Column] =
+    &[column("Path", "grow"), column("At", "wide"), column("Crashes", "num"), column("", "")];
 
 pub fn page(id: i64) -> AnyView {
     set_title(&format!("Group {id}"));
@@ -31,7 +34,11 @@ fn actions(id: i64) -> AnyView {
 
 fn panels(group: &Group) -> AnyView {
     let ignored = format!("/crashmanager/ignored-frames/?product={}", percent_encode(&group.product));
-    let reason = if group.reason.is_empty() { "They crash in the same place, in the same way." } else { &group.reason };
+    let reason = if group.reason.is_empty() {
+        "They crash in the same place, in the same way."
+    } else {
+        &group.reason
+    };
     let why = view! {
         <div class="panel-body stack tight">
             <p>{reason.to_owned()}</p>
@@ -51,7 +58,8 @@ fn panels(group: &Group) -> AnyView {
 
 fn similar(id: i64, similar: &SimilarGroup) -> AnyView {
     let other = similar.group;
-    let merge = move || send(MergeGroups { groups: vec![id, other] }, |_| toast("Merged. The history can undo it."));
+    let merge =
+        move || send(MergeGroups { groups: vec![id, other] }, |_| toast("Merged. The history can undo it."));
     let dismiss = move || send(DismissSimilar { id, other }, |_| toast("They will stay apart"));
     view! {
         <div class="row spread">

@@ -1,4 +1,6 @@
-use crashyard_shared::api::groups::{GetIgnoredFrames, GroupSummary, PreviewIgnoredFrames, Regrouping, SetIgnoredFrames};
+use crashyard_shared::api::groups::{
+    GetIgnoredFrames, GroupSummary, PreviewIgnoredFrames, Regrouping, SetIgnoredFrames,
+};
 use crashyard_shared::api::history::UndoEvent;
 
 use crate::parts::filters::for_product;
@@ -17,9 +19,11 @@ pub fn page() -> AnyView {
 }
 
 fn editor(product: String) -> AnyView {
-    let (product, typed, mutation) = (StoredValue::new(product), RwSignal::new(String::new()), Mutation::new());
+    let (product, typed, mutation) =
+        (StoredValue::new(product), RwSignal::new(String::new()), Mutation::new());
     let saved = load(move || GetIgnoredFrames { product: product.get_value() }).poll(2);
-    let saved_text = Memo::new(move |_| saved.get().map(|saved| saved.patterns.join("\n")).unwrap_or_default());
+    let saved_text =
+        Memo::new(move |_| saved.get().map(|saved| saved.patterns.join("\n")).unwrap_or_default());
     Effect::new(move || typed.set(saved_text.get()));
     let lines = |text: String| text.lines().map(str::to_owned).collect();
     let settled = debounced(typed);
@@ -27,7 +31,11 @@ fn editor(product: String) -> AnyView {
         let differs = settled.get().trim() != saved_text.get();
         differs.then(|| PreviewIgnoredFrames { product: product.get_value(), patterns: lines(settled.get()) })
     });
-    let save = move || mutation.run(SetIgnoredFrames { product: product.get_value(), patterns: lines(typed.get()) }, |_| toast("Saved"));
+    let save = move || {
+        mutation.run(SetIgnoredFrames { product: product.get_value(), patterns: lines(typed.get()) }, |_| {
+            toast("Saved")
+        })
+    };
     let actions = saved.view_quietly(|saved| {
         view! {
             {each(saved.event, |id| view! { <Button on_click=move || send(UndoEvent { id }, |_| toast("Undone"))>"Undo the last change"</Button> })}

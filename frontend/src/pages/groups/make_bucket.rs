@@ -21,9 +21,12 @@ pub fn page(id: i64) -> AnyView {
 fn editor(id: i64, proposed: &GroupBuckets) -> AnyView {
     let typed: Vec<_> = proposed.signatures.iter().map(|it| RwSignal::new(it.signature.clone())).collect();
     let settled: Vec<_> = typed.iter().copied().map(debounced).collect();
-    let texts = |signals: &[RwSignal<String>]| signals.iter().map(|it| it.get()).filter(|it| !it.trim().is_empty()).collect();
+    let texts = |signals: &[RwSignal<String>]| {
+        signals.iter().map(|it| it.get()).filter(|it| !it.trim().is_empty()).collect()
+    };
     let preview = load(move || PreviewGroupBuckets { id, signatures: Some(texts(&settled)) });
-    let (description, mutation, saved) = (RwSignal::new(proposed.description.clone()), Mutation::new(), typed.clone());
+    let (description, mutation, saved) =
+        (RwSignal::new(proposed.description.clone()), Mutation::new(), typed.clone());
     let save = move || {
         let request = MakeGroupBuckets { id, signatures: texts(&saved), description: description.get() };
         mutation.run(request, |made| navigate(&bucket_href(made.buckets[0])));

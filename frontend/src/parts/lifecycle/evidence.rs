@@ -1,12 +1,15 @@
 //! Whether a fix held, and the commits between which the bug came and went.
 
-use crashyard_shared::api::lifecycle::{Evidence, Finding, GetEvidence, Topic, Verdict, VersionRange, Weight};
+use crashyard_shared::api::lifecycle::{
+    Evidence, Finding, GetEvidence, Topic, Verdict, VersionRange, Weight,
+};
 
 use crate::prelude::*;
 
 /// Only for a bug that someone has called fixed.
 pub fn verdict_panel(id: i64) -> AnyView {
-    load(move || GetEvidence { id }).view_quietly(|evidence| when(evidence.verdict != Verdict::Open, || verdict(evidence)))
+    load(move || GetEvidence { id })
+        .view_quietly(|evidence| when(evidence.verdict != Verdict::Open, || verdict(evidence)))
 }
 
 fn verdict(evidence: &Evidence) -> AnyView {
@@ -38,7 +41,10 @@ pub fn ranges_panel(id: i64) -> AnyView {
     load(move || GetEvidence { id }).view_quietly(|evidence| {
         let ranges = [("First seen in", &evidence.introduced), ("Fixed in", &evidence.fixed)];
         let list = each(ranges, |(label, it)| each(it, |it| range(label, it)));
-        when(evidence.introduced.is_some() || evidence.fixed.is_some(), || view! { <Panel title="Versions">{list}</Panel> })
+        when(
+            evidence.introduced.is_some() || evidence.fixed.is_some(),
+            || view! { <Panel title="Versions">{list}</Panel> },
+        )
     })
 }
 
@@ -47,7 +53,8 @@ fn range(label: &'static str, range: &VersionRange) -> AnyView {
         let short: String = commit.id.chars().take(8).collect();
         view! { <p class="clip" title=format!("{}, {}", commit.author, date(commit.at))>{styled("mono muted", &short)}" "{commit.summary.clone()}</p> }
     });
-    let number = format!("{}{}", if range.more { "over " } else { "" }, plural(range.commits.len() as i64, "commit"));
+    let number =
+        format!("{}{}", if range.more { "over " } else { "" }, plural(range.commits.len() as i64, "commit"));
     view! {
         <div class="stack tight">
             <p class="message">{label}" "<strong>{range.until.clone()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {after}")))}</p>

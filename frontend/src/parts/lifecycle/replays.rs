@@ -4,12 +4,16 @@ use crashyard_shared::api::repro::{GetBugRepro, ReproOutcome, ReproResult};
 
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[column("Version", ""), column("Outcome", "grow"), column("Machine", "wide"), column("When", "")];
+const COLUMNS: &[Column] =
+    &[column("Version", ""), column("Outcome", "grow"), column("Machine", "wide"), column("When", "")];
 
 pub fn panel(id: i64) -> AnyView {
     load(move || GetBugRepro { id }).view_quietly(|repro| {
         each(&repro.command, |command| {
-            let results = when(!repro.results.is_empty(), || view! { <div class="ruled">{table(COLUMNS, each(&repro.results, row))}</div> });
+            let results = when(
+                !repro.results.is_empty(),
+                || view! { <div class="ruled">{table(COLUMNS, each(&repro.results, row))}</div> },
+            );
             let command = copyable(command);
             view! { <Panel title="Reproduce" flush=true>{command}{results}</Panel> }
         })

@@ -1,12 +1,15 @@
 //! A bug's issue in a tracker: filing, linking, and what the tracker says.
 
 use crashyard_shared::api::lifecycle::{GetLifecycle, Lifecycle};
-use crashyard_shared::api::trackers::{FileTicket, Filed, LinkTicket, ListTrackers, Preview, PreviewTicket, SendTestcase, Ticket, UnlinkTicket};
+use crashyard_shared::api::trackers::{
+    FileTicket, Filed, LinkTicket, ListTrackers, Preview, PreviewTicket, SendTestcase, Ticket, UnlinkTicket,
+};
 
 use crate::prelude::*;
 
 pub fn panel(id: i64) -> AnyView {
-    let may_change = can(Permission::Triage) && untrack(session::user).is_some_and(|user| user.scope.is_unrestricted());
+    let may_change =
+        can(Permission::Triage) && untrack(session::user).is_some_and(|user| user.scope.is_unrestricted());
     let body = load(move || GetLifecycle { id }).view(move |lifecycle| match &lifecycle.ticket {
         Some(ticket) => linked(id, ticket, may_change),
         None if may_change => unlinked(id, lifecycle),
@@ -43,7 +46,11 @@ fn linked(id: i64, ticket: &Ticket, may_change: bool) -> AnyView {
 
 fn testcase_form(id: i64, open: RwSignal<bool>) -> AnyView {
     let (allow_public, mutation) = (RwSignal::new(false), Mutation::new());
-    let submit = move || mutation.run(SendTestcase { id, crash: None, allow_public: allow_public.get() }, move |filed| announce(filed, open));
+    let submit = move || {
+        mutation.run(SendTestcase { id, crash: None, allow_public: allow_public.get() }, move |filed| {
+            announce(filed, open)
+        })
+    };
     view! {
         <Form mutation on_submit=submit submit="Comment">
             <p>"The issue gets a comment with the testcase and how to run it."</p>
@@ -60,7 +67,14 @@ fn announce(filed: &Filed, open: RwSignal<bool>) {
 
 fn unlinked(id: i64, lifecycle: &Lifecycle) -> AnyView {
     let attempt = each(&lifecycle.attempt, |it| {
-        notice(Tone::Warn, &format!("A filing in {} may have gone through, and is being looked for. {}", it.tracker, it.error.clone().unwrap_or_default()))
+        notice(
+            Tone::Warn,
+            &format!(
+                "A filing in {} may have gone through, and is being looked for. {}",
+                it.tracker,
+                it.error.clone().unwrap_or_default()
+            ),
+        )
     });
     let actions = load(|| ListTrackers {}).view(move |trackers| {
         let names: Vec<String> = trackers.iter().map(|tracker| tracker.name.clone()).collect();
@@ -90,7 +104,14 @@ fn file_form(id: i64, tracker: RwSignal<String>, preview: &Preview, open: RwSign
     let ([private, allow_public], mutation) = ([false; 2].map(RwSignal::new), Mutation::new());
     let file = move || {
         let (title, body) = (Some(title.get()), Some(body.get()));
-        let request = FileTicket { id, tracker: tracker.get(), title, body, private: private.get(), allow_public: allow_public.get() };
+        let request = FileTicket {
+            id,
+            tracker: tracker.get(),
+            title,
+            body,
+            private: private.get(),
+            allow_public: allow_public.get(),
+        };
         mutation.run(request, move |filed| announce(filed, open));
     };
     let privacy = match (&preview.sensitive, &preview.public_because) {
@@ -100,7 +121,9 @@ fn file_form(id: i64, tracker: RwSignal<String>, preview: &Preview, open: RwSign
             <CheckField label="File it in public" name="allow_public" value=allow_public />
         }
         .into_any(),
-        (None, None) => view! { <CheckField label="File it as private" name="private" value=private /> }.into_any(),
+        (None, None) => {
+            view! { <CheckField label="File it as private" name="private" value=private /> }.into_any()
+        }
         (None, Some(_)) => nothing(),
     };
     let testcase = styled("muted", &preview.testcase);
@@ -117,6 +140,8 @@ fn file_form(id: i64, tracker: RwSignal<String>, preview: &Preview, open: RwSign
 
 fn link_form(id: i64, tracker: RwSignal<String>, open: RwSignal<bool>) -> AnyView {
     let (key, mutation) = (RwSignal::new(String::new()), Mutation::new());
-    let link = move || mutation.run(LinkTicket { id, tracker: tracker.get(), key: key.get() }, move |_| open.set(false));
+    let link = move || {
+        mutation.run(LinkTicket { id, tracker: tracker.get(), key: key.get() }, move |_| open.set(false))
+    };
     view! { <Form mutation on_submit=link submit="Link"><TextField label="Number, key or address" name="key" value=key required=true /></Form> }.into_any()
 }

@@ -15,7 +15,8 @@ pub fn toolbar(bug: &BugRow) -> AnyView {
         view! { <Button class="quiet" on_click=toggle>{icon("bell")}{if watching { "Watch" } else { "Unwatch" }}</Button> }
     });
     let step = move |label: &'static str, to: BugState| {
-        let change = move || send(ChangeBugs { bugs: vec![id], state: Some(to), ..Default::default() }, |_| {});
+        let change =
+            move || send(ChangeBugs { bugs: vec![id], state: Some(to), ..Default::default() }, |_| {});
         view! { <Button on_click=change>{label}</Button> }.into_any()
     };
     let (chosen, shown) = (RwSignal::new(String::new()), bug.clone());
@@ -38,9 +39,13 @@ pub fn toolbar(bug: &BugRow) -> AnyView {
 
 fn form(bug: &BugRow, state: RwSignal<String>, open: RwSignal<bool>) -> AnyView {
     let (id, had, mutation) = (bug.id, bug.labels.clone(), Mutation::new());
-    let [fixed_in, assignee, labels] = [String::new(), bug.assignee.clone().unwrap_or_default(), had.join(", ")].map(RwSignal::new);
+    let [fixed_in, assignee, labels] =
+        [String::new(), bug.assignee.clone().unwrap_or_default(), had.join(", ")].map(RwSignal::new);
     let choices = load(|| GetTriageChoices {});
-    let users = move || [options(&[("", "Nobody")]), choices.get().map_or_else(Vec::new, |it| plain_options(&it.users))].concat();
+    let users = move || {
+        [options(&[("", "Nobody")]), choices.get().map_or_else(Vec::new, |it| plain_options(&it.users))]
+            .concat()
+    };
     let is_fix = move || matches!(&*state.get(), "fixed" | "verified");
     let apply = move || {
         let change = ChangeBugs {

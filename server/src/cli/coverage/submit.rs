@@ -2,6 +2,7 @@
 
 use std::io::{Seek, Write};
 
+use anyhow::Context;
 use crashyard_shared::api::coverage::{UploadCollection, browse_page};
 use crashyard_shared::coverage::write_lcov;
 
@@ -51,7 +52,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
     };
     let request = UploadCollection { repository, revision, branch, tools: tool, client: None, description };
-    let stored = client.upload(&request, &mut body)?;
+    let names: Vec<String> = reports.files.iter().map(|path| path.display().to_string()).collect();
+    let stored =
+        client.upload(&request, &mut body).with_context(|| format!("cannot send {}", names.join(", ")))?;
     stored.warnings.iter().for_each(|warning| eprintln!("crashyard: warning: {warning}"));
     if let Some(example) = stored.unmapped.first() {
         eprintln!(

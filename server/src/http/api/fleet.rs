@@ -5,8 +5,6 @@ use crate::http::routes::Routes;
 use crate::services::fleet::{campaigns, list, reports};
 use crate::services::{ingest, repro};
 
-const PYTHON_HOOK: &str = include_str!("../../../../assets/python/crashyard.py");
-
 pub fn add(routes: &mut Routes) {
     routes.json(ingest::offer).flooded().heeds_scope();
     routes.json(reports::record).flooded().heeds_scope();
@@ -18,6 +16,6 @@ pub fn add(routes: &mut Routes) {
     routes.json(repro::record).heeds_scope();
     routes.json(repro::of_bug).heeds_scope();
     routes.plain(Method::Get, "/crashyard.py", Permission::Anyone, |_, _| {
-        Ok(Reply::new("text/plain; charset=utf-8", PYTHON_HOOK))
+        Ok(Reply::new("text/plain; charset=utf-8", crashyard_assets::PYTHON_HOOK))
     });
 }

@@ -14,7 +14,7 @@ use crashyard_shared::api::{Method, Permission};
 use super::openapi;
 use super::reply::Reply;
 use super::routes::Routes;
-use crate::services::{history, jobs};
+use crate::services::{history, jobs, metrics, retention};
 
 pub fn add(routes: &mut Routes) {
     crashes::add(routes);
@@ -29,6 +29,12 @@ pub fn add(routes: &mut Routes) {
     routes.json(history::list).heeds_scope();
     routes.json(history::undo);
     routes.json(jobs::list);
+    routes.json(retention::get);
+    routes.json(retention::set);
+    routes.json(retention::preview);
+    routes.plain(Method::Get, "/metrics", Permission::View, |app, _| {
+        Ok(Reply::new("text/plain; version=0.0.4; charset=utf-8", metrics::render(app)?))
+    });
     routes.plain(Method::Get, "/api/v1/openapi.json", Permission::Anyone, |_, _| {
         Reply::json(&openapi::document(&Routes::all()))
     });

@@ -109,17 +109,13 @@ pub(super) fn fill_description(db: &Db, bucket: &mut BucketRow) -> Result {
     buckets::update(db, bucket.id, &bucket.settings)
 }
 
-/// Stores another server's bucket under its id, in `bug` or else a new one. No crash moves. A
-/// signature that cannot be read is kept as it is, and matches nothing.
-pub fn import(app: &App, db: &Db, id: i64, settings: Settings, bug: Option<i64>) -> Result<BucketRow> {
-    if buckets::find(db, id)?.is_some() {
-        return Err(Error::Conflict(format!("There is a bucket {id} already")));
-    }
+/// Stores another server's bucket, under `id` if one is given. No crash moves. A signature that
+/// cannot be read is kept as it is, and matches nothing.
+pub fn import(app: &App, db: &Db, id: Option<i64>, settings: Settings) -> Result<BucketRow> {
     let settings = Settings { description: as_description(&settings.description), ..settings };
-    let title = if settings.description.is_empty() { &format!("Bucket {id}") } else { &settings.description };
-    let bug = bug.map_or_else(|| bugs::add(db, title, BugState::Confirmed, app.now()), Ok)?;
+    let title = if settings.description.is_empty() { "Imported bucket" } else { &settings.description };
     rules::changed(db)?;
-    buckets::add(db, Some(id), bug, &settings, app.now())
+    buckets::add(db, id, bugs::add(db, title, BugState::Confirmed, app.now())?, &settings, app.now())
 }
 
 pub fn delete(app: &App, caller: &Caller, DeleteBucket { id }: DeleteBucket) -> Result<Done> {

@@ -8,7 +8,7 @@ use super::Submission;
 use crate::error::Result;
 use crate::services::App;
 use crate::services::rules::Rules;
-use crate::store::bodies::Body;
+use crate::store::bodies::{self, Body, Packed};
 use crate::store::testcases::{self, Staged};
 
 /// Cohorts that were read by another version are read again.
@@ -22,7 +22,7 @@ pub(super) struct Prepared {
     pub reading: Reading,
     /// The buckets that match, highest first, under the rules of this stamp.
     pub matching: (i64, Vec<i64>),
-    pub packed: Vec<u8>,
+    pub packed: Packed,
     pub testcase: Option<Staged>,
 }
 
@@ -42,11 +42,12 @@ impl Prepared {
             let subject = subject_of(&submission, &report);
             (Reading::new(&submission.source.product, &subject, &report), rules.signatures.matching(&subject))
         };
+        let base = app.store.read(|db| bodies::base(db, &reading.cohort_key))?;
         Ok(Self {
             created: submission.created.unwrap_or_else(|| app.now()),
             reading,
             matching: (rules.stamp, matching),
-            packed: submission.body.pack()?,
+            packed: submission.body.pack(base.as_ref())?,
             testcase: submission
                 .testcase
                 .as_ref()

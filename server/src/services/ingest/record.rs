@@ -72,7 +72,7 @@ impl<'a, 'c> Batch<'a, 'c> {
             testcase = Some((id, &sent.info));
         }
         let row = crashes::NewRow {
-            id: submission.imported.map(|imported| imported.id),
+            id: submission.imported.and_then(|imported| imported.id),
             created: crash.created,
             part: part.id,
             source,
@@ -82,6 +82,9 @@ impl<'a, 'c> Batch<'a, 'c> {
         };
         let (id, hit) = crashes::add(db, &row)?;
         bodies::add(db, id, &crash.packed)?;
+        if part.count > 0 {
+            bodies::offer_as_base(db, part.cohort, &crash.packed)?;
+        }
         submission.key.iter().try_for_each(|key| crashes::add_submission_key(db, key, id))?;
         self.counts.add(&hit);
         // What is imported is no news.

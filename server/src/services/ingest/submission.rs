@@ -37,7 +37,8 @@ pub struct Testcase {
 /// A crash from another server keeps its id and its bucket.
 #[derive(Clone, Copy, Debug)]
 pub struct Imported {
-    pub id: i64,
+    /// `None` if its own is taken.
+    pub id: Option<i64>,
     pub bucket: Option<i64>,
 }
 

@@ -202,6 +202,12 @@ CREATE INDEX crashes_by_size ON crashes (testcase_size) WHERE testcase_size IS N
 -- Logs, arguments, environment and metadata, packed by `store::bodies`.
 CREATE TABLE crash_bodies (
     crash_id INTEGER PRIMARY KEY,
+    base_id INTEGER, -- what it was compressed against
+    packed BLOB NOT NULL
+);
+
+CREATE TABLE body_bases (
+    cohort_id INTEGER PRIMARY KEY,
     packed BLOB NOT NULL
 );
 
@@ -278,3 +284,12 @@ CREATE TABLE jobs (
     error TEXT,
     UNIQUE (kind, subject)
 );
+
+-- What has come from a FuzzManager, so that a later run knows it again.
+CREATE TABLE imports (
+    kind TEXT NOT NULL,
+    source_id INTEGER NOT NULL,
+    local_id INTEGER NOT NULL,
+    digest TEXT NOT NULL, -- of the object as it was there
+    PRIMARY KEY (kind, source_id)
+) WITHOUT ROWID;

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
-from mock_http import MockServer, Reply
+from .http import MockServer, Reply
 
 TOKEN = "s3cret+tracker/token"
 

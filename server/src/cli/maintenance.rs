@@ -1,0 +1,107 @@
+//! `backup`, `restore`, `check` and `prune`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use crashyard_shared::api::retention::PreviewRetention;
+
+use super::data::DataArgs;
+use crate::services::jobs::Run;
+use crate::services::{Caller, retention};
+use crate::store::location::create_private_directory;
+use crate::store::{backup, check, copy};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write all data to one file; the server may keep running
+    #[command(after_help = "Example:\n  crashyard backup /backups/crashyard-$(date +%F).zip")]
+    Backup {
+        file: PathBuf,
+        #[command(flatten)]
+        data: DataArgs,
+    },
+    /// Fill an empty data directory or database from a backup
+    #[command(after_help = "Example:\n  crashyard restore /backups/crashyard.zip --data /var/lib/crashyard")]
+    Restore {
+        file: PathBuf,
+        #[command(flatten)]
+        data: DataArgs,
+    },
+    /// Check that rows, counters and blobs agree; exits 1 if they do not
+    Check {
+        #[command(flatten)]
+        data: DataArgs,
+    },
+    /// Delete all but each bug's first, best and newest crashes; every count stays
+    #[command(after_help = "Example:\n  crashyard prune --keep-newest 100 --dry-run")]
+    Prune {
+        #[arg(long, value_name = "N")]
+        keep_newest: u32,
+        /// Only count what would be deleted
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        data: DataArgs,
+    },
+}
+
+pub fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Backup { file, data } => {
+            backup::write(&data.open_existing()?.store, &file)
+                .with_context(|| format!("cannot write {}", file.display()))?;
+            eprintln!("Wrote {}", file.display());
+        }
+        Command::Restore { file, data } => {
+            restore(&file, &data).with_context(|| format!("cannot restore {}", file.display()))?
+        }
+        Command::Check { data } => return report(&data),
+        Command::Prune { keep_newest, dry_run, data } => {
+            let app = data.open_existing()?;
+            let (verb, pruned) = match dry_run {
+                true => (
+                    "Would prune",
+                    retention::preview(&app, &Caller::command_line(), PreviewRetention { keep_newest })?,
+                ),
+                false => ("Pruned", retention::prune(&app, keep_newest, &Run::new(""))?),
+            };
+            println!("{verb} {} crashes of {} bugs", pruned.crashes, pruned.bugs);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn report(data: &DataArgs) -> anyhow::Result<ExitCode> {
+    let findings = check::check(&data.open_existing()?.store).context("the data cannot be read")?;
+    findings.problems.iter().for_each(|problem| println!("{problem}"));
+    if findings.unused_blobs > 0 {
+        eprintln!("crashyard: {} blobs are of no crash; they only take space", findings.unused_blobs);
+    }
+    if !findings.problems.is_empty() {
+        return Ok(ExitCode::FAILURE);
+    }
+    println!("{} crashes and {} blobs: all agree", findings.crashes, findings.blobs);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn restore(file: &Path, data: &DataArgs) -> anyhow::Result<()> {
+    ensure!(
+        data.database.is_some() || !data.exists(),
+        "{} has data already; restore into an empty directory",
+        data.directory.display()
+    );
+    create_private_directory(&data.directory)?;
+    let _lock = data.lock()?;
+    let scratch = tempfile::tempdir_in(&data.directory)?;
+    let unpacked = backup::unpack(file, scratch.path())?;
+    let findings = check::check(&unpacked)?;
+    findings.problems.iter().for_each(|problem| eprintln!("crashyard: warning: in the backup, {problem}"));
+    if data.database.is_some() || data.blobs.is_some() {
+        copy::copy(&unpacked, &data.open()?.store, &|_, _, _| {})?;
+    } else {
+        backup::move_into(unpacked, &data.directory)?;
+    }
+    eprintln!("Restored {} crashes", findings.crashes);
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! `completions` and `man`.
+
+use std::io::{Write, stdout};
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use clap_mangen::Man;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  crashyard completions bash > /etc/bash_completion.d/crashyard")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command into a folder
+    Man { folder: Option<std::path::PathBuf> },
+}
+
+pub fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let (mut cli, mut text) = (super::Cli::command(), Vec::new());
+    match command {
+        Command::Completions { shell } => clap_complete::generate(shell, &mut cli, "crashyard", &mut text),
+        Command::Man { folder: None } => Man::new(cli).render(&mut text)?,
+        Command::Man { folder: Some(folder) } => {
+            std::fs::create_dir_all(&folder)?;
+            clap_mangen::generate_to(cli, folder)?;
+        }
+    }
+    stdout().write_all(&text)?;
+    Ok(ExitCode::SUCCESS)
+}
