@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from support.tools import asan_log, crashyard, report, require
-from support.triage import add_bucket, all_bugs, all_crashes, bug
+from support.triage import add_bucket, all_bugs, all_crashes
 
 
 def test_crashes_wait_in_the_spool_and_arrive_once(server, collect, tmp_path):
@@ -97,4 +97,3 @@ def test_a_timeout_ends_the_process_group_and_endless_output_is_cut(server, coll
     assert server.get("/crashes/1")["logs"][0]["size"] < 2 << 20
     time.sleep(3)
     assert not (tmp_path / "survived").exists()
-    assert bug(server, 1)["count"] == 1

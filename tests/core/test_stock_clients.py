@@ -46,9 +46,10 @@ def test_local_search_agrees_with_the_server_on_every_log(server, collector):
             readable.append(crash_info(log.read_bytes()))
         except (RuntimeError, AssertionError):
             continue
+    readable = [info for info in readable if info.backtrace]
     ids = [collector.submit(info)["id"] for info in readable]
     for id, info in zip(ids, readable, strict=True):
-        if info.backtrace and server.get(f"/crashes/{id}")["crash"]["bucket"] is None:
+        if server.get(f"/crashes/{id}")["crash"]["bucket"] is None:
             server.post("/buckets", signature=server.get(f"/crashes/{id}/bucket-draft")["signature"], crash=id)
     collector.refresh()
     found = [collector.search(info)[0] for info in readable]

@@ -12,7 +12,7 @@ from support.triage import all_bugs, all_crashes, bug, undo_last
 
 
 def real_logs(name):
-    return [json.loads(line)["log"] for line in (FIXTURES / "dedup" / f"{name}.jsonl").read_text().splitlines()]
+    return [json.loads(line)["stderr"] for line in (FIXTURES / "dedup" / f"{name}.jsonl").read_text().splitlines()]
 
 
 def partition(server):

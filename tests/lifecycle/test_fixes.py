@@ -39,7 +39,8 @@ def test_commits_are_ordered_by_ancestry_and_listed(server, tmp_path):
 
     git("init")
     commits = [git("commit", "--allow-empty", "-m", f"change {n}") and git("rev-parse", "HEAD") for n in range(6)]
-    server.post("/repositories", name="code", location=str(tmp_path), products=["demo"])
+    server.post("/repositories", name="code", location=str(tmp_path))
+    server.patch("/repositories/1", products=["demo"])
     server.submit(asan_log("other"), version=commits[0])
     id = server.submit(LOG, version=commits[2])["bug"]
     server.post("/bugs/changes", bugs=[id], state="fixed", fixed_in=commits[4])

@@ -71,9 +71,10 @@ def test_a_link_follows_a_duplicate_and_a_declined_issue_mutes(server, connect, 
     server.post("/trackers/1/sync")
     row = bug(server, known)
     assert (row["state"], row["ticket"]["key"], row["ticket"]["replaces"]) == ("confirmed", mock.key(original), mock.key(duplicate))
+    # GitLab does not say why an issue was closed.
     mock.resolve(original, "declined")
     server.advance_clock(301)
-    eventually(lambda: bug(server, known)["state"] == "ignored")
+    eventually(lambda: bug(server, known)["state"] == ("fixed" if kind is trackers.GitLab else "ignored"))
 
 
 def test_a_security_bug_goes_public_only_when_confirmed_and_its_log_stays_text(server, connect, known):
@@ -129,4 +130,4 @@ def test_the_rule_files_new_reproducible_bugs_up_to_its_daily_cap(server, connec
     assert len(mock.issues) == 2
     server.advance_clock(86_401)
     server.settle(until=lambda: len(mock.issues) >= 3)
-    assert [issue.title.split()[-1] for issue in mock.issues.values()] == ["one", "two", "three"]
+    assert [issue.title.split()[2] for issue in mock.issues.values()] == ["one", "two", "three"]

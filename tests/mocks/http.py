@@ -62,7 +62,8 @@ class MockServer:
                 reply = mock.serve(Request(self.command, url.path, parse_qs(url.query), self.headers, body))
                 if reply.status == 0:
                     return
-                payload = b"" if reply.body is None else json.dumps(reply.body).encode()
+                is_raw = reply.body is None or isinstance(reply.body, bytes)
+                payload = (reply.body or b"") if is_raw else json.dumps(reply.body).encode()
                 self.send_response(reply.status)
                 for name, value in {"Content-Type": "application/json", **reply.headers}.items():
                     self.send_header(name, str(value))

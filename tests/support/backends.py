@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -110,12 +109,17 @@ class S3:
             self.process = subprocess.Popen([self.program, "server", *flags], cwd=self.folder, stdout=log, stderr=log)
         eventually(lambda: listens(self.ports["s3.port"]))
 
-    def stop(self) -> None:
-        self.process.send_signal(signal.SIGKILL)
+    def pause(self) -> None:
+        self.process.terminate()
         self.process.wait()
 
+    def resume(self) -> None:
+        self.start()
+        eventually(lambda: self.signed(f"{self.url}/crashes/ready") == "200")
+
     def close(self) -> None:
-        self.stop()
+        self.process.kill()
+        self.process.wait()
         shutil.rmtree(self.folder)
 
     def new_prefix(self) -> str:

@@ -129,6 +129,10 @@ class Server(Client):
     def kill(self) -> None:
         self.stop(signal.SIGKILL)
 
+    def peak_megabytes(self) -> int:
+        assert self.process
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) >> 10
+
     def log(self) -> str:
         return (self.folder / "server.log").read_text(errors="replace")
 

@@ -1,4 +1,4 @@
-//! `completions` and `man`.
+//! `completions`, `man` and `routes`.
 
 use std::io::{Write, stdout};
 use std::process::ExitCode;
@@ -13,12 +13,15 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page, or write one for each command into a folder
     Man { folder: Option<std::path::PathBuf> },
+    /// List the server's routes: who may call each, and whether restricted users may
+    Routes,
 }
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     let (mut cli, mut text) = (super::Cli::command(), Vec::new());
     match command {
         Command::Completions { shell } => clap_complete::generate(shell, &mut cli, "crashyard", &mut text),
+        Command::Routes => text = crate::http::describe_routes().into_bytes(),
         Command::Man { folder: None } => Man::new(cli).render(&mut text)?,
         Command::Man { folder: Some(folder) } => {
             std::fs::create_dir_all(&folder)?;

@@ -91,7 +91,7 @@ pub fn gunzip(compressed: &[u8], limit: u64, allowance: &mut Allowance) -> Resul
     loop {
         match (&mut decoder).take(GUNZIP_STEP).read_to_end(&mut body) {
             Ok(0) => return Ok(body),
-            Ok(_) if body.len() as u64 > limit => return Err(too_large(limit)),
+            Ok(_) if (compressed.len() + body.len()) as u64 > limit => return Err(too_large(limit)),
             Ok(more) => allowance.grow(more)?,
             Err(why) => return Err(Error::BadInput(format!("The request's body is not gzip: {why}"))),
         }

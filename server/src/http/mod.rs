@@ -61,6 +61,8 @@ fn stop_requested() -> std::io::Result<impl Future<Output = ()> + Send> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
+        // Caught, a limit on file size fails a write as a full disk does, instead of ending the process.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         let (mut interrupt, mut terminate) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok(async move {
@@ -69,4 +71,16 @@ fn stop_requested() -> std::io::Result<impl Future<Output = ()> + Send> {
     }
     #[cfg(not(unix))]
     Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+/// A line for each route.
+pub fn describe_routes() -> String {
+    let line = |route: routes::Route| {
+        let (level, scope) = (
+            format!("{:?}", route.permission).to_lowercase(),
+            if route.heeds_scope { "scoped" } else { "closed" },
+        );
+        format!("{:6} {:56} {level:6} {scope}\n", route.method.as_str(), route.path)
+    };
+    routes::Routes::all().0.into_iter().map(line).collect()
 }

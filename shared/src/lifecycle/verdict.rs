@@ -160,6 +160,9 @@ fn coverage(line: Option<&Line>) -> Finding {
 fn effort(amount: i64, unit: Unit) -> String {
     match unit {
         Unit::Hours => count(amount, "fuzzing hour"),
+        Unit::Executions if amount >= 10_000_000_000 => {
+            format!("{} billion executions", amount / 1_000_000_000)
+        }
         Unit::Executions if amount >= 10_000_000 => format!("{} million executions", amount / 1_000_000),
         Unit::Executions => count(amount, "execution"),
     }

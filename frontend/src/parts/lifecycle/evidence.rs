@@ -57,7 +57,7 @@ fn range(label: &'static str, range: &VersionRange) -> AnyView {
         format!("{}{}", if range.more { "over " } else { "" }, plural(range.commits.len() as i64, "commit"));
     view! {
         <div class="stack tight">
-            <p class="message">{label}" "<strong>{range.until.clone()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {after}")))}</p>
+            <p>{label}" "<strong>{range.until.clone()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {after}")))}</p>
             {when(!range.commits.is_empty(), || view! { <details open={range.commits.len() <= 5}><summary>{number}</summary>{commits}</details> })}
         </div>
     }

@@ -3,7 +3,7 @@
 //! In `sources.txt` a file begins with `=== path`. Each line begins with its hit count, if it has code,
 //! and a bar. A count after `+` applies only from the day on which the fuzzer got that far.
 
-use crashyard_shared::api::coverage::{AddRepository, UploadCollection};
+use crashyard_shared::api::coverage::{AddRepository, EditRepository, UploadCollection};
 use git2::{Repository, Signature, Time};
 
 use super::{RELEASES, version};
@@ -43,8 +43,14 @@ impl Project {
         let project = Self { files: crashyard_assets::DEMO_SOURCES.split("=== ").filter_map(file).collect() };
         let folder = app.store.directory().join(NAME);
         project.commit_history(&folder, app.now()).map_err(Error::internal)?;
-        let request = serde_json::json!({"name": NAME, "location": folder, "products": [NAME]});
-        repositories::add(app, &Caller::command_line(), serde_json::from_value::<AddRepository>(request)?)?;
+        let (admin, location) = (&Caller::command_line(), folder.to_string_lossy().into());
+        let id =
+            repositories::add(app, admin, AddRepository { name: NAME.into(), location, secret: None })?.id;
+        repositories::edit(
+            app,
+            admin,
+            EditRepository { id, products: Some(vec![NAME.into()]), ..EditRepository::default() },
+        )?;
         Ok(project)
     }
 

@@ -1,0 +1,157 @@
+"""Nothing that was acknowledged is lost. `--kills 200` is the long mode."""
+
+import contextlib
+import random
+import resource
+import socket
+import sqlite3
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+
+from support.flood import NAMES, Flood
+from support.server import Client, crash
+from support.tools import BINARY, asan_log, eventually, require
+from support.triage import add_bucket, stack_signature
+
+pytestmark = pytest.mark.timeout(3600)
+
+
+@pytest.fixture
+def moments(request):
+    """For each round, the share of the work's usual time after which it is killed."""
+    rng = random.Random(1)
+    return [rng.random() for _ in range(request.config.getoption("--kills"))]
+
+
+def kill_during(server, work, seconds):
+    """Returns what `work` returned, if it did."""
+    result = []
+
+    def run():
+        with contextlib.suppress(requests.RequestException):
+            result.append(work(Client(server.url, server.token)))
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    time.sleep(seconds)
+    server.kill()
+    thread.join()
+    server.command("check")
+    server.start()
+    return result
+
+
+def timed(work):
+    start = time.monotonic()
+    work()
+    return time.monotonic() - start
+
+
+def test_kill_during_ingest(server, moments):
+    for moment in moments:
+        with Flood([server], large=0.1) as flood:
+            flood.wait_for(1)
+            time.sleep(moment / 4)
+            server.kill()
+        server.command("check")
+        flood.verify(server.start())
+
+
+def test_kill_during_a_change_of_a_bucket(server, moments):
+    server.submit_all([crash(asan_log(f"{side}_{n}", "main")) for side, count in (("left", 200), ("right", 300)) for n in range(count)])
+    add_bucket(server, "left_")
+    sizes = {stack_signature("left_"): 200, stack_signature("right_"): 300}
+    usual = timed(lambda: server.patch("/buckets/1", signature=stack_signature("right_")))
+    for moment in moments:
+        (wanted,) = sizes.keys() - {server.get("/buckets/1")["signature"]}
+        saved = kill_during(server, lambda client, wanted=wanted: client.patch("/buckets/1", signature=wanted), 1.5 * usual * moment)
+        bucket = server.get("/buckets/1")
+        assert bucket["size"] == sizes[bucket["signature"]] and (bucket["signature"] == wanted or not saved)
+
+
+def test_kill_during_a_coverage_import(server, moments, tmp_path):
+    subprocess.run([require("git"), "init", "-q", tmp_path / "code"], check=True)
+    server.command("repo", "add", "code", tmp_path / "code")
+    lcov = "".join(f"SF:src/{n % 20}/{n}.c\n" + "".join(f"DA:{line},1\n" for line in range(1, 50)) + "end_of_record\n" for n in range(600))
+
+    def upload(client):
+        return client.call("POST", "/collections?repository=code&revision=1", 200, data=lcov)["collection"]["id"]
+
+    usual = timed(lambda: upload(server))
+    for moment in moments:
+        acknowledged = kill_during(server, upload, 1.5 * usual * moment)
+        stored = server.get("/collections", limit=500)["collections"]
+        assert {it["files"] for it in stored} == {600} and set(acknowledged) <= {it["id"] for it in stored}
+
+
+@pytest.mark.sqlite_only
+def test_kill_during_the_migrations(new_server, moments):
+    usual = timed(lambda: new_server().command("tracker", "sync"))
+    for moment in moments:
+        server = new_server()
+        process = subprocess.Popen([BINARY, "tracker", "sync", *server.storage])
+        time.sleep(usual * moment)
+        process.kill()
+        process.wait()
+        server.command("tracker", "sync")
+        server.command("check")
+
+
+@pytest.mark.sqlite_only
+def test_a_full_disk_is_a_503_and_needs_no_restart(server):
+    with Flood([server], large=0.5) as flood:
+        flood.wait_for(10)
+        # No file of the process can grow past this, which fails its writes as a full disk does.
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+        eventually(lambda: 503 in flood.statuses)
+        refused = server.request("POST", "/crashmanager/rest/crashes/", data=NAMES | {"rawStderr": "x"})
+        assert refused.status_code == 503 and refused.headers["Retry-After"] and "disk" in refused.text
+        assert server.get("/crashes")["total"] >= 10
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        flood.wait_for(len(flood.acknowledged) + 10)
+    assert flood.statuses == {201, 503}
+    flood.verify(server)
+    server.command("check")
+
+
+def test_slow_and_vanishing_clients_hold_up_nobody_and_store_nothing(server):
+    head = f"POST /crashmanager/rest/crashes/ HTTP/1.1\r\nHost: x\r\nAuthorization: Token {server.token}\r\nContent-Length: 9000\r\n\r\n"
+    body = "&".join(f"{name}={value}" for name, value in NAMES.items()) + "&rawStderr=cut off"
+    clients = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(200)]
+    for number, client in enumerate(clients):
+        client.sendall((head + body)[: 20 if number % 2 else None].encode())
+    server.submit("while they wait")
+    for client in clients:
+        client.close()
+    server.submit("after they left")
+    assert server.get("/crashes")["total"] == 2
+
+
+@pytest.mark.sqlite_only
+def test_overload_is_a_503_with_bounded_memory_while_pages_answer(server):
+    def send(_):
+        return Client(server.url, server.token).request("POST", "/crashmanager/rest/crashes/", data=NAMES | {"rawStderr": "x" * 1_000_000})
+
+    # With the writer held up, any rate is more than the server can take.
+    blocker = sqlite3.connect(server.data / "crashyard.sqlite")
+    blocker.execute("BEGIN IMMEDIATE")
+    with ThreadPoolExecutor(150) as pool:
+        pending = [pool.submit(send, n) for n in range(300)]
+        eventually(lambda: sum(it.done() for it in pending) > 150)
+        assert server.get("/bugs")["total"] == 0
+        blocker.close()
+    replies = [it.result() for it in pending]
+    assert {reply.status_code for reply in replies} == {201, 503}
+    assert all(reply.headers["Retry-After"] for reply in replies if reply.status_code == 503)
+    assert server.get("/crashes")["total"] == sum(reply.status_code == 201 for reply in replies)
+    assert server.peak_megabytes() < 300
+
+
+@pytest.mark.sqlite_only
+def test_a_second_server_on_the_directory_is_refused(server):
+    assert "another server" in server.command("serve", "--listen", "127.0.0.1:0", status=2).stderr
