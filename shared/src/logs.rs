@@ -19,3 +19,8 @@ impl<'a> Logs<'a> {
 pub fn is_binary(testcase: &[u8]) -> bool {
     testcase.iter().any(|&byte| byte < 0x20 && !matches!(byte, 7..=10 | 12 | 13 | 27))
 }
+
+/// As `String::from_utf8_lossy`, which is several times slower on valid text.
+pub fn lossy(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
+}

@@ -97,6 +97,7 @@ class S3:
 
     def signed(self, *args: str) -> str:
         sign = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "tests:a secret", "--noproxy", "*"]
+        sign += ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
         command = [require("curl"), "-s", "-m", "20", "-o", os.devnull, "-w", "%{http_code}", *sign, *args]
         return subprocess.run(command, capture_output=True, text=True).stdout
 

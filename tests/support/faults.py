@@ -190,6 +190,8 @@ def misreading(setup: Setup, command: list[str], fault: str, folder: Path) -> st
         )
     report = json.loads(crashyard("parse", "--json", log).stdout)
     read = (report["kind"], report["frames"][0]["function"] if report["frames"] else None)
+    # Node names a method by its receiver's class too.
+    read = (read[0], read[1] and read[1].removeprefix("Object."))
     wanted = setup.faults[fault]
     wanted = (wanted, fault) if isinstance(wanted, str) else wanted
     return None if read == wanted else f"{log}: {read}, not {wanted}"

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use actix_web::web::{self, Data, Payload};
+use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
 use crashyard_shared::api::account::CSRF_HEADER;
 use crashyard_shared::api::submit::MAX_BODY_BYTES;
@@ -15,6 +15,7 @@ use super::body::{self, Allowance};
 use super::reply::Reply;
 use super::request::Request;
 use super::routes::{Captures, Found, Route, Routes};
+use super::threads::{flood_thread_count, on_flood_thread, on_thread};
 use super::{Options, assets};
 use crate::error::{Error, Result};
 use crate::services::{App, Caller, sessions};
@@ -40,7 +41,7 @@ impl Dispatcher {
             app,
             routes: Routes::all(),
             options,
-            flood_threads: Semaphore::new(cores * 2),
+            flood_threads: Semaphore::new(flood_thread_count(cores)),
             flood_memory: Arc::new(Semaphore::new(FLOOD_MEMORY_BYTES)),
             other_memory: Arc::new(Semaphore::new(OTHER_MEMORY_BYTES)),
         }
@@ -131,24 +132,20 @@ async fn call(
 
     let (shared, wants_gzip) = (dispatcher.clone(), header(http, "accept-encoding").contains("gzip"));
     let turn = if route.flooded { dispatcher.flood_threads.acquire().await.ok() } else { None };
-    let mut reply = on_thread(move || {
+    let work = move || {
         let route = &shared.routes.0[index];
         request.caller = credentials.admit(&shared.app, route)?;
         if gzipped && !route.spooled {
             request.body = body::gunzip(&request.body, route.max_body, &mut allowance)?;
         }
         (route.handler)(&shared.app, request).map(|reply| if wants_gzip { reply.gzipped() } else { reply })
-    })
-    .await?;
+    };
+    let mut reply = if route.flooded { on_flood_thread(work).await } else { on_thread(work).await }?;
     drop(turn);
     match reply.later.take() {
         Some(later) => later.await,
         None => Ok(reply),
     }
-}
-
-async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    web::block(work).await.map_err(|_| Error::internal("the handler panicked"))?
 }
 
 fn header<'a>(http: &'a HttpRequest, name: &str) -> &'a str {

@@ -10,6 +10,7 @@ mod reply;
 mod request;
 mod routes;
 mod single_sign_on;
+mod threads;
 
 use std::net::TcpListener;
 use std::sync::Arc;

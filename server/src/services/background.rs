@@ -22,7 +22,7 @@ const RENEW_EVERY: Duration = Duration::from_secs(1);
 const LEASE_SECONDS: i64 = 20;
 const MAX_RETRY_SECONDS: i64 = 600;
 /// A job that is asked for without pause, as regrouping is in a flood, rests so much longer than it ran.
-const REST_FACTOR: u32 = 9;
+const REST_FACTOR: u32 = 40;
 const MAX_REST_SECONDS: u64 = 30;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 

@@ -15,7 +15,7 @@ use zstd::zstd_safe::{CCtx, DCtx};
 use super::Db;
 use crate::error::{Error, Result};
 
-const LEVEL: i32 = 3;
+const LEVEL: i32 = 1;
 /// Compressed. A larger base would cost more to load for each crash than it saves.
 const MAX_BASE_BYTES: usize = 32 << 10;
 

@@ -44,7 +44,7 @@ pub fn find(db: &Db, search: &Search, after: Option<Position>, limit: usize) -> 
     let mut conditions = Conditions::default();
     let bugs = visible_bugs(&mut conditions, search.scope);
     let unseen = format!("b.appeared_with > {}", conditions.bind(search.seen_crash));
-    add_filters(&mut conditions, search);
+    add_filters(&mut conditions, search, cohorts::matching(db, search.filter.search.as_deref())?);
     if search.filter.unseen == Some(true) {
         conditions.and(&unseen);
     }
@@ -68,7 +68,7 @@ pub fn find(db: &Db, search: &Search, after: Option<Position>, limit: usize) -> 
     Ok(Found { positions: rows.into_iter().map(Position::from).collect(), total, unseen })
 }
 
-fn add_filters(conditions: &mut Conditions, search: &Search) {
+fn add_filters(conditions: &mut Conditions, search: &Search, cohorts: Option<Vec<i64>>) {
     let filter = search.filter;
     conditions.and(format!("b.merged_into IS NULL AND (b.count > 0 OR {HAS_BUCKET})"));
     let in_state = conditions.among("b.state", search.states);
@@ -101,11 +101,11 @@ fn add_filters(conditions: &mut Conditions, search: &Search) {
         conditions.and(format!("EXISTS (SELECT 1 FROM parts p WHERE p.bug_id = b.id AND {from_source})"));
     }
     let in_title = cohorts::has_words(conditions, "lower(b.title)", filter.search.as_deref());
-    let in_frames = cohorts::has_words(conditions, "h.search", filter.search.as_deref());
+    let in_frames = cohorts.map(|ids| conditions.bind(super::sql::id_list(&ids)));
     if let Some((in_title, in_frames)) = in_title.zip(in_frames) {
         conditions.and(format!(
-            "({in_title} OR b.id IN (SELECT p.bug_id FROM cohorts h JOIN parts p ON p.cohort_id = h.id
-                                     WHERE {in_frames} AND {from_source}))"
+            "({in_title} OR b.id IN (SELECT p.bug_id FROM parts p
+            WHERE p.cohort_id IN (SELECT value FROM json_each({in_frames})) AND {from_source}))"
         ));
     }
 }

@@ -196,7 +196,8 @@ pub fn shares(db: &Db, scope: &Scope, bug: i64, column: &'static str) -> Result<
 pub fn newest_crash(db: &Db, scope: &Scope, bug: i64) -> Result<Option<i64>> {
     let (from, conditions) = counted("tallies", scope, &[bug]);
     let sql = format!(
-        "SELECT MAX((SELECT MAX(c.id) FROM crashes c WHERE c.part_id = t.part_id AND c.source_id = t.source_id))
+        "SELECT MAX((SELECT c.id FROM crashes c WHERE c.part_id = t.part_id AND c.source_id = t.source_id
+                ORDER BY c.created DESC, c.id DESC LIMIT 1))
          FROM {from} WHERE {conditions}"
     );
     db.one(&sql, &conditions.params())

@@ -106,3 +106,12 @@ pub fn set_report(db: &Db, id: i64, report: &Report, reader_version: i64) -> Res
 pub fn group(db: &Db, id: i64) -> Result<Option<i64>> {
     db.one("SELECT group_id FROM cohorts WHERE id = ?1", &[&id])
 }
+
+/// Those with every word of `search` in their title or frames; `None` if it has no word.
+pub fn matching(db: &Db, search: Option<&str>) -> Result<Option<Vec<i64>>> {
+    let mut conditions = Conditions::default();
+    let words = has_words(&mut conditions, "search", search);
+    words
+        .map(|words| db.all(&format!("SELECT id FROM cohorts WHERE {words}"), &conditions.params()))
+        .transpose()
+}

@@ -28,7 +28,8 @@ pub fn find(
     let mut conditions = Conditions::default();
     let source = conditions.nested(|conditions| source_tests(conditions, scope, filter));
     let source = source.map(|tests| format!("(SELECT s.id FROM sources s WHERE {tests})"));
-    let part = conditions.nested(|conditions| part_tests(conditions, filter));
+    let found = cohorts::matching(db, filter.search.as_deref())?;
+    let part = conditions.nested(|conditions| part_tests(conditions, filter, found.as_deref()));
     let part = part.map(|tests| format!("(SELECT p.id FROM parts p WHERE {tests})"));
     // Adding 0 keeps the database from using an index on the column.
     let chosen = |table: &str, suffix: &str| {
@@ -43,7 +44,13 @@ pub fn find(
         )
     };
 
-    let sum = format!("SELECT COALESCE(SUM(t.stored), 0) FROM tallies t WHERE {}", chosen("t", ""));
+    let counted = match (&part, &source) {
+        (None, None) => "sources t".into(),
+        (None, Some(sources)) => format!("sources t WHERE t.id IN {sources}"),
+        (Some(parts), None) => format!("parts t WHERE t.id IN {parts}"),
+        _ => format!("tallies t WHERE {}", chosen("t", "")),
+    };
+    let sum = format!("SELECT COALESCE(SUM(t.stored), 0) FROM {counted}");
     let mut total: i64 = db.one(&sum, &conditions.params())?;
     let few = total <= FEW_MATCHES;
     let from = if few {
@@ -90,7 +97,7 @@ fn source_tests(conditions: &mut Conditions, scope: &Scope, filter: &ListCrashes
     conditions.compare("s.platform =", filter.platform.as_ref());
 }
 
-fn part_tests(conditions: &mut Conditions, filter: &ListCrashes) {
+fn part_tests(conditions: &mut Conditions, filter: &ListCrashes, cohorts: Option<&[i64]>) {
     conditions.compare("p.bug_id =", filter.bug);
     conditions.compare("p.bucket_id =", filter.bucket);
     match filter.placement {
@@ -99,17 +106,13 @@ fn part_tests(conditions: &mut Conditions, filter: &ListCrashes) {
         Some(Placement::Unread) => conditions.and("p.bug_id IS NULL"),
         None => {}
     }
-    if let Some(words) = cohorts::has_words(conditions, "h.search", filter.search.as_deref()) {
-        conditions.and(format!("p.cohort_id IN (SELECT h.id FROM cohorts h WHERE {words})"));
-    }
+    cohorts.inspect(|cohorts| conditions.among_ids("p.cohort_id", cohorts));
 }
 
 pub fn any_stored(db: &Db, scope: &Scope) -> Result<bool> {
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
-    let sql = format!(
-        "SELECT 1 FROM sources s JOIN tallies t ON t.source_id = s.id WHERE t.stored > 0 AND {conditions}"
-    );
+    let sql = format!("SELECT 1 FROM sources s WHERE s.stored > 0 AND {conditions}");
     db.exists(&sql, &conditions.params())
 }
 

@@ -124,7 +124,8 @@ pub fn free_crashes(db: &Db, scope: &Scope, group: i64) -> Result<Vec<Free>> {
     sources::restrict(&mut conditions, scope);
     let sql = format!(
         "SELECT h.id, COALESCE(h.group_key, ''), SUM(t.count),
-            MAX((SELECT MAX(c.id) FROM crashes c WHERE c.part_id = t.part_id AND c.source_id = t.source_id))
+            MAX((SELECT c.id FROM crashes c WHERE c.part_id = t.part_id AND c.source_id = t.source_id
+                ORDER BY c.created DESC, c.id DESC LIMIT 1))
         FROM cohorts h CROSS JOIN parts p CROSS JOIN tallies t CROSS JOIN sources s
         WHERE {conditions} AND p.cohort_id = h.id AND p.bucket_id IS NULL AND t.part_id = p.id AND s.id = t.source_id
         GROUP BY h.id ORDER BY 3 DESC, 1"

@@ -25,7 +25,8 @@ pub fn facts(db: &Db, cohort: i64) -> Result<Facts> {
 
 /// In the index's order, which puts recent crashes first and needs no sorting.
 pub fn crashes(db: &Db, part: i64, limit: usize) -> Result<Vec<i64>> {
-    let sql = "SELECT id FROM crashes WHERE part_id = ?1 ORDER BY source_id DESC, id DESC LIMIT ?2";
+    let sql =
+        "SELECT id FROM crashes WHERE part_id = ?1 ORDER BY source_id DESC, created DESC, id DESC LIMIT ?2";
     db.all(sql, &[&part, &limit])
 }
 

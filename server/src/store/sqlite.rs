@@ -23,7 +23,7 @@ impl Driver for Sqlite {
         let connection = open(&self.file)?;
         connection.execute_batch(if writes {
             "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-             PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 4000;
+             PRAGMA foreign_keys = ON; PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 4000;
              PRAGMA journal_size_limit = 67108864;"
         } else {
             "PRAGMA query_only = ON; PRAGMA cache_size = -4000;"
@@ -130,7 +130,7 @@ impl Connection for SqliteConnection {
                     ValueRef::Null => Value::Null,
                     ValueRef::Integer(number) => Value::Int(number),
                     ValueRef::Real(number) => Value::Real(number),
-                    ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text)),
+                    ValueRef::Text(text) => Value::Text(crashyard_shared::logs::lossy(text)),
                     ValueRef::Blob(bytes) => Value::Blob(bytes.into()),
                 });
             }

@@ -1,6 +1,6 @@
 //! Joining places that are one bug seen in two ways.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::hash::Hash;
 
 use super::crash::{Crash, function_at, path};
@@ -58,7 +58,7 @@ impl<'s, 'a> Bridges<'s, 'a> {
         offers: impl Fn(&'s Crash<'a>) -> Vec<Label>,
     ) {
         let crashes = self.crashes;
-        let mut offered: HashMap<Label, Vec<usize>> = HashMap::new();
+        let mut offered: HashMap<Label, Vec<usize>> = HashMap::default();
         for (index, crash) in crashes.iter().enumerate() {
             let root = self.partition.root(index);
             for label in offers(crash) {
@@ -122,7 +122,7 @@ impl<'s, 'a> Bridges<'s, 'a> {
     /// A wild index lands in a guard zone, in freed memory or near null.
     fn stray_accesses(&mut self) {
         let crashes = self.crashes;
-        let mut uses: HashMap<usize, Vec<Option<usize>>> = HashMap::new();
+        let mut uses: HashMap<usize, Vec<Option<usize>>> = HashMap::default();
         for (index, crash) in crashes.iter().enumerate().filter(|(_, crash)| crash.fault == Fault::Freed) {
             uses.entry(self.partition.root(index)).or_default().push(function_at(&crash.stack, 0));
         }

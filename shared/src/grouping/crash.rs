@@ -1,6 +1,8 @@
 //! Evidence seen within its set: functions have numbers, and messages are reduced to their templates.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::evidence::Evidence;
 use super::fault::Fault;
@@ -109,8 +111,8 @@ fn spelling(place: &Place) -> (&str, &str) {
 /// Some builds print a function without its scope or its file. If only one function fits, it is that one.
 fn number_functions<'a>(places: impl Iterator<Item = &'a Place>) -> HashMap<(&'a str, &'a str), FunctionId> {
     let mut numbers: HashMap<_, FunctionId> = places.map(|place| (spelling(place), 0)).collect();
-    let mut files: HashMap<&str, BTreeSet<&str>> = HashMap::new();
-    let mut scopes: HashMap<(&str, &str), BTreeSet<&str>> = HashMap::new();
+    let mut files: HashMap<&str, BTreeSet<&str>> = HashMap::default();
+    let mut scopes: HashMap<(&str, &str), BTreeSet<&str>> = HashMap::default();
     for &(function, file) in numbers.keys().filter(|(_, file)| !file.is_empty()) {
         files.entry(function).or_default().insert(file);
         if let (scope, leaf) = names::scope_and_leaf(function)
@@ -121,7 +123,7 @@ fn number_functions<'a>(places: impl Iterator<Item = &'a Place>) -> HashMap<(&'a
     }
     let only = |set: Option<&BTreeSet<&'a str>>| set.filter(|set| set.len() == 1)?.first().copied();
     // The numbers are compared and never ordered, so the map's order does no harm.
-    let mut identities = HashMap::new();
+    let mut identities = HashMap::default();
     for (&(function, file), number) in &mut numbers {
         let file = if file.is_empty() { only(files.get(function)).unwrap_or(file) } else { file };
         let (scope, leaf) = if file.is_empty() { ("", function) } else { names::scope_and_leaf(function) };

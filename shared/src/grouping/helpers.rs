@@ -3,7 +3,7 @@
 //! The answer comes from the memory, the messages and the calls that the set of crashes shows, and where
 //! those leave it open, from the words of the function's name.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::crash::{Crash, FunctionId, function_at, path};
 use super::fault::Fault;

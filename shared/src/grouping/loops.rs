@@ -1,6 +1,6 @@
 //! Stack overflows and timeouts, whose top frame is wherever the program happened to be.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::crash::{Crash, Finding, FunctionId};
 use super::fault::Fault;

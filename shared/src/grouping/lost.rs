@@ -1,6 +1,8 @@
 //! Crashes whose innermost frames are missing: inlined away, replaced by a tail call, or never printed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::bridges::Bridges;
 use super::crash::{Call, Crash, FunctionId};
@@ -69,7 +71,7 @@ fn stated_places<'s>(bridges: &mut Bridges<'s, '_>) {
 /// Edits move lines, but keep their order: the first of two like places is the first in every build.
 fn in_order_of_lines(bridges: &mut Bridges) {
     let crashes = bridges.crashes;
-    let mut named: HashMap<Likeness, Vec<usize>> = HashMap::new();
+    let mut named: HashMap<Likeness, Vec<usize>> = HashMap::default();
     for (index, crash) in crashes.iter().enumerate() {
         offered(crash).into_iter().for_each(|likeness| named.entry(likeness).or_default().push(index));
     }
@@ -79,7 +81,7 @@ fn in_order_of_lines(bridges: &mut Bridges) {
         lines.into_values().collect()
     };
     let build = |index: usize| &crashes[index].evidence.entry;
-    let mut orders: HashMap<Likeness, Vec<usize>> = HashMap::new();
+    let mut orders: HashMap<Likeness, Vec<usize>> = HashMap::default();
     for lost in classes(0..crashes.len(), |index| Some((wanted(&crashes[index])?, build(index)))) {
         let Some(likeness) = wanted(&crashes[lost[0]]) else { continue };
         let order = orders.entry(likeness).or_insert_with(|| {

@@ -1,6 +1,6 @@
 //! Telling a message's fixed words from those that it copies out of the input.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::crash::{Crash, path};
 use super::partition::classes;

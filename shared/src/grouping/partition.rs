@@ -1,6 +1,6 @@
 //! Disjoint sets of indexes.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::hash::Hash;
 
 pub struct Partition {
@@ -48,7 +48,7 @@ pub fn classes<Label: Hash + Eq>(
 
 /// As [`classes`], for items that may have several labels.
 pub fn labelled<Label: Hash + Eq>(pairs: impl IntoIterator<Item = (Label, usize)>) -> Vec<Vec<usize>> {
-    let mut numbers = HashMap::new();
+    let mut numbers = HashMap::default();
     let mut classes: Vec<Vec<usize>> = Vec::new();
     for (label, item) in pairs {
         let number = *numbers.entry(label).or_insert(classes.len());
@@ -61,5 +61,5 @@ pub fn labelled<Label: Hash + Eq>(pairs: impl IntoIterator<Item = (Label, usize)
 }
 
 pub fn count_distinct<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> usize {
-    items.into_iter().collect::<std::collections::HashSet<T>>().len()
+    items.into_iter().collect::<foldhash::HashSet<T>>().len()
 }

@@ -1,6 +1,8 @@
 //! From a report's frames to the places that evidence keeps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -127,7 +129,7 @@ pub fn folded(stack: Vec<Place>, depth: usize) -> Vec<Place> {
 
 /// The functions that recur, by name. If none does, one frame is too large for the stack: the top one.
 pub fn cycle(stack: Vec<Place>) -> Vec<Place> {
-    let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
+    let mut counts: HashMap<(&str, &str), usize> = HashMap::default();
     for place in &stack {
         *counts.entry((&place.function, &place.file)).or_default() += 1;
     }

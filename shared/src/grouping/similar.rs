@@ -1,6 +1,6 @@
 //! Groups that are possibly one bug, for a person to decide.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::Similar;
@@ -20,8 +20,13 @@ struct Suggestions<'s, 'a> {
 
 /// The likeliest pairs first.
 pub fn find(crashes: &[Crash], group_of: &[usize], count: usize) -> Vec<Similar> {
-    let mut pairs =
-        Suggestions { crashes, group_of, counts: vec![0; count], seen: HashSet::new(), found: Vec::new() };
+    let mut pairs = Suggestions {
+        crashes,
+        group_of,
+        counts: vec![0; count],
+        seen: HashSet::default(),
+        found: Vec::new(),
+    };
     pairs.sharing(
         |crash| Some((crash.fault, crash.site().first()?.position())),
         |crash| match crash.fault {

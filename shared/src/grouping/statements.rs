@@ -4,7 +4,9 @@
 //! and one of them lies further down the same file, nothing moved, and two lines are two statements. Such
 //! proofs are collected first. Crashes are then joined by ever weaker likenesses, never against a proof.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 use std::hash::Hash;
 
 use super::crash::{Crash, Object};
@@ -99,7 +101,7 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
     let mut statements = Statements {
         spots: members.iter().map(|&index| Spot::of(&crashes[index], depth)).collect(),
         partition: Partition::new(members.len()),
-        proofs: vec![HashSet::new(); members.len()],
+        proofs: vec![HashSet::default(); members.len()],
     };
     let first = &crashes[members[0]];
     let named = !first.site()[depth].place.function.is_empty();
@@ -243,7 +245,7 @@ impl<'a> Statements<'a> {
         roots.sort_unstable();
         roots.dedup();
         let Some(&largest) = roots.iter().max_by_key(|&&root| self.proofs[root].len()) else { return };
-        let mut added = HashSet::new();
+        let mut added = HashSet::default();
         let mut others = roots.iter().filter(|&&root| root != largest).flat_map(|&root| &self.proofs[root]);
         if others.all(|&build| !self.proofs[largest].contains(&build) && added.insert(build)) {
             self.partition.join_all(&roots);

@@ -179,7 +179,9 @@ impl KeyLines {
 }
 
 fn hides_marker(line: &str, masked: &str) -> bool {
-    let count = |text| markers().find_overlapping_iter(text).count();
+    let count = |text: &str| -> usize {
+        HEADLINE_MARKERS.iter().chain(&MESSAGE_MARKERS).map(|marker| text.matches(marker).count()).sum()
+    };
     masked.ends_with(REST) && count(masked) < count(line)
 }
 

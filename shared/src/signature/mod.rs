@@ -12,11 +12,15 @@ macro_rules! regex {
     }};
 }
 
-/// A searcher for any of some fixed strings, built on first use.
+/// A searcher for any of some fixed strings, built on first use. Only the leftmost kinds search with SIMD.
 macro_rules! any_of {
     ($needles:expr) => {{
-        static SEARCHER: std::sync::LazyLock<aho_corasick::AhoCorasick> =
-            std::sync::LazyLock::new(|| aho_corasick::AhoCorasick::new($needles).expect("a few needles"));
+        static SEARCHER: std::sync::LazyLock<aho_corasick::AhoCorasick> = std::sync::LazyLock::new(|| {
+            aho_corasick::AhoCorasick::builder()
+                .match_kind(aho_corasick::MatchKind::LeftmostFirst)
+                .build($needles)
+                .expect("a few needles")
+        });
         &*SEARCHER
     }};
 }

@@ -63,8 +63,7 @@ pub(super) struct OwnReading {
 impl<'a> Subject<'a> {
     /// `testcase` is `None` if there is none or it is binary.
     pub fn read(logs: Logs<'a>, testcase: Option<&'a [u8]>, origin: &Origin, report: &Report) -> Self {
-        let logs = [logs.stdout, logs.stderr, logs.crashdata]
-            .map(|log| str::from_utf8(log).map_or_else(|_| String::from_utf8_lossy(log), Cow::Borrowed));
+        let logs = [logs.stdout, logs.stderr, logs.crashdata].map(crate::logs::lossy);
         let view = View::read(&logs[Stream::Stderr as usize], &logs[Stream::Crashdata as usize]);
         let own_frames = view.frames.is_empty().then(|| frames_of(report)).filter(|own| !own.is_empty());
         let reading = OwnReading {

@@ -40,7 +40,7 @@ fn main() -> Result<()> {
         let batch: Vec<Waiting> = [first].into_iter().chain(waiting.try_iter()).collect();
         batch.iter().try_for_each(|(body, _)| file.write_all(body))?;
         file.sync_data()?;
-        batch.iter().for_each(|(_, done)| drop(done.send(())));
+        batch.iter().for_each(|(_, done)| _ = done.send(()));
     }
     Ok(())
 }

@@ -79,7 +79,7 @@ struct TestcaseFields {
 
 impl<'a> BodyFields<'a> {
     fn new(body: &'a Body, with_logs: bool) -> Self {
-        let log = |bytes: &'a [u8]| with_logs.then(|| String::from_utf8_lossy(bytes));
+        let log = |bytes: &'a [u8]| with_logs.then(|| crashyard_shared::logs::lossy(bytes));
         let (stdout, stderr, crashdata) = (log(&body.stdout), log(&body.stderr), log(&body.crashdata));
         Self {
             stdout,

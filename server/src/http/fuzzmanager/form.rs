@@ -97,18 +97,16 @@ fn urlencoded(body: &[u8]) -> Fields {
 /// To bytes, which the crates that read forms do not offer: a text testcase need not be UTF-8.
 fn unescape(text: &[u8]) -> Vec<u8> {
     let digit = |at: usize| char::from(*text.get(at)?).to_digit(16);
-    let (mut bytes, mut at) = (Vec::with_capacity(text.len()), 0);
-    while let Some(&byte) = text.get(at) {
-        at += 1;
-        bytes.push(match byte {
-            b'+' => b' ',
-            b'%' => digit(at).zip(digit(at + 1)).map_or(b'%', |(high, low)| {
-                at += 2;
-                (high * 16 + low) as u8
-            }),
-            other => other,
-        });
+    let (mut bytes, mut copied) = (Vec::with_capacity(text.len()), 0);
+    let spaced = |byte: &u8| if *byte == b'+' { b' ' } else { *byte };
+    for at in memchr::memchr_iter(b'%', text) {
+        if let Some((high, low)) = digit(at + 1).zip(digit(at + 2)) {
+            bytes.extend(text[copied..at].iter().map(spaced));
+            bytes.push((high * 16 + low) as u8);
+            copied = at + 3;
+        }
     }
+    bytes.extend(text[copied..].iter().map(spaced));
     bytes
 }
 

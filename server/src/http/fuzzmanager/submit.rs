@@ -81,7 +81,10 @@ fn testcase(form: &mut Form) -> Result<Option<Testcase>> {
     let (quality, size) = (form.integer("testcase_quality")?, form.integer::<u32>("testcase_size")?);
     let Some(mut content) = form.bytes("testcase") else { return Ok(None) };
     if binary {
-        content.retain(|byte| !byte.is_ascii_whitespace());
+        // `retain` is slow, and only some clients wrap their lines.
+        if content.iter().min() <= Some(&b' ') {
+            content.retain(|byte| !byte.is_ascii_whitespace());
+        }
         content = STANDARD_PAD_INDIFFERENT
             .decode(content)
             .map_err(|why| Error::field("testcase", format!("is not base64: {why}")))?;

@@ -195,7 +195,7 @@ CREATE TABLE crashes (
     testcase_binary INTEGER,
     testcase_extension TEXT
 );
-CREATE INDEX crashes_by_part ON crashes (part_id, source_id);
+CREATE INDEX crashes_by_part ON crashes (part_id, source_id, created);
 CREATE INDEX crashes_by_time ON crashes (created, part_id, source_id);
 CREATE INDEX crashes_by_size ON crashes (testcase_size) WHERE testcase_size IS NOT NULL;
 
