@@ -1,14 +1,20 @@
 import os
+import re
+import subprocess
 from contextlib import closing
 
 import pytest
-
 from support.backends import S3, Postgres
-from support.server import ADMIN, PASSWORD, Server
-from support.tools import require
+from support.server import ADMIN, PASSWORD, Client, Server
+from support.tools import BINARY, environment, eventually, require
 
 # Without these Chromium calls home at every start.
-CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
 
 os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1", "localhost"]))
 
@@ -21,7 +27,9 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     """With --postgres, only what has a server and does not reach into its SQLite file."""
     if config.getoption("--postgres"):
-        items[:] = [it for it in items if "new_server" in it.fixturenames and not it.get_closest_marker("sqlite_only")]
+        items[:] = [
+            it for it in items if "new_server" in it.fixturenames and not it.get_closest_marker("sqlite_only")
+        ]
 
 
 @pytest.fixture(scope="session")
@@ -42,12 +50,15 @@ def new_server(tmp_path, request):
     made = []
 
     def make(*storage):
-        environment = {}
+        settings = {}
         if request.config.getoption("--postgres") and not storage:
             postgres, s3 = map(request.getfixturevalue, ["postgres", "s3"])
-            storage, environment = ["--database", postgres.new_database(), "--blobs", s3.new_prefix()], s3.environment()
+            storage, settings = (
+                ["--database", postgres.new_database(), "--blobs", s3.new_prefix()],
+                s3.environment(),
+            )
         made.append(Server(tmp_path / f"server-{len(made)}", *storage))
-        made[-1].env |= environment
+        made[-1].env |= settings
         return made[-1]
 
     yield make
@@ -103,7 +114,9 @@ def new_page(browser):
         contexts.append(browser.new_context(**options))
         contexts[-1].set_default_timeout(60_000)
         if user:
-            assert contexts[-1].request.post("/api/v1/session", data={"username": user, "password": PASSWORD}).ok
+            assert (
+                contexts[-1].request.post("/api/v1/session", data={"username": user, "password": PASSWORD}).ok
+            )
         page = contexts[-1].new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: failures.append(str(error)))
@@ -121,3 +134,22 @@ def new_page(browser):
 @pytest.fixture
 def page(server, new_page):
     return new_page(server)
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """A client of `crashyard demo`, logged in. The demo must leave no file behind."""
+    log, temporary = tmp_path / "demo.log", tmp_path / "tmp"
+    temporary.mkdir()
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [BINARY, "demo", "--listen", "127.0.0.1:0"], stderr=output, env=environment(TMPDIR=temporary)
+        )
+    try:
+        client = Client(eventually(lambda: re.search(r"serving at (\S+)", log.read_text()))[1])
+        client.post("/session", username="demo", password="demo")
+        yield client
+    finally:
+        process.terminate()
+        assert process.wait() == 0
+    assert list(temporary.iterdir()) == []

@@ -30,9 +30,10 @@ import traceback
 import urllib.error
 import urllib.parse
 import urllib.request
+from collections.abc import Mapping
 from pathlib import Path
 from types import TracebackType
-from typing import IO, Any, Dict, List, Mapping, Tuple
+from typing import IO, Any
 
 if sys.platform != "win32":
     import fcntl
@@ -46,9 +47,9 @@ _MAX_INPUT_BYTES = 32 << 20
 _MAX_REPORTS_A_MINUTE = 30
 _MAX_WAITING_REPORTS = 500
 
-_Crash = Dict[str, Any]
+_Crash = dict[str, Any]
 # Function, file and line, innermost first.
-_Stack = List[Tuple[str, str, int]]
+_Stack = list[tuple[str, str, int]]
 
 _reporter: _Reporter | None = None
 

@@ -62,8 +62,12 @@ def test_a_near_miss_says_what_differs(server):
 
 
 def test_a_testcase_symptom_splits_a_large_cohort_in_the_background(server):
-    server.submit_all([crash(asan_log("same", pid=n), testcase="odd" if n % 2 else "even") for n in range(1500)])
-    bucket = server.post("/buckets", signature=json.dumps({"symptoms": [{"type": "testcase", "value": "odd"}]}))
+    server.submit_all(
+        [crash(asan_log("same", pid=n), testcase="odd" if n % 2 else "even") for n in range(1500)]
+    )
+    bucket = server.post(
+        "/buckets", signature=json.dumps({"symptoms": [{"type": "testcase", "value": "odd"}]})
+    )
     server.settle()
     assert size(server, bucket) == 750
     assert sorted(it["count"] for it in all_bugs(server)) == [750, 750]

@@ -6,7 +6,6 @@ import re
 
 import pytest
 from FTB.Signatures.CrashSignature import CrashSignature
-
 from support.stock import crash_info
 from support.tools import FIXTURES
 from support.triage import all_crashes
@@ -16,13 +15,28 @@ def string_match(rng, text):
     start = rng.randrange(len(text) + 1)
     piece = text[start : start + rng.randint(1, 30)] if rng.random() < 0.5 else text
     pattern = re.sub(r"[0-9]+", lambda it: rng.choice([it[0], "[0-9]+", r"\d{,9}"]), re.escape(piece))
-    forms = [piece, piece, piece.swapcase(), f"/{pattern}/", f"/^{pattern}$/", f"/(?!x){pattern}|zz/", {"value": pattern, "matchType": "pcre"}]
+    forms = [
+        piece,
+        piece,
+        piece.swapcase(),
+        f"/{pattern}/",
+        f"/^{pattern}$/",
+        f"/(?!x){pattern}|zz/",
+        {"value": pattern, "matchType": "pcre"},
+    ]
     return rng.choice(forms)
 
 
 def number_match(rng, number):
     near = max(0, (number or 0) + rng.randint(-1, 1))
-    return rng.choice([near, f"{rng.choice(['<', '<=', '>', '>=', '=='])} {rng.choice([near, hex(near)])}", "< 0x100", "> 0xFF"])
+    return rng.choice(
+        [
+            near,
+            f"{rng.choice(['<', '<=', '>', '>=', '=='])} {rng.choice([near, hex(near)])}",
+            "< 0x100",
+            "> 0xFF",
+        ]
+    )
 
 
 def symptom(rng, info):
@@ -38,7 +52,11 @@ def symptom(rng, info):
             {"type": "stackFrame", "functionName": frames[index], "frameNumber": number_match(rng, index)},
             {"type": "stackSize", "size": number_match(rng, len(frames))},
             {"type": "crashAddress", "address": rng.choice(["", number_match(rng, info.crashAddress)])},
-            {"type": "output", "value": string_match(rng, rng.choice(info.rawStderr)), **rng.choice([{}, {"src": "stderr"}, {"src": "stdout"}])},
+            {
+                "type": "output",
+                "value": string_match(rng, rng.choice(info.rawStderr)),
+                **rng.choice([{}, {"src": "stderr"}, {"src": "stdout"}]),
+            },
         ]
     )
 

@@ -5,7 +5,6 @@ import random
 from collections import Counter
 
 import pytest
-
 from support.server import crash
 from support.tools import asan_log
 from support.triage import all_bugs, all_crashes
@@ -15,7 +14,9 @@ NAMES = ["alpha", "beta", "gamma", "delta"]
 
 def random_signature(rng):
     symptoms = [{"type": "stackFrames", "functionNames": rng.choices([*NAMES, "?"], k=rng.randint(1, 2))}]
-    return json.dumps({"symptoms": symptoms + ([{"type": "testcase", "value": "x"}] if rng.random() < 0.3 else [])})
+    return json.dumps(
+        {"symptoms": symptoms + ([{"type": "testcase", "value": "x"}] if rng.random() < 0.3 else [])}
+    )
 
 
 def frames_match(names, stack):
@@ -34,9 +35,14 @@ def matches(signature, stack, testcase):
 def change(server, rng, sent):
     buckets = [it["id"] for it in server.request("GET", "/crashmanager/rest/buckets/").json()]
     groups = [bug["group"] for bug in all_bugs(server) if bug["group"]]
-    action = rng.choice(["submit"] * 3 + ["create", "edit", "remove", "merge", "split", "undo", "undo", "delete", "rank"])
+    action = rng.choice(
+        ["submit"] * 3 + ["create", "edit", "remove", "merge", "split", "undo", "undo", "delete", "rank"]
+    )
     if action == "submit":
-        new = [([*rng.sample(NAMES, 2), "main"], rng.choice("xy") * rng.randint(1, 9)) for _ in range(rng.randint(1, 8))]
+        new = [
+            ([*rng.sample(NAMES, 2), "main"], rng.choice("xy") * rng.randint(1, 9))
+            for _ in range(rng.randint(1, 8))
+        ]
         crashes = [crash(asan_log(*stack), testcase=text, tool=rng.choice("ab")) for stack, text in new]
         sent.update(zip([receipt["id"] for receipt in server.submit_all(crashes)], new, strict=True))
     elif action == "create":
@@ -46,13 +52,22 @@ def change(server, rng, sent):
     elif action == "remove" and buckets:
         server.delete(f"/buckets/{rng.choice(buckets)}")
     elif action == "merge" and len(groups) > 1:
-        assert server.request("POST", "/api/v1/group-merges", json={"groups": rng.sample(groups, 2)}).status_code in (200, 409)
+        assert server.request(
+            "POST", "/api/v1/group-merges", json={"groups": rng.sample(groups, 2)}
+        ).status_code in (200, 409)
     elif action == "split" and groups:
         group = server.get(f"/groups/{rng.choice(groups)}")
         body = {"variants": [rng.choice(group["variants"])["key"]]}
-        assert server.request("POST", f"/api/v1/groups/{group['id']}/split", json=body).status_code in (200, 400)
-    elif action == "undo" and (events := [event["id"] for event in server.get("/events") if event["undoable"]]):
-        assert server.request("POST", f"/api/v1/events/{rng.choice(events[:3])}/undo", json={}).status_code in (200, 409)
+        assert server.request("POST", f"/api/v1/groups/{group['id']}/split", json=body).status_code in (
+            200,
+            400,
+        )
+    elif action == "undo" and (
+        events := [event["id"] for event in server.get("/events") if event["undoable"]]
+    ):
+        assert server.request(
+            "POST", f"/api/v1/events/{rng.choice(events[:3])}/undo", json={}
+        ).status_code in (200, 409)
     elif action == "delete" and sent:
         del sent[(id := rng.choice(sorted(sent)))]
         server.delete(f"/crashes/{id}")
@@ -67,7 +82,9 @@ def compare(server, sent):
     for it in crashes:
         matching = [id for id, bucket in buckets.items() if matches(bucket["signature"], *sent[it["id"]])]
         assert it["bucket"] in (matching or [None]), (it, buckets)
-    assert {id: it["size"] for id, it in buckets.items() if it["size"]} == Counter(it["bucket"] for it in crashes if it["bucket"])
+    assert {id: it["size"] for id, it in buckets.items() if it["size"]} == Counter(
+        it["bucket"] for it in crashes if it["bucket"]
+    )
     bugs = [bug for bug in all_bugs(server) if bug["count"]]
     assert {bug["id"]: bug["count"] for bug in bugs} == Counter(it["bug"] for it in crashes)
     for bug in bugs:

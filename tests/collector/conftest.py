@@ -2,7 +2,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support.tools import crashyard, require
 
 SOURCE = Path(__file__).parent / "targets" / "records.c"
@@ -16,7 +15,11 @@ def build(tmp_path_factory):
     def compile(*flags, compiler="clang"):
         if (compiler, flags) not in built:
             built[compiler, flags] = tmp_path_factory.mktemp("build") / "records"
-            subprocess.run([require(compiler), "-O1", *flags, SOURCE, "-o", built[compiler, flags]], check=True, capture_output=True)
+            subprocess.run(
+                [require(compiler), "-O1", *flags, SOURCE, "-o", built[compiler, flags]],
+                check=True,
+                capture_output=True,
+            )
         return built[compiler, flags]
 
     return compile
@@ -30,7 +33,12 @@ def target(build):
 @pytest.fixture
 def machine(server, tmp_path):
     """The environment of a fuzzing machine."""
-    return {"CRASHYARD_SERVER": server.url, "CRASHYARD_TOKEN": server.token, "CRASHYARD_SPOOL": tmp_path / "spool", "HOME": tmp_path}
+    return {
+        "CRASHYARD_SERVER": server.url,
+        "CRASHYARD_TOKEN": server.token,
+        "CRASHYARD_SPOOL": tmp_path / "spool",
+        "HOME": tmp_path,
+    }
 
 
 @pytest.fixture

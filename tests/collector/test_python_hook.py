@@ -6,7 +6,6 @@ import sys
 
 import pytest
 import requests
-
 from support.stock import crash_info
 from support.tools import ROOT, environment
 from support.triage import all_crashes
@@ -15,7 +14,10 @@ FAULT = "def divide():\n    secret = 'hun' + 'ter2'\n    return 1 / 0\n"
 PROGRAMS = {
     "main": ("divide()", 1),
     "thread": ("import threading; t = threading.Thread(target=divide); t.start(); t.join()", 0),
-    "asyncio": ("import asyncio\nasync def task(): divide()\nasync def main(): asyncio.create_task(task()); await asyncio.sleep(0.1)\nasyncio.run(main())", 0),
+    "asyncio": (
+        "import asyncio\nasync def task(): divide()\nasync def main(): asyncio.create_task(task()); await asyncio.sleep(0.1)\nasyncio.run(main())",
+        0,
+    ),
 }
 
 
@@ -26,9 +28,13 @@ def python(server, machine, tmp_path):
     token = server.command("token", "add", "admin", "--submit-only").stdout.strip()
 
     def run(code, options=""):
-        (tmp_path / "tool.py").write_text(f"import crashyard\ncrashyard.install({options})\n{FAULT}print('working')\n{code}\n")
+        (tmp_path / "tool.py").write_text(
+            f"import crashyard\ncrashyard.install({options})\n{FAULT}print('working')\n{code}\n"
+        )
         settings = environment(**machine | {"CRASHYARD_TOKEN": token})
-        return subprocess.run([sys.executable, "tool.py", "--flag"], cwd=tmp_path, env=settings, capture_output=True, timeout=60).returncode
+        return subprocess.run(
+            [sys.executable, "tool.py", "--flag"], cwd=tmp_path, env=settings, capture_output=True, timeout=60
+        ).returncode
 
     return run
 
@@ -64,5 +70,7 @@ def test_fuzzmanagers_library_reads_the_trace_in_asans_form(server, python):
 
 def test_it_installs_with_pip(tmp_path):
     source = shutil.copytree(ROOT / "assets" / "python", tmp_path / "source")
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path / "site", source], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path / "site", source], check=True
+    )
     assert (tmp_path / "site" / "crashyard.py").exists()

@@ -27,7 +27,9 @@ def test_a_submission_key_stores_once(server):
     assert (again["id"], again["duplicate"], server.get("/crashes")["total"]) == (first["id"], True, 1)
 
 
-def test_a_frequent_bucket_is_only_counted_unless_the_testcase_is_smaller_or_the_bug_fixed(server, collect, tmp_path):
+def test_a_frequent_bucket_is_only_counted_unless_the_testcase_is_smaller_or_the_bug_fixed(
+    server, collect, tmp_path
+):
     def send(testcase):
         (tmp_path / "log").write_bytes(asan_log("parse", "main", pid=len(testcase)))
         (tmp_path / "input").write_text(testcase)
@@ -44,11 +46,18 @@ def test_a_frequent_bucket_is_only_counted_unless_the_testcase_is_smaller_or_the
 
 
 def test_a_wrong_result_is_a_bug_with_the_functions_that_ran(server, collect, tmp_path):
-    (tmp_path / "lcov.info").write_text("SF:a.c\nFN:1,sort\nFN:9,unused\nFNDA:3,sort\nFNDA:0,unused\nDA:1,3\nend_of_record\n")
+    (tmp_path / "lcov.info").write_text(
+        "SF:a.c\nFN:1,sort\nFN:9,unused\nFNDA:3,sort\nFNDA:0,unused\nDA:1,3\nend_of_record\n"
+    )
     for _ in range(2):
-        collect("submit", "--title", "sort drops duplicates", "--expected", "3 items", "--coverage", "lcov.info")
+        collect(
+            "submit", "--title", "sort drops duplicates", "--expected", "3 items", "--coverage", "lcov.info"
+        )
     detail = server.get("/crashes/1")
-    assert (detail["expected"], [name.split()[0] for name in detail["functions_run"]]) == ("3 items", ["sort"])
+    assert (detail["expected"], [name.split()[0] for name in detail["functions_run"]]) == (
+        "3 items",
+        ["sort"],
+    )
     assert [(it["title"], it["count"]) for it in all_bugs(server)] == [("sort drops duplicates", 2)]
 
 
@@ -59,16 +68,26 @@ def test_the_server_is_found_in_fuzzmanagers_file(server, tmp_path, collect):
     assert all_crashes(server)[0]["tool"] == "mine"
 
 
-def test_run_submits_a_crash_with_its_surroundings_and_exits_as_the_program(server, collect, target, tmp_path):
+def test_run_submits_a_crash_with_its_surroundings_and_exits_as_the_program(
+    server, collect, target, tmp_path
+):
     (tmp_path / "input").write_bytes(b"O1")
-    target.with_name("records.fuzzmanagerconf").write_text("[Main]\nproduct = shop\nproduct_version = 3\n[Metadata]\nflags = -O1\n")
+    target.with_name("records.fuzzmanagerconf").write_text(
+        "[Main]\nproduct = shop\nproduct_version = 3\n[Metadata]\nflags = -O1\n"
+    )
     try:
-        done = collect("run", "--testcase", "input", "--", target, "-v", "@@", env={"SECRET": "hidden"}, status=1)
+        done = collect(
+            "run", "--testcase", "input", "--", target, "-v", "@@", env={"SECRET": "hidden"}, status=1
+        )
     finally:
         target.with_name("records.fuzzmanagerconf").unlink()
     assert "heap-buffer-overflow" in done.stderr
     detail = server.get("/crashes/1")
-    assert (detail["crash"]["product"], detail["crash"]["version"], detail["args"]) == ("shop", "3", ["-v", "@@"])
+    assert (detail["crash"]["product"], detail["crash"]["version"], detail["args"]) == (
+        "shop",
+        "3",
+        ["-v", "@@"],
+    )
     assert "store_entry" in detail["crash"]["title"] and bytes(detail["testcase_head"]) == b"O1"
     assert "ASAN_OPTIONS" in dict(detail["env"]) and "hidden" not in str(detail)
 
@@ -92,8 +111,20 @@ def test_frames_without_names_are_symbolized(server, collect, target, tmp_path):
 
 
 def test_a_timeout_ends_the_process_group_and_endless_output_is_cut(server, collect, tmp_path):
-    script = f"({sys.executable} -c 'import time; time.sleep(3); open(\"survived\", \"w\")') & yes"
-    collect("run", "--timeout", 1, "--no-gdb", "--", "sh", "-c", script, status=124, capture_output=False, stdout=subprocess.DEVNULL)
+    script = f'({sys.executable} -c \'import time; time.sleep(3); open("survived", "w")\') & yes'
+    collect(
+        "run",
+        "--timeout",
+        1,
+        "--no-gdb",
+        "--",
+        "sh",
+        "-c",
+        script,
+        status=124,
+        capture_output=False,
+        stdout=subprocess.DEVNULL,
+    )
     assert server.get("/crashes/1")["logs"][0]["size"] < 2 << 20
     time.sleep(3)
     assert not (tmp_path / "survived").exists()

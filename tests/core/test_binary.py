@@ -2,13 +2,11 @@
 
 import re
 import signal
-import subprocess
 
 import pytest
 import requests
-
 from support.server import Client
-from support.tools import BINARY, FIXTURES, crashyard, environment, eventually
+from support.tools import FIXTURES, crashyard, eventually
 from support.triage import all_bugs, stack_signature
 
 
@@ -21,15 +19,25 @@ def test_it_stops_cleanly_and_keeps_its_data(server, how):
 
 def test_the_first_start_prints_a_link_that_works_once(new_server):
     server = new_server().start()
-    account = {"key": re.search(r"/setup/\?key=(\w+)", server.log())[1], "username": "first", "password": "a long password"}
+    account = {
+        "key": re.search(r"/setup/\?key=(\w+)", server.log())[1],
+        "username": "first",
+        "password": "a long password",
+    }
     assert server.request("POST", "/api/v1/setup", json=account | {"key": "wrong"}).status_code == 403
     assert server.post("/setup", **account)["user"]["role"] == "admin"
-    assert Client(server.url).request("POST", "/api/v1/setup", json=account | {"username": "second"}).status_code in (403, 409)
+    assert Client(server.url).request(
+        "POST", "/api/v1/setup", json=account | {"username": "second"}
+    ).status_code in (403, 409)
 
 
 def test_match_exits_0_1_or_2(tmp_path):
     log, signature = FIXTURES / "reports" / "asan-clang-segv-null.txt", tmp_path / "a.signature"
-    for text, status in [(stack_signature("???", "main"), 0), (stack_signature("nowhere"), 1), ('{\n"symptoms": [}', 2)]:
+    for text, status in [
+        (stack_signature("???", "main"), 0),
+        (stack_signature("nowhere"), 1),
+        ('{\n"symptoms": [}', 2),
+    ]:
         signature.write_text(text, encoding="utf-8-sig")
         done = crashyard("match", signature, log, status=status)
     assert "line 2" in done.stderr
@@ -38,28 +46,29 @@ def test_match_exits_0_1_or_2(tmp_path):
 def test_every_command_has_help_and_the_shells_get_completions():
     assert "crashyard" in crashyard("completions", "bash").stdout
     assert ".TH crashyard" in crashyard("man").stdout
-    for command in ("serve", "demo", "submit", "run", "watch", "repro", "triage", "parse", "match", "status", "backup", "copy"):
+    for command in (
+        "serve",
+        "demo",
+        "submit",
+        "run",
+        "watch",
+        "repro",
+        "triage",
+        "parse",
+        "match",
+        "status",
+        "backup",
+        "copy",
+    ):
         assert "Example" in crashyard(command, "--help").stdout, command
 
 
-def test_the_demo_shows_the_whole_product_and_leaves_nothing(tmp_path):
-    log, temporary = tmp_path / "log", tmp_path / "tmp"
-    temporary.mkdir()
-    with log.open("w") as output:
-        demo = subprocess.Popen([BINARY, "demo", "--listen", "127.0.0.1:0"], stderr=output, env=environment(TMPDIR=temporary))
-    try:
-        client = Client(eventually(lambda: re.search(r"serving at (\S+)", log.read_text()))[1])
-        client.post("/session", username="demo", password="demo")
-        bugs = all_bugs(client)
-        assert {bug["state"] for bug in bugs} == {"new", "confirmed", "fixed", "verified", "regressed", "ignored"}
-        assert len({bug["products"][0] for bug in bugs}) == 5 and any(bug["buckets"] for bug in bugs)
-        assert {fuzzer["state"] for fuzzer in client.get("/fuzzers")["fuzzers"]} == {"running", "stalled", "silent"}
-        newest = client.get("/collections")["collections"][0]["id"]
-        eventually(lambda: "ANIMATION_CHUNK" in client.request("GET", f"/api/v1/collections/{newest}/blockers").text)
-    finally:
-        demo.terminate()
-        assert demo.wait() == 0
-    assert list(temporary.iterdir()) == []
+def test_the_demo_shows_the_whole_product(demo):
+    bugs = all_bugs(demo)
+    assert {bug["state"] for bug in bugs} == {"new", "confirmed", "fixed", "verified", "regressed", "ignored"}
+    assert len({bug["products"][0] for bug in bugs}) == 5 and any(bug["buckets"] for bug in bugs)
+    assert {fuzzer["state"] for fuzzer in demo.get("/fuzzers")["fuzzers"]} == {"running", "stalled", "silent"}
+    assert eventually(lambda: "ANIMATION_CHUNK" in demo.request("GET", "/api/v1/collections/8/blockers").text)
 
 
 def test_the_demo_refuses_to_be_reached_from_other_machines():

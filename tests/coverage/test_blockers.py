@@ -19,7 +19,9 @@ LABEL = re.compile(r"(?://|/\*|#) (first|wall|bottleneck|error)(?:: (.*?))?(?: \
 
 
 def search(source, *reports):
-    return json.loads(crashyard("coverage", "blockers", "--json", "--source", source, *reports).stdout)["blockers"]
+    return json.loads(crashyard("coverage", "blockers", "--json", "--source", source, *reports).stdout)[
+        "blockers"
+    ]
 
 
 def check(source, *reports, has_counts=True):
@@ -31,7 +33,9 @@ def check(source, *reports, has_counts=True):
         for number, line in enumerate(file.read_text().splitlines(), 1)
         if (label := LABEL.search(line)) and (has_counts or label[1] != "bottleneck")
     }
-    assert {place: it["kind"] for place, it in found.items()} == {place: KINDS[it[0]] for place, it in labels.items()}
+    assert {place: it["kind"] for place, it in found.items()} == {
+        place: KINDS[it[0]] for place, it in labels.items()
+    }
     for place, (label, constant) in labels.items():
         assert (label == "first") == (found[place]["rank"] == 1)
         assert constant is None or constant in [it["value"] for it in found[place]["constants"]], found[place]
@@ -56,16 +60,28 @@ def test_gcov(tmp_path, program, compiler):
 @pytest.mark.parametrize(("program", "compiler"), [("c", "clang"), ("cpp", "clang++")])
 def test_llvm_cov(tmp_path, program, compiler):
     source = PROGRAMS / program / "src"
-    run(compiler, "-fprofile-instr-generate", "-fcoverage-mapping", *units(source), "-o", "program", cwd=tmp_path)
+    run(
+        compiler,
+        "-fprofile-instr-generate",
+        "-fcoverage-mapping",
+        *units(source),
+        "-o",
+        "program",
+        cwd=tmp_path,
+    )
     run(str(tmp_path / "program"), cwd=tmp_path)
     run("llvm-profdata", "merge", "default.profraw", "-o", "profile", cwd=tmp_path)
     for form in ("text", "lcov"):
-        report = run("llvm-cov", "export", "program", "-instr-profile=profile", f"-format={form}", cwd=tmp_path)
+        report = run(
+            "llvm-cov", "export", "program", "-instr-profile=profile", f"-format={form}", cwd=tmp_path
+        )
         (tmp_path / "report").write_text(report)
         check(source, tmp_path / "report")
 
 
-@pytest.mark.parametrize("report", ["rust/lcov.info", "go/cover.out", "python/cobertura.xml", "java/jacoco.xml"])
+@pytest.mark.parametrize(
+    "report", ["rust/lcov.info", "go/cover.out", "python/cobertura.xml", "java/jacoco.xml"]
+)
 def test_recorded_reports(report):
     check((PROGRAMS / report).parent / "src", PROGRAMS / report, has_counts=not report.endswith(".xml"))
 
@@ -103,7 +119,11 @@ def test_text_for_people_and_a_dictionary_that_libfuzzer_takes(tmp_path):
 
 def test_a_wrong_source_folder_is_named(tmp_path):
     report = CORPUS / "before" / "lcov.info"
-    for source, cause in [(tmp_path, "none of the report's"), (tmp_path / "no", "cannot read"), (report, "not a folder")]:
+    for source, cause in [
+        (tmp_path, "none of the report's"),
+        (tmp_path / "no", "cannot read"),
+        (report, "not a folder"),
+    ]:
         failed = crashyard("coverage", "blockers", "--source", source, report, status=2)
         assert cause in failed.stderr and failed.stdout == ""
 
@@ -112,7 +132,10 @@ def test_a_report_cannot_name_a_file_outside_the_source(tmp_path):
     (tmp_path / "src").mkdir()
     for path in ("src/a.c", "outside.c"):
         (tmp_path / path).write_text("void f(int x) {\nif (x == 77)\ngo();\n}")
-    records = [f"SF:{path}\nDA:2,99\nDA:3,0\nend_of_record\n" for path in ("a.c", "../outside.c", tmp_path / "outside.c")]
+    records = [
+        f"SF:{path}\nDA:2,99\nDA:3,0\nend_of_record\n"
+        for path in ("a.c", "../outside.c", tmp_path / "outside.c")
+    ]
     (tmp_path / "report").write_text("".join(records))
     assert [blocker["path"] for blocker in search(tmp_path / "src", tmp_path / "report")] == ["a.c"]
 
@@ -127,7 +150,12 @@ def test_the_server_finds_the_same_and_filters(cov, repo, packets):
     everything = listed()
     assert everything == search(repo.path, report) == listed()
     in_core = [blocker for blocker in everything if blocker["path"].startswith("src/core/")]
-    assert listed(path="src/core") == listed(configuration=cov.configure("-:src/codec/**")["id"]) == in_core != []
+    assert (
+        listed(path="src/core")
+        == listed(configuration=cov.configure("-:src/codec/**")["id"])
+        == in_core
+        != []
+    )
     assert listed(path="src/cor") == []
     words = cov.request("GET", f"/api/v1/collections/{collection}/dictionary").text
     assert words == crashyard("coverage", "blockers", "--dictionary", "--source", repo.path, report).stdout

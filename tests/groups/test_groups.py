@@ -5,14 +5,15 @@ import random
 import sqlite3
 
 import pytest
-
 from support.server import crash
 from support.tools import FIXTURES, asan_log, crashyard, report
 from support.triage import all_bugs, all_crashes, bug, undo_last
 
 
 def real_logs(name):
-    return [json.loads(line)["stderr"] for line in (FIXTURES / "dedup" / f"{name}.jsonl").read_text().splitlines()]
+    return [
+        json.loads(line)["stderr"] for line in (FIXTURES / "dedup" / f"{name}.jsonl").read_text().splitlines()
+    ]
 
 
 def partition(server):
@@ -33,7 +34,9 @@ def test_in_any_order_the_server_ends_where_triage_does(server, tmp_path, name):
         first_groups.append(server.submit(log)["group"])
     server.settle()
     groups = json.loads(crashyard("triage", "--json", tmp_path / "logs").stdout)["groups"]
-    assert partition(server) == {frozenset(int(file.rsplit("/")[-1]) for file in group["files"]) for group in groups}
+    assert partition(server) == {
+        frozenset(int(file.rsplit("/")[-1]) for file in group["files"]) for group in groups
+    }
     assert all(server.get(f"/groups/{id}")["reason"] for id in set(first_groups) - {None})
     server.command("check")
 
@@ -59,7 +62,11 @@ def test_a_merge_outlives_regrouping_keeps_what_was_said_and_can_be_undone(serve
     server.submit(asan_log("three", "main"))
     server.settle()
     assert server.get("/groups/1")["id"] == merged["group"] == 2
-    assert [bug(server, first["bug"])[name] for name in ("count", "state", "labels")] == [2, "ignored", ["parser"]]
+    assert [bug(server, first["bug"])[name] for name in ("count", "state", "labels")] == [
+        2,
+        "ignored",
+        ["parser"],
+    ]
     server.post(f"/events/{merged['event']}/undo")
     assert [bug(server, first["bug"])[name] for name in ("group", "count", "state")] == [1, 1, "new"]
 
@@ -108,8 +115,14 @@ def test_make_bucket_takes_each_whole_group_and_nothing_else(server):
     before = partition(server)
     for it in all_bugs(server):
         preview = server.post(f"/groups/{it['group']}/bucket-preview")
-        assert (preview["taken"], preview["missed"]["count"], preview["gained"]["count"]) == (it["count"], 0, 0)
-        made = server.post(f"/groups/{it['group']}/buckets", signatures=[s["signature"] for s in preview["signatures"]])
+        assert (preview["taken"], preview["missed"]["count"], preview["gained"]["count"]) == (
+            it["count"],
+            0,
+            0,
+        )
+        made = server.post(
+            f"/groups/{it['group']}/buckets", signatures=[s["signature"] for s in preview["signatures"]]
+        )
         assert made["bug"] == it["id"]
     assert partition(server) == before and server.get("/crashes", placement="unbucketed")["total"] == 0
 

@@ -1,14 +1,15 @@
 """How well logs are read and grouped."""
 
 import pytest
-
 from support.faults import SETUPS, build, levels, misreading
 from support.grouping import Score, score
 from support.tools import FIXTURES, ROOT
 
 
 @pytest.mark.parametrize(
-    "folder, precision, exact", [(FIXTURES / "dedup", 0.98, 0.9), (ROOT / "tests/bench/grouping/logs", 0.96, 0.89)], ids=["dedup", "bench"]
+    "folder, precision, exact",
+    [(FIXTURES / "dedup", 0.98, 0.9), (ROOT / "tests/bench/grouping/logs", 0.96, 0.89)],
+    ids=["dedup", "bench"],
 )
 def test_grouping_keeps_its_scores(folder, precision, exact):
     total = sum(map(score, folder.glob("*.jsonl")), Score())

@@ -1,5 +1,4 @@
 import pytest
-
 from mocks import trackers
 from mocks.http import MockServer
 

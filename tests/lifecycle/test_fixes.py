@@ -5,7 +5,6 @@ import io
 import subprocess
 
 import pytest
-
 from support.server import crash
 from support.tools import asan_log, crashyard
 from support.triage import add_bucket, bug, undo_last
@@ -35,10 +34,14 @@ def test_only_a_version_with_the_fix_regresses(server, fixed_in, harmless, regre
 def test_commits_are_ordered_by_ancestry_and_listed(server, tmp_path):
     def git(*args):
         command = ["git", "-c", "user.name=tests", "-c", "user.email=tests@example.org", *args]
-        return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout.strip()
+        return subprocess.run(
+            command, cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout.strip()
 
     git("init")
-    commits = [git("commit", "--allow-empty", "-m", f"change {n}") and git("rev-parse", "HEAD") for n in range(6)]
+    commits = [
+        git("commit", "--allow-empty", "-m", f"change {n}") and git("rev-parse", "HEAD") for n in range(6)
+    ]
     server.post("/repositories", name="code", location=str(tmp_path))
     server.patch("/repositories/1", products=["demo"])
     server.submit(asan_log("other"), version=commits[0])
@@ -46,13 +49,28 @@ def test_commits_are_ordered_by_ancestry_and_listed(server, tmp_path):
     server.post("/bugs/changes", bugs=[id], state="fixed", fixed_in=commits[4])
     assert state_after(server, commits[3]) == "fixed"
     evidence = server.get(f"/bugs/{id}/evidence")
-    assert [[it["summary"] for it in evidence[name]["commits"]] for name in ("introduced", "fixed")] == [["change 2", "change 1"], ["change 4"]]
+    assert [[it["summary"] for it in evidence[name]["commits"]] for name in ("introduced", "fixed")] == [
+        ["change 2", "change 1"],
+        ["change 4"],
+    ]
     assert state_after(server, commits[5]) == "regressed"
 
 
 def test_silence_counts_only_once_the_fixed_build_has_been_fuzzed(server):
     def fuzz(version, executions):
-        server.post("/fuzzers", fuzzers=[{"machine": "m", "product": "demo", "tool": "fuzzer", "version": version, "run": version, "statistics": {"executions": executions}}])
+        server.post(
+            "/fuzzers",
+            fuzzers=[
+                {
+                    "machine": "m",
+                    "product": "demo",
+                    "tool": "fuzzer",
+                    "version": version,
+                    "run": version,
+                    "statistics": {"executions": executions},
+                }
+            ],
+        )
         return server.get(f"/bugs/{bucket['bug']}/evidence")
 
     server.submit_all([crash(LOG, version="1.0")] * 20)
@@ -80,7 +98,18 @@ def test_decisions_are_in_the_history_and_can_be_undone(server):
 
 def test_status_fails_on_the_named_states(server):
     def status(product, states):
-        return crashyard("status", "--server", server.url, "--token", server.token, "--product", product, "--fail-on", states, status=None).returncode
+        return crashyard(
+            "status",
+            "--server",
+            server.url,
+            "--token",
+            server.token,
+            "--product",
+            product,
+            "--fail-on",
+            states,
+            status=None,
+        ).returncode
 
     server.submit(LOG, version="1")
     assert [status("demo", "new,regressed"), status("other", "new"), status("demo", "nwe")] == [1, 0, 2]
@@ -95,8 +124,15 @@ def test_the_overview_and_exports_whose_cells_stay_text(server):
     server.post("/bugs/changes", bugs=[2], state="fixed")
     overview = server.get("/overview", product="demo")
     assert (overview["weeks"][-1]["new"], overview["weeks"][-1]["fixed"]) == (2, 1)
-    assert overview["versions"][0] == {"value": "2", "count": 600} and sum(it["under_a_week"] for it in overview["open"]) == 1
-    rows = list(csv.DictReader(io.StringIO(server.request("GET", "/api/v1/exports/crashes").content.decode("utf-8-sig"))))
+    assert (
+        overview["versions"][0] == {"value": "2", "count": 600}
+        and sum(it["under_a_week"] for it in overview["open"]) == 1
+    )
+    rows = list(
+        csv.DictReader(
+            io.StringIO(server.request("GET", "/api/v1/exports/crashes").content.decode("utf-8-sig"))
+        )
+    )
     assert len(rows) == 601 and rows[-1]["title"].startswith("'=")
     assert [it["id"] for it in server.get("/exports/bugs", format="json")] == [1]
     assert server.get("/exports/bugs", format="json", product="none") == []

@@ -4,7 +4,6 @@ import hashlib
 import hmac
 
 from aiosmtpd.controller import Controller
-
 from support.backends import free_ports
 from support.server import crash
 from support.tools import asan_log, eventually
@@ -22,8 +21,13 @@ def test_a_flood_makes_one_signed_message(server, receiver):
     server.advance_clock(300)
     server.settle(until=lambda: receiver.requests)
     (request,) = receiver.requests
-    assert request.headers["X-Crashyard-Signature"] == "sha256=" + hmac.new(secret.encode(), request.body, hashlib.sha256).hexdigest()
-    assert [(it["kind"], it["url"]) for it in request.json["notifications"]] == [("new_bug", f"{server.url}/crashmanager/groups/1/")]
+    assert (
+        request.headers["X-Crashyard-Signature"]
+        == "sha256=" + hmac.new(secret.encode(), request.body, hashlib.sha256).hexdigest()
+    )
+    assert [(it["kind"], it["url"]) for it in request.json["notifications"]] == [
+        ("new_bug", f"{server.url}/crashmanager/groups/1/")
+    ]
 
 
 def test_a_message_survives_a_failing_receiver_and_a_restart(server, receiver):
@@ -68,7 +72,11 @@ def test_mail_goes_to_those_who_gave_an_address(server):
     smtp = Controller(Mailbox(), hostname="127.0.0.1", port=port)
     smtp.start()
     try:
-        server.put("/mail-server", server={"host": "127.0.0.1", "port": port, "security": "none", "from": "yard@example.org"}, password="hidden")
+        server.put(
+            "/mail-server",
+            server={"host": "127.0.0.1", "port": port, "security": "none", "from": "yard@example.org"},
+            password="hidden",
+        )
         server.put("/account/email", address="not an address", status=400)
         server.put("/account/email", address="me@example.org")
         server.submit(LOG)

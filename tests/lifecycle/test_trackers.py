@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from mocks import trackers
 from support.tools import asan_log, eventually, report
 from support.triage import add_bucket, bug
@@ -70,7 +69,11 @@ def test_a_link_follows_a_duplicate_and_a_declined_issue_mutes(server, connect, 
     mock.resolve(duplicate, "duplicate", original=original.number)
     server.post("/trackers/1/sync")
     row = bug(server, known)
-    assert (row["state"], row["ticket"]["key"], row["ticket"]["replaces"]) == ("confirmed", mock.key(original), mock.key(duplicate))
+    assert (row["state"], row["ticket"]["key"], row["ticket"]["replaces"]) == (
+        "confirmed",
+        mock.key(original),
+        mock.key(duplicate),
+    )
     # GitLab does not say why an issue was closed.
     mock.resolve(original, "declined")
     server.advance_clock(301)

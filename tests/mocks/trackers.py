@@ -339,7 +339,9 @@ class JiraDataCenter(Tracker):
         return {"id": str(10000 + issue.number), "key": self.key(issue), "fields": fields}
 
     def named(self, names):
-        return [self.show(i) for i in self.issues.values() if {self.key(i), str(10000 + i.number)} & set(names)]
+        return [
+            self.show(i) for i in self.issues.values() if {self.key(i), str(10000 + i.number)} & set(names)
+        ]
 
     def search(self, request):
         found = [self.show(issue) for issue in self.issues.values()]
@@ -373,7 +375,9 @@ class JiraDataCenter(Tracker):
             issue.closed = issue.closed_at = None
             return Reply(204)
 
-        steps = [{"id": i, "to": {"statusCategory": {"key": to}}} for i, to in (("31", "done"), ("11", "new"))]
+        steps = [
+            {"id": i, "to": {"statusCategory": {"key": to}}} for i, to in (("31", "done"), ("11", "new"))
+        ]
         api = "/rest/api/2"
         one = rf"{api}/issue/([A-Z0-9-]+)"
         return [
@@ -383,7 +387,11 @@ class JiraDataCenter(Tracker):
             ("POST", f"{api}/issue", create),
             ("GET", one, lambda _, issue: Reply(200, self.show(issue))),
             ("POST", f"{one}/comment", comment),
-            ("GET", f"{one}/comment", lambda _, i: Reply(200, {"comments": [{"body": c} for c in i.comments]})),
+            (
+                "GET",
+                f"{one}/comment",
+                lambda _, i: Reply(200, {"comments": [{"body": c} for c in i.comments]}),
+            ),
             ("POST", f"{one}/attachments", attach),
             ("GET", f"{one}/transitions", lambda *_: Reply(200, {"transitions": steps})),
             ("POST", f"{one}/transitions", transition),

@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-
 from support.flood import NAMES, Flood
 from support.server import Client, crash
 from support.tools import BINARY, asan_log, eventually, require
@@ -63,13 +62,23 @@ def test_kill_during_ingest(server, moments):
 
 
 def test_kill_during_a_change_of_a_bucket(server, moments):
-    server.submit_all([crash(asan_log(f"{side}_{n}", "main")) for side, count in (("left", 200), ("right", 300)) for n in range(count)])
+    server.submit_all(
+        [
+            crash(asan_log(f"{side}_{n}", "main"))
+            for side, count in (("left", 200), ("right", 300))
+            for n in range(count)
+        ]
+    )
     add_bucket(server, "left_")
     sizes = {stack_signature("left_"): 200, stack_signature("right_"): 300}
     usual = timed(lambda: server.patch("/buckets/1", signature=stack_signature("right_")))
     for moment in moments:
         (wanted,) = sizes.keys() - {server.get("/buckets/1")["signature"]}
-        saved = kill_during(server, lambda client, wanted=wanted: client.patch("/buckets/1", signature=wanted), 1.5 * usual * moment)
+        saved = kill_during(
+            server,
+            lambda client, wanted=wanted: client.patch("/buckets/1", signature=wanted),
+            1.5 * usual * moment,
+        )
         bucket = server.get("/buckets/1")
         assert bucket["size"] == sizes[bucket["signature"]] and (bucket["signature"] == wanted or not saved)
 
@@ -77,10 +86,15 @@ def test_kill_during_a_change_of_a_bucket(server, moments):
 def test_kill_during_a_coverage_import(server, moments, tmp_path):
     subprocess.run([require("git"), "init", "-q", tmp_path / "code"], check=True)
     server.command("repo", "add", "code", tmp_path / "code")
-    lcov = "".join(f"SF:src/{n % 20}/{n}.c\n" + "".join(f"DA:{line},1\n" for line in range(1, 50)) + "end_of_record\n" for n in range(600))
+    lcov = "".join(
+        f"SF:src/{n % 20}/{n}.c\n" + "".join(f"DA:{line},1\n" for line in range(1, 50)) + "end_of_record\n"
+        for n in range(600)
+    )
 
     def upload(client):
-        return client.call("POST", "/collections?repository=code&revision=1", 200, data=lcov)["collection"]["id"]
+        return client.call("POST", "/collections?repository=code&revision=1", 200, data=lcov)["collection"][
+            "id"
+        ]
 
     usual = timed(lambda: upload(server))
     for moment in moments:
@@ -135,7 +149,9 @@ def test_slow_and_vanishing_clients_hold_up_nobody_and_store_nothing(server):
 @pytest.mark.sqlite_only
 def test_overload_is_a_503_with_bounded_memory_while_pages_answer(server):
     def send(_):
-        return Client(server.url, server.token).request("POST", "/crashmanager/rest/crashes/", data=NAMES | {"rawStderr": "x" * 1_000_000})
+        return Client(server.url, server.token).request(
+            "POST", "/crashmanager/rest/crashes/", data=NAMES | {"rawStderr": "x" * 1_000_000}
+        )
 
     # With the writer held up, any rate is more than the server can take.
     blocker = sqlite3.connect(server.data / "crashyard.sqlite")

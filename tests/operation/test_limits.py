@@ -5,7 +5,6 @@ import json
 import subprocess
 
 import pytest
-
 from support.flood import NAMES
 from support.tools import asan_log, require
 from support.triage import REST, add_bucket
@@ -24,13 +23,33 @@ def test_bombs_and_deep_nesting_are_refused_within_bounded_memory(server, tmp_pa
     for _ in range(40):
         query = {"op": "AND", "inner": query}
     cases = [
-        ("POST", "/api/v1/crashes", {"data": bomb, "headers": JSON | {"Content-Encoding": "gzip"}}, "100 MiB"),
+        (
+            "POST",
+            "/api/v1/crashes",
+            {"data": bomb, "headers": JSON | {"Content-Encoding": "gzip"}},
+            "100 MiB",
+        ),
         ("POST", "/api/v1/collections?repository=code", {"data": bomb}, ""),
         ("POST", "/api/v1/crashes", {"data": '{"crashes":' + "[" * 100_000, "headers": JSON}, "recursion"),
-        ("POST", "/api/v1/crashes", {"data": '{"crashes":[' + "{}," * 2_000_000, "headers": JSON}, "more than"),
+        (
+            "POST",
+            "/api/v1/crashes",
+            {"data": '{"crashes":[' + "{}," * 2_000_000, "headers": JSON},
+            "more than",
+        ),
         ("GET", f"{REST}/crashes/", {"params": {"query": json.dumps(query)}}, "nested"),
-        ("POST", f"{REST}/crashes/", {"data": NAMES | {"rawStderr": "", "testcase": "x" * (33 << 20)}}, "32 MiB"),
-        ("POST", "/api/v1/buckets", {"json": {"signature": regex_signature("((a{1000}){1000}){1000}")}}, "signature"),
+        (
+            "POST",
+            f"{REST}/crashes/",
+            {"data": NAMES | {"rawStderr": "", "testcase": "x" * (33 << 20)}},
+            "32 MiB",
+        ),
+        (
+            "POST",
+            "/api/v1/buckets",
+            {"json": {"signature": regex_signature("((a{1000}){1000}){1000}")}},
+            "signature",
+        ),
         ("POST", "/api/v1/buckets", {"json": {"signature": regex_signature("a" * 500_000)}}, "signature"),
     ]
     for method, path, options, cause in cases:
@@ -51,8 +70,26 @@ def test_no_request_that_the_description_allows_or_nearly_allows_is_a_500(server
     add_bucket(server, "one")
     # Left out: what would lock the run out, and what makes the server call an address from the request.
     excluded = "^/api/v1/(session|account/(password|tokens/)|admin/(users/|tokens/)|trackers|webhooks|mail-server|repositories)"
-    options = ["--checks", "not_a_server_error", "--phases", "coverage,fuzzing", "-n", "8", "--seed", "1", "--exclude-path-regex", excluded]
-    command = [require("schemathesis"), "run", f"{server.url}/api/v1/openapi.json", "-H", f"Authorization: Token {server.token}", *options]
+    options = [
+        "--checks",
+        "not_a_server_error",
+        "--phases",
+        "coverage,fuzzing",
+        "-n",
+        "8",
+        "--seed",
+        "1",
+        "--exclude-path-regex",
+        excluded,
+    ]
+    command = [
+        require("schemathesis"),
+        "run",
+        f"{server.url}/api/v1/openapi.json",
+        "-H",
+        f"Authorization: Token {server.token}",
+        *options,
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]
     assert "a request failed" not in server.log()

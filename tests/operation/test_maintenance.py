@@ -5,7 +5,6 @@ import shutil
 import sqlite3
 
 import pytest
-
 from support.flood import Flood
 from support.server import crash
 from support.tools import FIXTURES, asan_log
@@ -57,7 +56,12 @@ def test_check_finds_damage(server, damage, finding):
 
 
 def test_retention_keeps_the_first_the_best_the_newest_and_every_count(server):
-    server.submit_all([crash(asan_log("parse"), testcase=os.urandom(10 if n == 50 else 70_000 if n % 9 else 30_000)) for n in range(1, 301)])
+    server.submit_all(
+        [
+            crash(asan_log("parse"), testcase=os.urandom(10 if n == 50 else 70_000 if n % 9 else 30_000))
+            for n in range(1, 301)
+        ]
+    )
     assert server.get("/admin/retention") == {"keep_newest": None}
     assert "295 crashes" in server.command("prune", "--keep-newest", 3, "--dry-run").stdout
     assert server.get("/crashes")["total"] == 300
@@ -99,7 +103,9 @@ def schema(server):
 
 
 @pytest.mark.sqlite_only
-@pytest.mark.parametrize("archive", sorted((FIXTURES / "data").glob("format-*.tar.gz")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "archive", sorted((FIXTURES / "data").glob("format-*.tar.gz")), ids=lambda path: path.name
+)
 def test_the_data_of_every_released_format_opens_whole(server, new_server, archive):
     old = new_server()
     shutil.unpack_archive(archive, old.data)
@@ -107,8 +113,14 @@ def test_the_data_of_every_released_format_opens_whole(server, new_server, archi
     old.settle()
     old.command("check")
     assert schema(old) == schema(server)
-    assert sorted((bug["state"], bug["count"]) for bug in all_bugs(old)) == [("fixed", 3), ("new", 1), ("new", 1)]
-    assert old.request("GET", "/api/v1/crashes/3/log?stream=stderr").content == asan_log("parse", "main", pid=3)
+    assert sorted((bug["state"], bug["count"]) for bug in all_bugs(old)) == [
+        ("fixed", 3),
+        ("new", 1),
+        ("new", 1),
+    ]
+    assert old.request("GET", "/api/v1/crashes/3/log?stream=stderr").content == asan_log(
+        "parse", "main", pid=3
+    )
     assert old.request("GET", "/api/v1/crashes/4/testcase").content == bytes(range(256)) * 300
     assert old.get("/collections/1")["collection"]["totals"]["lines"] == {"covered": 1, "total": 2}
     assert old.submit(asan_log("parse", "main"))["bucket"] == 1

@@ -29,8 +29,13 @@ def certificate(folder: Path) -> tuple[Path, Path, Path]:
     """An authority, and a certificate and key for 127.0.0.1 that it has signed."""
     new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
     leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -CA ca.pem -CAkey ca.key"
-    for options in ("-subj /CN=tests -keyout ca.key -out ca.pem", f"-subj /CN=127.0.0.1 {leaf} -keyout key.pem -out cert.pem"):
-        subprocess.run([require("openssl"), *f"{new} {options}".split()], cwd=folder, check=True, capture_output=True)
+    for options in (
+        "-subj /CN=tests -keyout ca.key -out ca.pem",
+        f"-subj /CN=127.0.0.1 {leaf} -keyout key.pem -out cert.pem",
+    ):
+        subprocess.run(
+            [require("openssl"), *f"{new} {options}".split()], cwd=folder, check=True, capture_output=True
+        )
     return folder / "ca.pem", folder / "cert.pem", folder / "key.pem"
 
 
@@ -51,7 +56,9 @@ class Postgres:
 
     def run(self, program: str, *args: str) -> str:
         command = [str(self.programs / program), *args]
-        return subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            command, cwd=self.folder, user=self.user, check=True, capture_output=True, text=True
+        ).stdout
 
     def start(self) -> None:
         tls = f"-c ssl=on -c ssl_cert_file={self.certificate} -c ssl_key_file={self.key}"
@@ -82,14 +89,24 @@ class S3:
         self.program = require("weed")
         self.folder = Path(tempfile.mkdtemp(prefix="crashyard-s3-"))
         self.authority, self.certificate, self.key = certificate(self.folder)
-        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+        names = [
+            f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+        ]
         self.ports = dict(zip([*names, "s3.port.https"], free_ports(len(names) + 1), strict=True))
         credentials = [{"accessKey": "tests", "secretKey": "a secret"}]
-        identity = {"name": "tests", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
+        identity = {
+            "name": "tests",
+            "credentials": credentials,
+            "actions": ["Admin", "Read", "Write", "List"],
+        }
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         self.start()
-        eventually(lambda: self.signed("-X", "PUT", f"{self.url}/crashes") in ("200", "409"))
-        eventually(lambda: self.signed("-X", "PUT", "-d", "up", f"{self.url}/crashes/ready") == "200")
+        try:
+            eventually(lambda: self.signed("-X", "PUT", f"{self.url}/crashes") in ("200", "409"))
+            eventually(lambda: self.signed("-X", "PUT", "-d", "up", f"{self.url}/crashes/ready") == "200")
+        except AssertionError:
+            self.close()
+            raise
 
     @property
     def url(self) -> str:
@@ -103,11 +120,20 @@ class S3:
 
     def start(self) -> None:
         flags = [f"-{name}={port}" for name, port in self.ports.items()]
-        flags += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]
+        flags += [
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            "-dir=.",
+            "-s3",
+            "-s3.config=s3.json",
+            "-s3.port.iceberg=0",
+        ]
         flags += ["-volume.max=100", "-master.volumeSizeLimitMB=64", "-volume.preStopSeconds=0"]
         flags += [f"-s3.cert.file={self.certificate}", f"-s3.key.file={self.key}"]
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen([self.program, "server", *flags], cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                [self.program, "server", *flags], cwd=self.folder, stdout=log, stderr=log
+            )
         eventually(lambda: listens(self.ports["s3.port"]))
 
     def pause(self) -> None:

@@ -71,7 +71,13 @@ def as_query(values: dict[str, Any]) -> dict[str, Any]:
 
 def crash(stderr: bytes | str, **fields: Any) -> dict[str, Any]:
     """A crash for `submit_all`. Logs and the testcase are given as bytes or text."""
-    fields = {"product": "demo", "platform": "x86-64", "os": "linux", "tool": "fuzzer", "stderr": stderr} | fields
+    fields = {
+        "product": "demo",
+        "platform": "x86-64",
+        "os": "linux",
+        "tool": "fuzzer",
+        "stderr": stderr,
+    } | fields
     for name in ("stdout", "stderr", "crashdata", "testcase"):
         if (value := fields.get(name)) is not None:
             fields[name] = base64.b64encode(value.encode() if isinstance(value, str) else value).decode()

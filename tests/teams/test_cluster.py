@@ -4,7 +4,6 @@ import os
 import time
 
 import pytest
-
 from mocks.http import MockServer
 from support.flood import Flood
 from support.tools import asan_log, crashyard, eventually
@@ -20,7 +19,10 @@ def nodes(new_server, postgres, s3):
     for node in pair:
         node.env |= s3.environment(tls=True)
     pair[0].add_admin()
-    pair[1].token, pair[1].http.headers["Authorization"] = pair[0].token, pair[0].http.headers["Authorization"]
+    pair[1].token, pair[1].http.headers["Authorization"] = (
+        pair[0].token,
+        pair[0].http.headers["Authorization"],
+    )
     return [node.start() for node in pair]
 
 
@@ -35,8 +37,12 @@ def test_one_bug_at_both_is_one_group_and_one_message_and_a_bucket_applies_at_on
             assert other.submit(asan_log(f"later{number}"), product="other")["bucket"] == bucket["id"]
     receiver.close()
     assert [bug["count"] for bug in all_bugs(nodes[1], product="demo")] == [len(flood.acknowledged)]
-    assert [it["product"] for request in receiver.requests for it in request.json["notifications"]].count("demo") == 1
-    plain = "SELECT COUNT(*) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE NOT ssl AND datname = '{}'"
+    assert [it["product"] for request in receiver.requests for it in request.json["notifications"]].count(
+        "demo"
+    ) == 1
+    plain = (
+        "SELECT COUNT(*) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE NOT ssl AND datname = '{}'"
+    )
     assert postgres.sql(plain.format(nodes[0].storage[3].split("?")[0].rsplit("/")[-1])) == "0"
 
 
@@ -71,9 +77,15 @@ def test_copy_and_backup_move_everything_there_and_back(server, new_server, post
     assert "another server" in server.command("copy", "--to-database", database, status=2).stderr
     server.stop()
     server.command("copy", "--to-database", database, "--to-blobs", blobs)
-    assert "not empty" in server.command("copy", "--to-database", database, "--to-blobs", blobs, status=2).stderr
+    assert (
+        "not empty" in server.command("copy", "--to-database", database, "--to-blobs", blobs, status=2).stderr
+    )
 
-    moved, back, restored = new_server("--database", database, "--blobs", blobs), new_server(), new_server("--database", postgres.new_database())
+    moved, back, restored = (
+        new_server("--database", database, "--blobs", blobs),
+        new_server(),
+        new_server("--database", postgres.new_database()),
+    )
     moved.env |= s3.environment()
     moved.command("copy", "--to-data", back.data)
     moved.command("backup", tmp_path / "backup")
@@ -87,5 +99,7 @@ def test_copy_and_backup_move_everything_there_and_back(server, new_server, post
 
 
 def test_a_database_that_is_away_is_named_without_its_password(tmp_path):
-    done = crashyard("check", "--data", tmp_path, "--database", "postgres://user:hunter2@127.0.0.1:1/none", status=2)
+    done = crashyard(
+        "check", "--data", tmp_path, "--database", "postgres://user:hunter2@127.0.0.1:1/none", status=2
+    )
     assert "PostgreSQL" in done.stderr and "hunter2" not in done.stderr

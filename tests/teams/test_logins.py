@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import requests
-
 from support.backends import certificate, free_ports, listens
 from support.server import ADMIN, PASSWORD, Client
 from support.tools import eventually, require
@@ -23,9 +22,16 @@ def test_failed_logins_are_throttled(server):
 
 def test_a_form_on_another_site_cannot_use_the_cookie(server):
     browser = Client(server.url)
-    cookie = browser.request("POST", "/api/v1/session", json={"username": ADMIN, "password": PASSWORD}).headers["Set-Cookie"]
+    cookie = browser.request(
+        "POST", "/api/v1/session", json={"username": ADMIN, "password": PASSWORD}
+    ).headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite" in cookie
-    assert browser.request("POST", "/api/v1/account/seen", data="{}", headers={"Content-Type": "text/plain"}).status_code == 403
+    assert (
+        browser.request(
+            "POST", "/api/v1/account/seen", data="{}", headers={"Content-Type": "text/plain"}
+        ).status_code
+        == 403
+    )
     browser.post("/account/seen")
 
 
@@ -51,7 +57,12 @@ def test_tls(new_server, tmp_path):
     server.http.verify = str(authority)
     server.start("--tls-cert", str(chain), "--tls-key", str(key))
     assert server.url.startswith("https://")
-    assert "Secure" in server.request("POST", "/api/v1/session", json={"username": ADMIN, "password": PASSWORD}).headers["Set-Cookie"]
+    assert (
+        "Secure"
+        in server.request("POST", "/api/v1/session", json={"username": ADMIN, "password": PASSWORD}).headers[
+            "Set-Cookie"
+        ]
+    )
 
 
 def test_links_and_cookies_are_right_behind_nginx(new_server, tmp_path):
@@ -60,7 +71,9 @@ def test_links_and_cookies_are_right_behind_nginx(new_server, tmp_path):
     public, server = f"https://127.0.0.1:{port}", new_server()
     server.add_admin()
     server.start("--public-url", public)
-    folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    folders = "".join(
+        f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
     (tmp_path / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid {tmp_path}/pid; events {{}}
         http {{ access_log off; {folders} server {{
@@ -73,8 +86,17 @@ def test_links_and_cookies_are_right_behind_nginx(new_server, tmp_path):
         outside = Client(public, server.token)
         outside.http.verify = str(authority)
         outside.submit("one"), outside.submit("two")
-        assert outside.request("GET", "/crashmanager/rest/crashes/?limit=1").json()["next"].startswith(f"{public}/crashmanager/")
-        assert "Secure" in outside.request("POST", "/api/v1/session", json={"username": ADMIN, "password": PASSWORD}).headers["Set-Cookie"]
+        assert (
+            outside.request("GET", "/crashmanager/rest/crashes/?limit=1")
+            .json()["next"]
+            .startswith(f"{public}/crashmanager/")
+        )
+        assert (
+            "Secure"
+            in outside.request(
+                "POST", "/api/v1/session", json={"username": ADMIN, "password": PASSWORD}
+            ).headers["Set-Cookie"]
+        )
     finally:
         nginx.terminate()
         nginx.wait()
@@ -85,10 +107,19 @@ def with_provider(new_server):
     server, (port, server_port) = new_server(), free_ports(2)
     server.add_admin()
     server.port, server.env["CRASHYARD_OIDC_CLIENT_SECRET"] = server_port, "a secret"
-    provider = subprocess.Popen([require("node"), Path(__file__).with_name("provider.mjs"), str(port), f"http://127.0.0.1:{server_port}"])
+    provider = subprocess.Popen(
+        [
+            require("node"),
+            Path(__file__).with_name("provider.mjs"),
+            str(port),
+            f"http://127.0.0.1:{server_port}",
+        ]
+    )
     try:
         eventually(lambda: listens(port))
-        yield lambda *flags: server.start("--oidc-issuer", f"http://127.0.0.1:{port}", "--oidc-client-id", "crashyard", *flags)
+        yield lambda *flags: server.start(
+            "--oidc-issuer", f"http://127.0.0.1:{port}", "--oidc-client-id", "crashyard", *flags
+        )
     finally:
         provider.terminate()
         provider.wait()
@@ -108,7 +139,11 @@ def test_single_sign_on_makes_a_user_and_takes_over_no_account(with_provider):
     for _ in range(2):
         client, url = sign_on(server, "newcomer")
         assert url == f"{server.url}/inbox/"
-        assert [client.get("/session")["user"][name] for name in ("id", "name", "role")] == [2, "newcomer", "viewer"]
+        assert [client.get("/session")["user"][name] for name in ("id", "name", "role")] == [
+            2,
+            "newcomer",
+            "viewer",
+        ]
     user = sign_on(server, ADMIN)[0].get("/session")["user"]
     assert user is None or user["role"] == "viewer"
     assert "/login/?error=" in requests.get(f"{server.url}/oidc/callback/?code=x&state=y").url

@@ -2,7 +2,6 @@ import re
 
 from Collector.Collector import Collector
 from playwright.sync_api import expect
-
 from support.pages import follow, press, titles
 from support.server import ADMIN, PASSWORD, Client
 from support.stock import crash_info
@@ -15,7 +14,9 @@ def log_in(page, password=PASSWORD):
     page.keyboard.press("Enter")
 
 
-def test_the_first_start_leads_to_a_configuration_that_the_stock_client_takes(new_server, new_page, tmp_path, monkeypatch):
+def test_the_first_start_leads_to_a_configuration_that_the_stock_client_takes(
+    new_server, new_page, tmp_path, monkeypatch
+):
     server = new_server().start()
     page = new_page(server, user=None)
     page.goto("/")

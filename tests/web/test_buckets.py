@@ -1,7 +1,6 @@
 import json
 
 from playwright.sync_api import expect
-
 from support.pages import figure, follow, press, titles
 from support.tools import asan_log
 
@@ -64,7 +63,10 @@ def test_an_edit_and_a_deletion_are_undone_from_the_history(server, page):
 
 def test_a_near_miss_shows_the_difference_and_leads_to_the_editor(server, page):
     submit_three(server)
-    server.post("/buckets", signature=stack_signature("copy_name", "parse_entry", "parse_section", "parse_file", "main"))
+    server.post(
+        "/buckets",
+        signature=stack_signature("copy_name", "parse_entry", "parse_section", "parse_file", "main"),
+    )
     for address in ("/crashmanager/signatures/1/try/3/", "/crashmanager/crashes/3/"):
         page.goto(address)
         expect(page.get_by_role("heading", name="Nearly matches bucket 1")).to_be_visible()

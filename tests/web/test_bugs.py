@@ -1,5 +1,4 @@
 from playwright.sync_api import expect
-
 from support.pages import follow, press, titles
 from support.server import ADMIN
 from support.tools import asan_log
@@ -17,7 +16,9 @@ def test_the_home_page_ranks_bugs_and_tells_which_are_new(server, page):
     submit_bugs(server)
     page.goto("/")
     expect(titles(page)).to_contain_text(["read_chunk", "inflate_row", "write_tag"])
-    expect(page.get_by_role("row").nth(1).get_by_role("cell")).to_contain_text(["read_chunk", "3", "1.2", "fuzzer", "7 B"])
+    expect(page.get_by_role("row").nth(1).get_by_role("cell")).to_contain_text(
+        ["read_chunk", "3", "1.2", "fuzzer", "7 B"]
+    )
     press(page, "Mark as seen")
     expect(page.locator(".unseen")).to_have_count(0)
 

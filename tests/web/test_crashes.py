@@ -1,7 +1,6 @@
 import re
 
 from playwright.sync_api import expect
-
 from support.pages import figure, follow, press, titles
 from support.server import crash
 from support.tools import asan_log, report
@@ -50,7 +49,12 @@ def test_a_long_list_is_paged_and_the_keyboard_opens_a_row(server, page):
 
 def test_a_crash_shows_its_stacks_logs_testcase_and_surroundings(server, page):
     testcase = b"GIF\x00\xff \n"
-    extras = {"args": ["--fast"], "env": {"SEED": "17"}, "metadata": {"build": "nightly"}, "stdout": "starting up"}
+    extras = {
+        "args": ["--fast"],
+        "env": {"SEED": "17"},
+        "metadata": {"build": "nightly"},
+        "stdout": "starting up",
+    }
     server.submit(report("asan-clang-use-after-free"), testcase=testcase, **extras)
     page.goto("/crashmanager/crashes/1")
     expect(page.get_by_role("heading", level=1)).to_contain_text("heap-use-after-free")

@@ -3,7 +3,6 @@
 import json
 
 from playwright.sync_api import expect
-
 from support.pages import press
 from support.tools import asan_log
 
@@ -35,7 +34,13 @@ UNNAMED_CONTROLS = """() => [...document.querySelectorAll('input, select, textar
 
 def test_markup_stays_text_controls_have_names_and_a_phone_needs_no_sideways_scrolling(server, new_page):
     names = dict.fromkeys(["product", "version", "tool", "target", "os", "platform", "client"], MARKUP)
-    annexes = {"stdout": MARKUP, "testcase": MARKUP, "args": [MARKUP], "env": {MARKUP: MARKUP}, "metadata": {MARKUP: MARKUP}}
+    annexes = {
+        "stdout": MARKUP,
+        "testcase": MARKUP,
+        "args": [MARKUP],
+        "env": {MARKUP: MARKUP},
+        "metadata": {MARKUP: MARKUP},
+    }
     callers = ["parse_entry<blink>", "parse_section", "parse_" + "very_" * 40 + "long", "main"]
     for top in ("name<blink>", "value<blink>"):
         server.submit(asan_log(top, *callers), **names, **annexes)

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
-
 from support.server import PASSWORD
 from support.stock import crash_info
 from support.tools import require
@@ -23,7 +22,9 @@ CREATE = '//a[contains(@href,"/signatures/new/")]'
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     for source in (Path(__file__).parent / "programs").glob("*.cpp"):
-        subprocess.run([require("clang++"), "-g", "-fsanitize=address", source, "-o", folder / source.stem], check=True)
+        subprocess.run(
+            [require("clang++"), "-g", "-fsanitize=address", source, "-o", folder / source.stem], check=True
+        )
     return folder
 
 
@@ -85,7 +86,9 @@ def person(server):
 
 
 @pytest.mark.parametrize("choice", ["first", "last"], ids=["first proposal", "last proposal"])
-def test_a_person_triages_what_the_stock_client_submits(server, collector, person, programs, overflows, choice):
+def test_a_person_triages_what_the_stock_client_submits(
+    server, collector, person, programs, overflows, choice
+):
     server.add_user("demo")
     person.open("/")
     person.arrives_at("/login/?next=/")

@@ -55,11 +55,6 @@ impl Signature {
         verdict
     }
 
-    /// Whether matching looks at the testcase, which is otherwise not worth loading.
-    pub fn needs_testcase(&self) -> bool {
-        self.symptoms.iter().any(|symptom| matches!(symptom, Symptom::Testcase(_)))
-    }
-
     pub(super) fn admits(&self, origin: &LowercaseOrigin) -> bool {
         self.origins
             .iter()

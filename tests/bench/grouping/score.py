@@ -15,11 +15,15 @@ from support.tools import FIXTURES
 
 def main(files: list[Path]) -> None:
     scores = [score(file) for file in files]
-    for name, result in zip([*(file.stem for file in files), "together"], [*scores, sum(scores, Score())], strict=True):
+    for name, result in zip(
+        [*(file.stem for file in files), "together"], [*scores, sum(scores, Score())], strict=True
+    ):
         print(f"{name:12} {result}")
 
 
 if __name__ == "__main__":
-    built_in = [sorted(folder.glob("*.jsonl")) for folder in (FIXTURES / "dedup", Path(__file__).with_name("logs"))]
+    built_in = [
+        sorted(folder.glob("*.jsonl")) for folder in (FIXTURES / "dedup", Path(__file__).with_name("logs"))
+    ]
     for files in [list(map(Path, sys.argv[1:]))] if sys.argv[1:] else built_in:
         main(files)
