@@ -65,7 +65,7 @@ def test_local_search_agrees_with_the_server_on_every_log(server, collector):
             continue
     readable = [info for info in readable if info.backtrace]
     ids = [collector.submit(info)["id"] for info in readable]
-    for id, info in zip(ids, readable, strict=True):
+    for id in ids:
         if server.get(f"/crashes/{id}")["crash"]["bucket"] is None:
             server.post(
                 "/buckets", signature=server.get(f"/crashes/{id}/bucket-draft")["signature"], crash=id

@@ -29,7 +29,8 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
         """Any path of the server, with no assertion."""
-        return self.http.request(method, self.url + path, **({"timeout": 120} | options))
+        options.setdefault("timeout", 120)
+        return self.http.request(method, self.url + path, **options)
 
     def call(self, method: str, path: str, status: int, **options: Any) -> Any:
         reply = self.request(method, f"/api/v1{path}", **options)

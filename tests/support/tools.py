@@ -27,8 +27,10 @@ def crashyard(
     *args: object, status: int | None = 0, env: dict[str, Any] | None = None, **options: Any
 ) -> subprocess.CompletedProcess[str]:
     """Runs the binary, and asserts its exit status unless `status` is None."""
-    options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 240} | options
-    done = subprocess.run([BINARY, *map(str, args)], env=environment(**(env or {})), **options)
+    options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 240, **options}
+    done: subprocess.CompletedProcess[str] = subprocess.run(
+        [BINARY, *map(str, args)], env=environment(**(env or {})), **options
+    )
     assert status in (None, done.returncode), f"exit {done.returncode}: {done.stdout}{done.stderr}"
     return done
 

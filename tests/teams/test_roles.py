@@ -17,6 +17,9 @@ RULES = [
 ]
 # Makes the routes that need parameters answer about the hidden product.
 QUERY = {"product": "hidden", "stream": "stderr", "crash": 1, "tracker": "none"}
+PROBES = [
+    (n, query) for n in (1, 2, 3, 4) for query in ({}, QUERY, {"product": "open", "bug": n, "state": "all"})
+]
 
 
 def call(client, method, path, id, **options):
@@ -76,11 +79,7 @@ def test_a_restricted_user_learns_nothing_of_other_products_and_tools(server):
             if scoped == "closed":
                 assert call(guest, method, path, 1, json={}).status_code == 403, path
             elif method == "GET" and level != "anyone":
-                for id, query in [
-                    (id, query)
-                    for id in (1, 2, 3, 4)
-                    for query in ({}, QUERY, {"product": "open", "bug": id, "state": "all"})
-                ]:
+                for id, query in PROBES:
                     body = call(guest, method, path, id, params=query).content
                     if body.startswith(b"PK"):
                         archive = zipfile.ZipFile(io.BytesIO(body))

@@ -14,7 +14,7 @@ PAGES = {
     "/crashmanager/crashes/": "<blink>",
     "/crashmanager/crashes/1/": "<blink>",
     "/crashmanager/crashes/2/": "Nearly matches",
-    "/crashmanager/crashes/2/delete/": "<blink>",
+    "/crashmanager/crashes/2/delete/": "in value",
     "/crashmanager/history/": "bucket",
     "/crashmanager/signatures/": "<blink>",
     "/crashmanager/signatures/new/?crashid=2": "Would enter",
@@ -23,6 +23,10 @@ PAGES = {
     "/crashmanager/signatures/1/edit/": "Size after saving",
     "/crashmanager/signatures/1/optimize/": "Edit with Changes",
     "/crashmanager/signatures/1/delete/": "<blink>",
+    "/crashmanager/groups/2/": "<blink>",
+    "/inbox/": "<blink>",
+    "/overview/": "<blink>",
+    "/fleet/campaigns/": "<blink>",
     "/settings/tokens/": "<blink>",
     f"/crashmanager/crashes/?bug=1&product={MARKUP}": "No crash matches",
 }
@@ -49,6 +53,7 @@ def test_markup_stays_text_controls_have_names_and_a_phone_needs_no_sideways_scr
     server.post("/buckets", signature=signature, description=MARKUP)
     server.post("/account/tokens", label=MARKUP)
 
+    server.settle()
     page = new_page(server, viewport={"width": 390, "height": 800})
     for address, text in PAGES.items():
         page.goto(address)

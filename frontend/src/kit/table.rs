@@ -46,6 +46,7 @@ pub fn table_with_lead(lead: AnyView, columns: &[Column], rows: AnyView) -> AnyV
 
 fn heading(&Column { label, class, sort }: &Column) -> AnyView {
     let Some(sort) = sort else {
+        let label = if label.is_empty() { super::styled("for-readers", "Actions") } else { label.into_any() };
         return view! { <th scope="col" class=class>{label}</th> }.into_any();
     };
     let sorted = move || (query::get("sort").unwrap_or_default() == sort).then_some("other");

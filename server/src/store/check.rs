@@ -93,15 +93,21 @@ pub fn check(store: &Store) -> Result<Findings> {
             findings.note(what, &db.all(sql, &[])?);
         }
         let mut unreadable = Vec::new();
-        bodies::each(db, &mut |crash, body| Ok(unreadable.extend(body.is_err().then_some(crash))))?;
+        bodies::each(db, &mut |crash, body| {
+            unreadable.extend(body.is_err().then_some(crash));
+            Ok(())
+        })?;
         findings.note("crashes have damaged logs", &unreadable);
         Ok((
             damaged_inline(db)?,
-            db.all("SELECT id, hash, blob_name FROM testcases WHERE blob_name IS NOT NULL", &[])?,
+            db.all::<(i64, Vec<u8>, String)>(
+                "SELECT id, hash, blob_name FROM testcases WHERE blob_name IS NOT NULL",
+                &[],
+            )?,
         ))
     })?;
     let mut unused: HashSet<String> = store.blobs.names()?.into_iter().collect();
-    for (id, hash, name) in large as Vec<(i64, Vec<u8>, String)> {
+    for (id, hash, name) in large {
         unused.remove(&name);
         findings.blobs += 1;
         let intact = store.blobs.find(&name)?.is_some_and(|content| testcases::hash(&content) == hash);

@@ -16,11 +16,13 @@ pub enum Ancestry {
     Ordered(Ordering),
 }
 
+type AskRepository<'a> = dyn Fn(&str, &str) -> Ancestry + 'a;
+
 pub struct VersionOrder<'a> {
     /// In the order in which they were first seen.
     seen: Vec<String>,
     rank: HashMap<String, usize>,
-    ancestry: Box<dyn Fn(&str, &str) -> Ancestry + 'a>,
+    ancestry: Box<AskRepository<'a>>,
 }
 
 impl<'a> VersionOrder<'a> {

@@ -208,8 +208,7 @@ fn quoted_lines(subject: &Subject, is_language: bool) -> Vec<KeyLine> {
     };
     let thrown = |log: &str| if is_language { thrown_lines(log, subject) } else { Vec::new() };
     let reported = |log: &str| reported_lines(log, subject);
-    let finders: [&dyn Fn(&str) -> Vec<String>; 3] = [&asserted, &thrown, &reported];
-    for find in finders {
+    for find in [&asserted as &dyn Fn(&str) -> Vec<String>, &thrown, &reported] {
         for stream in [Stream::Stderr, Stream::Crashdata] {
             let found = find(subject.log(stream));
             if !found.is_empty() {

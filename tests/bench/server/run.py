@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -172,10 +173,10 @@ def queries(server: Server, when: str) -> None:
     ]
     p95 = {
         path: statistics.quantiles(
-            [seconds(lambda path=path: server.get(path)) for _ in range(20)], n=20, method="inclusive"
+            [seconds(partial(server.get, path)) for _ in range(20)], n=20, method="inclusive"
         )[-1]
         for path in paths
-    }  # type: ignore[misc]
+    }
     slowest = sorted(p95.items(), key=lambda item: -item[1])
     show(f"p95 of {len(paths)} API calls {when}: median", f"{statistics.median(p95.values()) * 1000:.0f} ms")
     for path, value in [it for rank, it in enumerate(slowest) if rank < 2 or it[1] > 0.05]:
