@@ -53,6 +53,7 @@ def test_a_wrong_result_is_a_bug_with_the_functions_that_ran(server, collect, tm
         collect(
             "submit", "--title", "sort drops duplicates", "--expected", "3 items", "--coverage", "lcov.info"
         )
+    server.settle()
     detail = server.get("/crashes/1")
     assert (detail["expected"], [name.split()[0] for name in detail["functions_run"]]) == (
         "3 items",

@@ -135,6 +135,7 @@ def test_ssh_needs_a_known_host_and_an_accepted_key(secluded, repo, tmp_path):
 
         route = f"/repositories/{project.id}"
         project.patch(route, secret=key.export_private_key().decode().replace("\n", "\r\n"))
+        assert not fetch_error(project)
         assert first_line(project, project.upload(REPORT)) == "first"
 
         project.patch(route, secret="")

@@ -143,3 +143,25 @@ def test_a_newer_parser_reads_old_crashes_again(server):
     assert partition(server) == {frozenset({1, 3}), frozenset({2})}
     assert sorted(it["group"] for it in all_bugs(server)) == [1, 2]
     server.command("check")
+
+
+def test_failures_are_grouped_by_their_whole_title(server):
+    titles = [
+        "sort drops duplicates",
+        "sort drops the last item",
+        "sort drops nulls",
+        "merge drops duplicates",
+    ]
+    server.submit_all([crash("", title=title) for title in titles * 2])
+    server.settle()
+    assert sorted((it["title"], it["count"]) for it in all_bugs(server)) == [
+        (title, 2) for title in sorted(titles)
+    ]
+
+
+@pytest.mark.parametrize("name", ["go-index", "java-caused-by"])
+def test_a_log_that_was_copied_from_a_web_page_is_the_same_bug(server, name):
+    assert (
+        len({server.submit(log)["bug"] for log in (report(name), report(name).decode().replace(" ", "\xa0"))})
+        == 1
+    )

@@ -22,8 +22,8 @@ PAGES = [
         for it in (
             "signatures/1/edit/",
             "signatures/1/optimize/",
-            "groups/6/",
-            "groups/6/bucket/",
+            "groups/8/",
+            "groups/8/bucket/",
             "ignored-frames/",
         )
     ),

@@ -27,6 +27,8 @@ def test_a_group_is_split_and_made_a_bucket(server, page):
     expect(figure(page, "Taken from the group")).to_have_text("1")
     press(page, "Save")
     expect(page).to_have_url("/crashmanager/signatures/1/")
+    page.goto("/crashmanager/groups/2/")
+    expect(page).to_have_url("/crashmanager/signatures/1/")
     assert sorted((it["count"], it["buckets"]) for it in all_bugs(server)) == [(1, [1]), (2, [])]
 
 

@@ -133,6 +133,20 @@ pub fn free_crashes(db: &Db, scope: &Scope, group: i64) -> Result<Vec<Free>> {
     db.all(&sql, &conditions.params())
 }
 
+/// The bucket that holds most crashes of the group's cohorts.
+pub fn main_bucket(db: &Db, scope: &Scope, group: i64) -> Result<Option<i64>> {
+    let mut conditions = Conditions::default();
+    conditions.compare("h.group_id =", Some(group));
+    sources::restrict(&mut conditions, scope);
+    let sql = format!(
+        "SELECT p.bucket_id FROM cohorts h CROSS JOIN parts p CROSS JOIN tallies t CROSS JOIN sources s
+        WHERE {conditions} AND p.cohort_id = h.id AND p.bucket_id IS NOT NULL AND t.part_id = p.id
+            AND s.id = t.source_id
+        GROUP BY 1 ORDER BY SUM(t.count) DESC, 1 LIMIT 1"
+    );
+    db.optional(&sql, &conditions.params())
+}
+
 /// How many crashes of each of the product's cohorts are in no bucket.
 pub fn free_counts(db: &Db, product: &str) -> Result<Vec<(i64, i64)>> {
     db.all(

@@ -39,6 +39,8 @@ wire! {
         /// Largest first, at most 200. Empty if all its crashes went into buckets.
         pub variants: Vec<Variant>,
         pub variant_count: i64,
+        /// If all its crashes went into buckets: the one with most of them.
+        pub bucket: Option<i64>,
         /// Groups that are possibly the same bug, likeliest first.
         pub similar: Vec<SimilarGroup>,
     }

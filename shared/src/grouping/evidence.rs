@@ -13,6 +13,9 @@ use super::vocabulary::{Words, is_accessor};
 const STACK_DEPTH: usize = 8;
 const RELATED_DEPTH: usize = 4;
 
+/// The format and the kind of a failure that is no crash.
+pub(super) const FAILURE: &str = "failure";
+
 /// The parts of a report that grouping uses.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Evidence {
@@ -74,7 +77,10 @@ impl Evidence {
         Some(Self {
             fault,
             stack: if fault == Fault::Recursion { cycle(stack) } else { folded(stack, STACK_DEPTH) },
-            kind: report.kind.clone().unwrap_or_else(|| "crash".into()),
+            kind: report
+                .kind
+                .clone()
+                .unwrap_or_else(|| if report.format == FAILURE { FAILURE } else { "crash" }.into()),
             message: if sampled { String::new() } else { message },
             write: access.map(|access| access.write),
             size: access.and_then(|access| access.size).filter(|_| !indirect && fault != Fault::Leak),

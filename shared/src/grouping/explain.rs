@@ -68,6 +68,9 @@ fn title(crashes: &[Crash], finding: &Finding) -> String {
         _ => format!(" in {}", chain(crash, finding.depth)),
     };
     let message = crash.template;
+    if kind == super::evidence::FAILURE {
+        return crash.evidence.message.clone();
+    }
     if message.is_empty() || message == kind || !crash.fault.is_exact() && !place.is_empty() {
         return format!("{kind}{place}");
     }

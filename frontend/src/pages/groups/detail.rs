@@ -3,7 +3,7 @@ use crashyard_shared::api::groups::{
 };
 
 use crate::parts::bug_page::{BugPage, bug_page};
-use crate::parts::marks::{crash_href, group_href};
+use crate::parts::marks::{bucket_href, crash_href, group_href};
 use crate::prelude::*;
 
 const VARIANTS: &[Column] =
@@ -12,10 +12,10 @@ const VARIANTS: &[Column] =
 pub fn page(id: i64) -> AnyView {
     set_title(&format!("Group {id}"));
     let group = load(move || GetGroup { id });
-    let identity = Memo::new(move |_| group.get().map(|group| (group.id, group.bug)));
+    let identity = Memo::new(move |_| group.get().map(|group| (group.id, group.bug, group.bucket)));
     let content = live(move || {
-        each(identity.get(), |(current, bug)| match current == id {
-            false => moved(&group_href(current)),
+        each(identity.get(), |(current, bug, bucket)| match current == id && bucket.is_none() {
+            false => moved(&bucket.map_or_else(|| group_href(current), bucket_href)),
             true => bug_page(BugPage {
                 bug,
                 crumbs: vec![crumb("Bugs", "/crashmanager/bugs/")],

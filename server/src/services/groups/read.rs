@@ -20,7 +20,8 @@ pub fn get(app: &App, caller: &Caller, GetGroup { id }: GetGroup) -> Result<Grou
     app.store.read(|db| {
         let group = groups::get(db, id)?;
         let free = groups::free_crashes(db, &caller.scope, group.id)?;
-        if free.is_empty() && !caller.scope.is_unrestricted() {
+        let bucket = if free.is_empty() { groups::main_bucket(db, &caller.scope, group.id)? } else { None };
+        if free.is_empty() && bucket.is_none() && !caller.scope.is_unrestricted() {
             return Err(Error::missing("group", id));
         }
         let mut by_key: HashMap<&str, Vec<&Free>> = HashMap::new();
@@ -37,6 +38,7 @@ pub fn get(app: &App, caller: &Caller, GetGroup { id }: GetGroup) -> Result<Grou
             bug: group.bug,
             differences: grouping::differences(&evidence),
             variants: shown.iter().map(|cohorts| variant(db, cohorts)).collect::<Result<_>>()?,
+            bucket,
             variant_count: variants.len() as i64,
             similar: similar(app, db, caller, &group)?,
             // It may speak of the crashes of other tools.

@@ -32,7 +32,10 @@ pub fn parse(logs: Logs) -> Report {
     let mut findings = Vec::new();
     for log in [logs.crashdata, logs.stderr, logs.stdout] {
         if !log.is_empty() {
-            findings.extend(formats::read(&readable_text(log)));
+            let text = readable_text(log);
+            // A log that was copied from a web page has no-break spaces.
+            let text = if text.contains("\u{a0}") { text.replace('\u{a0}', " ").into() } else { text };
+            findings.extend(formats::read(&text));
         }
     }
     finish(choice::choose(findings).unwrap_or_else(|| Report { format: "none".into(), ..Report::default() }))

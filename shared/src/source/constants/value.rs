@@ -74,7 +74,7 @@ fn spell_integer(number: i128, notation: Notation) -> Vec<Vec<u8>> {
     let little = number.to_le_bytes()[..width].to_vec();
     let big = little.iter().rev().copied().collect();
     let text = match notation {
-        Notation::Decimal if !(-9..=9).contains(&number) => Some(number.to_string()),
+        Notation::Decimal | Notation::Hex if !(-9..=9).contains(&number) => Some(number.to_string()),
         Notation::Character => u32::try_from(number).ok().and_then(char::from_u32).map(String::from),
         _ => None,
     };
