@@ -28,7 +28,7 @@ PAGES = {
     "/overview/": "<blink>",
     "/fleet/campaigns/": "<blink>",
     "/settings/tokens/": "<blink>",
-    f"/crashmanager/crashes/?bug=1&product={MARKUP}": "No crash matches",
+    f"/crashmanager/crashes/?bug=99&product={MARKUP}": "No crash matches",
 }
 
 UNNAMED_CONTROLS = """() => [...document.querySelectorAll('input, select, textarea, button, a')]
