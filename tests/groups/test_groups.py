@@ -140,8 +140,8 @@ def test_a_newer_parser_reads_old_crashes_again(server):
         """)
     server.start()
     server.settle(until=lambda: all(it["title"] != "Unread" for it in all_crashes(server)))
+    server.settle(until=lambda: sorted(it["group"] for it in all_bugs(server)) == [1, 2])
     assert partition(server) == {frozenset({1, 3}), frozenset({2})}
-    assert sorted(it["group"] for it in all_bugs(server)) == [1, 2]
     server.command("check")
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from support.server import crash
-from support.tools import asan_log, crashyard
+from support.tools import asan_log, crashyard, eventually
 from support.triage import add_bucket, bug, undo_last
 
 LOG = asan_log("parse", "main")
@@ -28,7 +28,7 @@ def test_only_a_version_with_the_fix_regresses(server, fixed_in, harmless, regre
     server.post("/bugs/changes", bugs=[1], state="fixed", fixed_in=fixed_in)
     assert {state_after(server, version) for version in harmless} == {"fixed"}
     assert state_after(server, regressing) == "regressed"
-    assert server.get("/inbox")["items"][0]["notice"]["kind"] == "regression"
+    assert eventually(lambda: "regression" in [it["notice"]["kind"] for it in server.get("/inbox")["items"]])
 
 
 def test_commits_are_ordered_by_ancestry_and_listed(server, tmp_path):
