@@ -7,8 +7,12 @@ use crate::error::Result;
 
 pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 24 * HOUR;
-/// A testcase's rank is `quality * QUALITY_STEP + size`; lower is better.
 pub const QUALITY_STEP: i64 = 1 << 32;
+
+/// Orders testcases by quality, then by size; lower is better.
+pub fn rank(quality: i64, size: i64) -> i64 {
+    quality * QUALITY_STEP + size
+}
 
 /// One crash, as the counts see it.
 #[derive(Clone, Copy)]

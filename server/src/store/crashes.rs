@@ -40,7 +40,7 @@ pub fn add(db: &Db, row: &NewRow) -> Result<(i64, Hit)> {
         &sql,
         &[&created, &part, &source, &client, &address, &testcase, &size, &quality, &binary, &extension, &id],
     )?;
-    let testcase_rank = info.map(|info| info.quality * QUALITY_STEP + info.size);
+    let testcase_rank = info.map(|info| super::counts::rank(info.quality, info.size));
     Ok((id, Hit { part, source, at: created, crash: Some(id), testcase_rank }))
 }
 

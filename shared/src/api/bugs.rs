@@ -171,6 +171,11 @@ impl BugState {
         }
     }
 
+    /// Every further crash of such a bug is evidence, so none may be dropped.
+    pub fn has_had_fix(self) -> bool {
+        matches!(self, Self::Fixed | Self::Verified | Self::Regressed)
+    }
+
     pub fn parse(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|state| state.as_str() == name)
     }

@@ -2,7 +2,6 @@
 
 use std::io::{Cursor, Write};
 
-use crashyard_shared::api::bugs::BugState;
 use serde_json::json;
 use zip::write::SimpleFileOptions;
 
@@ -30,8 +29,7 @@ pub fn archive(app: &App, caller: &Caller) -> Result<Download> {
 
 /// A harness that had a fixed bug's signature would drop the very crash that shows it is back.
 fn is_exported(entry: &Listed) -> bool {
-    entry.bucket.settings.permanent
-        || !matches!(entry.state, BugState::Fixed | BugState::Verified | BugState::Regressed)
+    entry.bucket.settings.permanent || !entry.state.has_had_fix()
 }
 
 /// Clients ask whether a key is present, so none is null.

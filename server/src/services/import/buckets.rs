@@ -19,9 +19,7 @@ pub(super) const KIND: &str = "bucket";
 const PATH: &str = "/crashmanager/rest/buckets/";
 
 pub(super) fn list(source: &Source) -> Result<Vec<Value>> {
-    let refusal =
-        || Error::Upstream(format!("{}{PATH} is missing, or the token's user may not read it", source.url));
-    let mut listed = source.all(PATH, &[("ignore_toolfilter", "1")])?.ok_or_else(refusal)?;
+    let mut listed = source.all(PATH, &[("ignore_toolfilter", "1")])?.ok_or_else(|| source.refusal(PATH))?;
     // Only the list for the web app has the addresses of bugs.
     let detailed = source.all(PATH, &[("ignore_toolfilter", "1"), ("vue", "1")])?.unwrap_or_default();
     for bucket in &mut listed {

@@ -79,9 +79,11 @@ impl Source {
     }
 
     pub(super) fn json(&self, path: &str, query: Query) -> Result<Value> {
-        let refusal =
-            || Error::Upstream(format!("{}{path} is missing, or the token's user may not read it", self.url));
-        self.json_if_there(path, query)?.ok_or_else(refusal)
+        self.json_if_there(path, query)?.ok_or_else(|| self.refusal(path))
+    }
+
+    pub(super) fn refusal(&self, path: &str) -> Error {
+        Error::Upstream(format!("{}{path} is missing, or the token's user may not read it", self.url))
     }
 
     /// Of a bare array, or of every page. `next` is not followed: behind a proxy it may name another host.

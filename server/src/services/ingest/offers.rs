@@ -1,6 +1,5 @@
 //! Counting crashes of frequent buckets without their logs.
 
-use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::api::submit::{MAX_BATCH_CRASHES, Offer, OfferCrashes, OfferReplies};
 use crashyard_shared::signature::Verdict;
 
@@ -8,7 +7,7 @@ use super::Submission;
 use crate::error::{Error, Result};
 use crate::services::hooks::{self, Arrival};
 use crate::services::{App, Caller};
-use crate::store::counts::{Counts, Hit, QUALITY_STEP};
+use crate::store::counts::{self, Counts, Hit};
 use crate::store::parts::{self, Part};
 use crate::store::sources::{self, Source};
 use crate::store::{Db, buckets, bugs, cohorts, crashes, piles};
@@ -70,8 +69,7 @@ fn counting_part(app: &App, db: &Db, caller: &Caller, offer: &Offer) -> Result<O
         return Ok(None);
     }
     let rules = app.rules.current(db)?;
-    let rank =
-        offer.testcase_size.map(|size| i64::from(offer.testcase_quality) * QUALITY_STEP + i64::from(size));
+    let rank = offer.testcase_size.map(|size| counts::rank(offer.testcase_quality.into(), size.into()));
     for part in parts::of_cohort(db, cohort.id)? {
         let Some((bucket, signature)) =
             rules.signatures.signatures().iter().find(|it| Some(it.0) == part.bucket)
@@ -82,10 +80,7 @@ fn counting_part(app: &App, db: &Db, caller: &Caller, offer: &Offer) -> Result<O
         if !bucket.settings.frequent || signature.judge(&piles::facts(db, cohort.id)?) != Verdict::Yes {
             continue;
         }
-        let thought_fixed = matches!(
-            bugs::get(db, bucket.bug)?.state,
-            BugState::Fixed | BugState::Verified | BugState::Regressed
-        );
+        let thought_fixed = bugs::get(db, bucket.bug)?.state.has_had_fix();
         let best = bugs::best_rank(db, bucket.bug)?;
         let better = rank.is_some_and(|rank| best.is_none_or(|best| rank < best));
         return Ok((!thought_fixed && !better).then_some(part));

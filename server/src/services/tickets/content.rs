@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::services::clock::iso_time;
 use crate::services::ingest::Loaded;
 use crate::services::{App, Caller, bugs, crashes, repro};
-use crate::store::counts::QUALITY_STEP;
+use crate::store::counts::rank;
 use crate::trackers::Attachment;
 use crate::trackers::template::{Facts, Testcase};
 
@@ -67,7 +67,7 @@ impl Content {
         facts.testcase = Some(Testcase { name: name.clone(), size: bytes.len() as i64, url });
         self.testcase = Some(Sendable {
             crash: row.id,
-            rank: info.quality * QUALITY_STEP + info.size,
+            rank: rank(info.quality, info.size),
             file: Attachment { name, bytes },
         });
     }

@@ -13,7 +13,7 @@ use crashyard_shared::api::trackers::Ticket;
 use super::{App, Caller, bugs};
 use crate::error::{Error, Result};
 use crate::store::Db;
-use crate::store::counts::QUALITY_STEP;
+use crate::store::counts::rank;
 use crate::store::lifecycle::tickets;
 use crate::store::lifecycle::trackers::{self as stored, TrackerRow};
 use crate::trackers::{self, Config, Tracker};
@@ -78,8 +78,7 @@ fn config_of(row: &TrackerRow) -> Config {
 pub fn describe(app: &App, db: &Db, caller: &Caller, bug: i64) -> Result<Option<Ticket>> {
     let Some(row) = tickets::get(db, bug)? else { return Ok(None) };
     let best = bugs::row(app, db, caller, bug)?.best_testcase;
-    let better =
-        best.filter(|best| row.sent_rank.is_none_or(|sent| best.quality * QUALITY_STEP + best.size < sent));
+    let better = best.filter(|best| row.sent_rank.is_none_or(|sent| rank(best.quality, best.size) < sent));
     Ok(Some(Ticket {
         better_testcase: better.map(|best| best.crash).filter(|_| !row.tracker.is_empty()),
         tracker: row.tracker,
