@@ -10,6 +10,8 @@ pub fn key(product: &str, facts: &Facts, report: &Report) -> [u8; 20] {
     let evidence = Evidence::of(report, &IgnoreList::default());
     let kind = (&report.format, &report.kind, report.severity, report.address_class() as u8);
     let identity = (product, facts, evidence, kind, normalize_message(&report.title));
-    let hash = blake3::hash(&serde_json::to_vec(&identity).expect("our types are JSON"));
+    let mut json = Vec::with_capacity(4096);
+    serde_json::to_writer(&mut json, &identity).expect("our types are JSON");
+    let hash = blake3::hash(&json);
     *hash.as_bytes().first_chunk().expect("a hash has 32 bytes")
 }

@@ -92,7 +92,16 @@ def compare(server, sent):
         best = min(own, key=lambda it: (it["testcase"]["quality"], it["testcase"]["size"], -it["id"]))
         assert (bug["best_testcase"]["crash"], sum(bug["trend"])) == (best["id"], len(own))
         assert (bug["first_seen"], bug["last_seen"]) == (own[0]["created"], own[-1]["created"])
-    assert server.get("/crashes", tool="a")["total"] == sum(it["tool"] == "a" for it in crashes)
+    of_tool = [it for it in crashes if it["tool"] == "a"]
+    query = json.dumps({"op": "AND", "tool__name": "a"})
+    assert server.request("GET", "/crashmanager/rest/crashes/", params={"query": query}).json()["count"] == len(of_tool)
+    for sort in ("newest", "smallest"):
+        assert server.get("/crashes", tool="a", sort=sort)["total"] == len(of_tool)
+        for middle in crashes[len(crashes) // 2 :][:1]:
+            later = [it for it in crashes if it["created"] >= middle["created"]]
+            assert server.get("/crashes", since=middle["created"], sort=sort)["total"] == len(later)
+            in_bug = server.get("/crashes", since=middle["created"], bug=middle["bug"], sort=sort)
+            assert in_bug["total"] == sum(it["bug"] == middle["bug"] for it in later)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

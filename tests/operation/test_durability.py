@@ -3,18 +3,20 @@
 import contextlib
 import random
 import resource
+import shutil
 import socket
 import sqlite3
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import requests
 from support.flood import NAMES, Flood
 from support.server import Client, crash
-from support.tools import BINARY, asan_log, eventually, require
+from support.tools import BINARY, FIXTURES, asan_log, eventually, require
 from support.triage import add_bucket, stack_signature
 
 pytestmark = pytest.mark.timeout(3600)
@@ -105,11 +107,17 @@ def test_kill_during_a_coverage_import(server, moments, tmp_path):
 
 @pytest.mark.sqlite_only
 def test_kill_during_the_migrations(new_server, moments):
-    usual = timed(lambda: new_server().command("tracker", "sync"))
-    for moment in moments:
+    def old_or_empty(old):
         server = new_server()
+        if old:
+            shutil.unpack_archive(FIXTURES / "data" / "format-4.tar.gz", server.data)
+        return server
+
+    usual = [timed(partial(old_or_empty(old).command, "tracker", "sync")) for old in (0, 1)]
+    for number, moment in enumerate(moments):
+        server = old_or_empty(number % 2)
         process = subprocess.Popen([BINARY, "tracker", "sync", *server.storage])
-        time.sleep(usual * moment)
+        time.sleep(usual[number % 2] * moment)
         process.kill()
         process.wait()
         server.command("tracker", "sync")
@@ -171,3 +179,14 @@ def test_overload_is_a_503_with_bounded_memory_while_pages_answer(server):
 @pytest.mark.sqlite_only
 def test_a_second_server_on_the_directory_is_refused(server):
     assert "another server" in server.command("serve", "--listen", "127.0.0.1:0", status=2).stderr
+
+
+def test_a_token_that_is_revoked_during_a_flood_stops_working(server):
+    fuzzer = server.add_user("fuzzer")
+    with Flood([fuzzer], threads=32) as flood:
+        flood.wait_for(100)
+        (token,) = fuzzer.get("/account/tokens")
+        fuzzer.delete(f"/account/tokens/{token['id']}")
+        eventually(lambda: 401 in flood.statuses)
+    assert flood.statuses == {201, 401}
+    flood.verify(server)

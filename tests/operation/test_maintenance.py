@@ -44,15 +44,28 @@ def test_check_and_backup_create_nothing(new_server, tmp_path):
         ("UPDATE crash_bodies SET packed = x'00'", "damaged logs"),
         ("UPDATE testcases SET content = x'00' WHERE id = 1", "missing or damaged: 1"),
         ("UPDATE testcases SET blob_name = 'gone' WHERE id = 2", "missing or damaged: 2"),
+        ("DELETE FROM testcase_pieces WHERE place % 64 = 1", "missing or damaged: 3"),
+        ("UPDATE period_counts SET stored = 9 WHERE step = 900", "counts by period"),
+        ("UPDATE tool_tallies SET first_seen = 1", "counts by tool"),
+        ("UPDATE tallies SET with_testcase = 0", "number of testcases"),
     ],
 )
 def test_check_finds_damage(server, damage, finding):
-    for size in (10, 100_000):
+    for size in (10, 100_000, 2000):
         server.submit(asan_log("parse"), testcase=os.urandom(size))
     server.stop()
     with sqlite3.connect(server.data / "crashyard.sqlite") as db:
         db.execute(damage)
     assert finding in server.command("check", status=1).stdout
+
+
+def test_testcases_of_every_size_come_back_whole_while_any_crash_has_them(server):
+    for size in (0, 1, 448, 449, 896, 2049, 16_383, 16_384, 65_536, 65_537):
+        testcase = os.urandom(size)
+        first, second = (server.submit(asan_log("parse"), testcase=testcase)["id"] for _ in range(2))
+        server.delete(f"/crashes/{first}")
+        assert server.request("GET", f"/api/v1/crashes/{second}/testcase").content == testcase
+    server.command("check")
 
 
 def test_retention_keeps_the_first_the_best_the_newest_and_every_count(server):
@@ -77,7 +90,7 @@ def test_pruning_gives_the_space_back(server):
     def used():
         return sum(path.stat().st_size for path in server.data.rglob("*"))
 
-    server.submit_all([crash(asan_log("parse"), testcase=os.urandom(20_000)) for _ in range(1000)])
+    server.submit_all([crash(asan_log("parse"), testcase=os.urandom(size)) for size in [4000, 16_000, 20_000] * 400])
     before = used()
     server.command("prune", "--keep-newest", 1)
     assert used() < before / 10
@@ -123,4 +136,5 @@ def test_the_data_of_every_released_format_opens_whole(server, new_server, archi
     )
     assert old.request("GET", "/api/v1/crashes/4/testcase").content == bytes(range(256)) * 300
     assert old.get("/collections/1")["collection"]["totals"]["lines"] == {"covered": 1, "total": 2}
+    assert old.get("/crashes", since=1)["total"] == 5
     assert old.submit(asan_log("parse", "main"))["bucket"] == 1

@@ -1,8 +1,9 @@
 //! The way of every request: find its route, check who calls, read the body, run the handler.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use actix_web::http::ConnectionType;
 use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
 use crashyard_shared::api::account::CSRF_HEADER;
@@ -15,33 +16,33 @@ use super::body::{self, Allowance};
 use super::reply::Reply;
 use super::request::Request;
 use super::routes::{Captures, Found, Route, Routes};
-use super::threads::{flood_thread_count, on_flood_thread, on_thread};
-use super::{Options, assets};
+use super::threads::{on_flood_thread, on_thread};
+use super::{Options, assets, connections};
 use crate::error::{Error, Result};
-use crate::services::{App, Caller, sessions};
+use crate::services::{App, Caller, ingest, sessions};
 
 /// A body up to this size is read before its sender is known, which saves a change of threads.
 const SMALL_BODY_BYTES: u64 = 64 << 10;
 const FLOOD_MEMORY_BYTES: usize = MAX_BODY_BYTES + (16 << 20);
 const OTHER_MEMORY_BYTES: usize = 64 << 20;
+/// Clients that send again at once would otherwise keep the server busy with refusing them.
+const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Dispatcher {
     app: Arc<App>,
     routes: Routes,
     options: Options,
     /// Floods have their own threads and memory, so that the web app answers during one.
-    flood_threads: Semaphore,
     flood_memory: Arc<Semaphore>,
     other_memory: Arc<Semaphore>,
 }
 
 impl Dispatcher {
-    pub fn new(app: Arc<App>, options: Options, cores: usize) -> Self {
+    pub fn new(app: Arc<App>, options: Options) -> Self {
         Self {
             app,
             routes: Routes::all(),
             options,
-            flood_threads: Semaphore::new(flood_thread_count(cores)),
             flood_memory: Arc::new(Semaphore::new(FLOOD_MEMORY_BYTES)),
             other_memory: Arc::new(Semaphore::new(OTHER_MEMORY_BYTES)),
         }
@@ -51,7 +52,9 @@ impl Dispatcher {
 pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload: Payload) -> HttpResponse {
     let (path, start) = (http.path(), Instant::now());
     let method = if http.method() == "HEAD" { "GET" } else { http.method().as_str() };
-    let reply = match dispatcher.routes.find(method, path) {
+    let found = dispatcher.routes.find(method, path);
+    let flooded = matches!(found, Found::Route(index, _) if dispatcher.routes.0[index].flooded);
+    let reply = match found {
         Found::Route(index, captures) => call(&dispatcher, index, captures, &http, &mut payload).await,
         Found::OtherMethods(allowed) => {
             let allowed = allowed.join(", ");
@@ -63,13 +66,19 @@ pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload
         Found::Nothing => Err(Error::missing("route", format!("{method} {path}"))),
     };
     body::drain(&mut payload).await;
+    if flooded && matches!(reply, Err(Error::Unavailable(_))) {
+        tokio::time::sleep(OVERLOAD_PAUSE).await;
+    }
     let reply = reply.unwrap_or_else(|error| {
         if matches!(error, Error::Internal(_)) {
             tracing::error!(method, path, %error, "a request failed");
         }
         Reply::error(error, !path.starts_with(PREFIX))
     });
-    let response = reply.into_response();
+    let mut response = reply.into_response();
+    if flooded && connections::are_crowded() {
+        response.head_mut().set_connection_type(ConnectionType::Close);
+    }
     dispatcher.app.requests.count(response.status().as_u16(), start.elapsed());
     tracing::debug!(
         method,
@@ -131,8 +140,9 @@ async fn call(
     }
 
     let (shared, wants_gzip) = (dispatcher.clone(), header(http, "accept-encoding").contains("gzip"));
-    let turn = if route.flooded { dispatcher.flood_threads.acquire().await.ok() } else { None };
+    let expected = route.flooded.then(|| ingest::Expected::new(&dispatcher.app)).transpose()?;
     let work = move || {
+        let _until_queued = expected;
         let route = &shared.routes.0[index];
         request.caller = credentials.admit(&shared.app, route)?;
         if gzipped && !route.spooled {
@@ -141,7 +151,6 @@ async fn call(
         (route.handler)(&shared.app, request).map(|reply| if wants_gzip { reply.gzipped() } else { reply })
     };
     let mut reply = if route.flooded { on_flood_thread(work).await } else { on_thread(work).await }?;
-    drop(turn);
     match reply.later.take() {
         Some(later) => later.await,
         None => Ok(reply),
@@ -185,6 +194,9 @@ impl Credentials {
 
     fn admit(&self, app: &App, route: &Route) -> Result<Caller> {
         let caller = match (&self.token, &self.cookie) {
+            (Some(token), _) if route.flooded && app.ingest.is_flooded() => {
+                app.recent_tokens.caller(app, token)?
+            }
             (Some(token), _) => sessions::caller_by_token(app, token)?,
             (None, Some(cookie)) => sessions::caller_by_cookie(app, cookie)?,
             (None, None) => Caller::visitor(),

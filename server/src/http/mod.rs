@@ -3,6 +3,7 @@
 mod api;
 mod assets;
 mod body;
+mod connections;
 mod dispatch;
 mod fuzzmanager;
 mod openapi;
@@ -38,14 +39,16 @@ pub struct Options {
 /// Serves until SIGINT or SIGTERM, then lets requests that have begun end.
 pub fn serve(app: Arc<App>, listener: TcpListener, mut options: Options) -> std::io::Result<()> {
     let tls = options.tls.take();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let dispatcher = web::Data::new(Dispatcher::new(app, options, cores));
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
+    let dispatcher = web::Data::new(Dispatcher::new(app, options));
     actix_web::rt::System::new().block_on(async {
         let app = move || {
             actix_web::App::new().app_data(dispatcher.clone()).default_service(web::to(dispatch::handle))
         };
         let server = HttpServer::new(app)
-            .workers(cores.min(MAX_WORKERS))
+            .workers(workers)
+            .max_connections(connections::MAX_OPEN / workers)
+            .on_connect(|_, data| drop(data.insert(connections::Counted::new())))
             .worker_max_blocking_threads(BLOCKING_THREADS_PER_WORKER)
             .client_request_timeout(HEAD_TIMEOUT)
             .keep_alive(KEEP_ALIVE)

@@ -20,6 +20,8 @@ pub struct Route {
     pub method: Method,
     /// Without a final slash. `{name}` stands for an integer, and a last `*` for any rest.
     pub path: String,
+    /// Of `path`, up to its first part that varies.
+    fixed_length: usize,
     pub permission: Permission,
     pub heeds_scope: bool,
     pub max_body: u64,
@@ -56,8 +58,9 @@ impl Route {
     }
 
     fn capture(&self, path: &str) -> Option<Captures> {
-        let (mut captures, mut rest) = (Captures::default(), path);
-        for expected in self.path.split('/').skip(1) {
+        let (fixed, varying) = self.path.split_at(self.fixed_length);
+        let (mut rest, mut captures) = (path.strip_prefix(fixed)?, Captures::default());
+        for expected in varying.split('/').skip(1) {
             if expected == "*" {
                 captures.rest = if rest.is_empty() { rest } else { rest.strip_prefix('/')? }.into();
                 return Some(captures);
@@ -182,6 +185,7 @@ impl Routes {
     fn push(&mut self, method: Method, path: String, permission: Permission, handler: Handler) -> &mut Route {
         self.0.push_mut(Route {
             method,
+            fixed_length: path.find(['{', '*']).map_or(path.len(), |at| at - 1),
             path,
             permission,
             heeds_scope: permission == Permission::Anyone,

@@ -6,13 +6,14 @@ use actix_web::web;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{Error, Result};
+use crate::services::priority::{Priority, give_way};
 
 pub async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     web::block(work).await.map_err(|_| panicked())?
 }
 
 /// More than the cores, since some wait for the database or for S3.
-pub fn flood_thread_count(cores: usize) -> usize {
+fn flood_thread_count(cores: usize) -> usize {
     cores * 2
 }
 
@@ -23,16 +24,10 @@ pub async fn on_flood_thread<T: Send + 'static>(
     static POOL: LazyLock<Runtime> = LazyLock::new(|| {
         let threads = flood_thread_count(std::thread::available_parallelism().map_or(1, usize::from));
         let mut pool = Builder::new_current_thread();
-        pool.thread_name("flood").max_blocking_threads(threads).on_thread_start(give_way);
+        pool.thread_name("flood").max_blocking_threads(threads).on_thread_start(|| give_way(Priority::Bulk));
         pool.build().expect("a runtime without I/O needs nothing of the system")
     });
     POOL.spawn_blocking(work).await.map_err(|_| panicked())?
-}
-
-fn give_way() {
-    // Elsewhere this would lower the whole process.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(8);
 }
 
 fn panicked() -> Error {

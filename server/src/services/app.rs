@@ -13,6 +13,8 @@ pub struct App {
     pub rules: rules::Cache,
     pub facts: super::buckets::FactsCache,
     pub ingest: ingest::Queue,
+    pub bases: ingest::Bases,
+    pub recent_tokens: super::sessions::RecentTokens,
     pub requests: super::metrics::Requests,
     pub single_sign_on: Option<single_sign_on::Provider>,
 }
@@ -25,6 +27,8 @@ impl App {
             rules: Default::default(),
             facts: Default::default(),
             ingest: Default::default(),
+            bases: Default::default(),
+            recent_tokens: Default::default(),
             requests: Default::default(),
             single_sign_on: None,
         }

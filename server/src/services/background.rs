@@ -1,4 +1,4 @@
-//! The threads of a running server: the ingest writer, and those that run jobs.
+//! The threads of a running server: the ingest writer, SQLite's checkpoints, and those that run jobs.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,8 +11,10 @@ use parking_lot::Mutex;
 
 use super::clock::system_time;
 use super::jobs::{KINDS, Run};
+use super::priority::{Priority, give_way};
 use super::{App, ingest, secrets};
 use crate::error::{Error, Result};
+use crate::store::checkpoints::Checkpoints;
 use crate::store::jobs::{self, JobRow};
 
 /// More than a few, so that a tracker that hangs delays nothing else.
@@ -28,7 +30,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 pub struct Background {
     runner: Arc<Runner>,
-    threads: [JoinHandle<()>; 2],
+    threads: [JoinHandle<()>; 3],
 }
 
 impl Background {
@@ -46,11 +48,13 @@ impl Background {
             other => other?,
         }
         let runner = Arc::new(Runner { app: app.clone(), running: Mutex::default(), stopping: false.into() });
-        let (writer_app, scheduler) = (app.clone(), runner.clone());
+        let (writer_app, scheduler, keeper) = (app.clone(), runner.clone(), runner.clone());
         let threads = [
-            thread::Builder::new()
-                .name("writer".into())
-                .spawn(move || ingest::write_until_closed(&writer_app))?,
+            thread::Builder::new().name("writer".into()).spawn(move || {
+                give_way(Priority::Writer);
+                ingest::write_until_closed(&writer_app)
+            })?,
+            thread::Builder::new().name("checkpoints".into()).spawn(move || keeper.keep_log_short())?,
             thread::Builder::new().name("jobs".into()).spawn(move || scheduler.schedule())?,
         ];
         Ok(Self { runner, threads })
@@ -89,6 +93,16 @@ impl Runner {
                 Ok(false) => {}
                 Err(error) => tracing::debug!(%error, "cannot claim a job"),
             }
+            thread::sleep(POLL);
+        }
+    }
+
+    fn keep_log_short(&self) {
+        give_way(Priority::Writer);
+        let warn = |error: &Error| tracing::warn!(%error, "cannot checkpoint beside writes");
+        let Ok(Some(checkpoints)) = Checkpoints::of(&self.app.store).inspect_err(warn) else { return };
+        while !self.stopping.load(Relaxed) {
+            checkpoints.run_if_due().unwrap_or_else(|error| tracing::debug!(%error, "a checkpoint failed"));
             thread::sleep(POLL);
         }
     }

@@ -27,6 +27,7 @@ pub mod jobs;
 pub mod lifecycle;
 pub mod metrics;
 pub mod notifications;
+pub mod priority;
 pub mod query;
 pub mod repro;
 pub mod retention;

@@ -1,7 +1,10 @@
 //! Telling who is there: logins, cookies, tokens and the first admin.
 
+use std::time::{Duration, Instant};
+
 use crashyard_shared::api::Permission;
 use crashyard_shared::api::account::{GetSession, LogIn, Role, Session, SetUp, User};
+use quick_cache::sync::Cache;
 
 use super::{App, Caller, secrets, throttle};
 use crate::error::{Error, Result};
@@ -121,4 +124,26 @@ pub fn caller_by_token(app: &App, secret: &str) -> Result<Caller> {
     let owner = Caller::of(account);
     let permission = if token.submit_only { Permission::Submit } else { owner.permission };
     Ok(Caller { permission, scope: owner.scope.clone().narrowed(&token.scope), ..owner })
+}
+
+/// In a flood, a token that was good a moment ago is not looked up again.
+pub struct RecentTokens(Cache<String, (Instant, Caller)>);
+
+impl Default for RecentTokens {
+    fn default() -> Self {
+        Self(Cache::new(256))
+    }
+}
+
+impl RecentTokens {
+    /// About as long as a crash then waits between the check and its commit anyway.
+    const GOOD_FOR: Duration = Duration::from_millis(50);
+
+    pub fn caller(&self, app: &App, secret: &str) -> Result<Caller> {
+        let (hash, now) = (secrets::digest(secret), Instant::now());
+        if let Some((_, caller)) = self.0.get(&hash).filter(|(checked, _)| now < *checked + Self::GOOD_FOR) {
+            return Ok(caller);
+        }
+        caller_by_token(app, secret).inspect(|caller| self.0.insert(hash, (now, caller.clone())))
+    }
 }

@@ -56,8 +56,16 @@ pub struct Packed {
     bytes: Vec<u8>,
 }
 
-/// A cohort's base, still compressed.
-pub struct Base(i64, Vec<u8>);
+pub struct Base {
+    cohort: i64,
+    plain: Vec<u8>,
+}
+
+impl Base {
+    pub fn size(&self) -> usize {
+        self.plain.len()
+    }
+}
 
 impl Body {
     pub fn logs(&self) -> Logs<'_> {
@@ -83,13 +91,13 @@ impl Body {
             plain.extend((piece.len() as u32).to_le_bytes());
             plain.extend_from_slice(piece);
         }
-        let prefix = base.map(|base| inflate(&base.1, &[])).transpose()?.unwrap_or_default();
+        let prefix = base.map_or(&[][..], |base| &base.plain);
         let mut bytes = Vec::with_capacity(zstd::zstd_safe::compress_bound(plain.len()));
         COMPRESSOR
-            .with_borrow_mut(|it| it.compress_using_dict(&mut bytes, &plain, &prefix, LEVEL))
+            .with_borrow_mut(|it| it.compress_using_dict(&mut bytes, &plain, prefix, LEVEL))
             .map_err(|_| damaged())?;
         bytes.shrink_to_fit();
-        Ok(Packed { base: base.map(|base| base.0), bytes })
+        Ok(Packed { base: base.map(|base| base.cohort), bytes })
     }
 
     fn unpack(packed: &[u8], base: Option<&[u8]>) -> Result<Self> {
@@ -130,7 +138,8 @@ fn inflate(packed: &[u8], prefix: &[u8]) -> Result<Vec<u8>> {
 
 pub fn base(db: &Db, cohort_key: &[u8]) -> Result<Option<Base>> {
     let sql = "SELECT b.cohort_id, b.packed FROM cohorts h JOIN body_bases b ON b.cohort_id = h.id WHERE h.key = ?1";
-    Ok(db.optional(sql, &[&cohort_key])?.map(|(id, packed)| Base(id, packed)))
+    let found: Option<(i64, Vec<u8>)> = db.optional(sql, &[&cohort_key])?;
+    found.map(|(cohort, packed)| Ok(Base { cohort, plain: inflate(&packed, &[])? })).transpose()
 }
 
 /// Makes the body its cohort's base, unless there is one.

@@ -1,5 +1,7 @@
 //! Finding bugs by filters, a page at a time.
 
+use std::collections::BinaryHeap;
+
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::{BugKind, BugSort, BugState, ListBugs};
 
@@ -26,49 +28,53 @@ pub struct Found {
     pub unseen: i64,
 }
 
-/// The table `b`: bugs with the totals of only those crashes that `scope` allows.
-pub(super) fn visible_bugs(conditions: &mut Conditions, scope: &Scope) -> String {
+/// The table `b`: bugs with the totals of only those crashes that `scope` allows. It may lack those
+/// that `ids` does not name.
+pub(super) fn visible_bugs(conditions: &mut Conditions, scope: &Scope, ids: Option<&[i64]>) -> String {
     let Some(allowed) = conditions.nested(|conditions| sources::restrict(conditions, scope)) else {
         return "bugs b".into();
     };
+    let named =
+        conditions.nested(|conditions| ids.into_iter().for_each(|ids| conditions.among_ids("a.id", ids)));
+    let named = named.unwrap_or_else(|| "1 = 1".into());
+    // Cohorts' rows are wide, and need not be read where the whole bug is allowed.
     format!(
-        "(SELECT a.id, a.title, a.state, a.assignee, a.appeared_with, a.merged_into, MAX(h.severity) AS severity,
-                 SUM(t.count) AS count, MIN(t.first_seen) AS first_seen, MAX(t.last_seen) AS last_seen
-          FROM bugs a JOIN parts p ON p.bug_id = a.id JOIN cohorts h ON h.id = p.cohort_id
-          JOIN tallies t ON t.part_id = p.id JOIN sources s ON s.id = t.source_id
-          WHERE {allowed} GROUP BY a.id) b"
+        "(SELECT a.id, a.title, a.state, a.assignee, a.appeared_with, a.merged_into,
+                 MAX(CASE WHEN s.count = a.count THEN a.severity
+                          ELSE (SELECT h.severity FROM cohorts h WHERE h.id = p.cohort_id) END) AS severity,
+                 SUM(s.count) AS count, MIN(s.first_seen) AS first_seen, MAX(s.last_seen) AS last_seen
+          FROM bugs a CROSS JOIN parts p CROSS JOIN tool_tallies s
+          WHERE {named} AND p.bug_id = a.id AND s.part_id = p.id AND {allowed} GROUP BY a.id) b"
     )
 }
 
+/// The totals need every match anyway, so one pass gives the page too.
 pub fn find(db: &Db, search: &Search, after: Option<Position>, limit: usize) -> Result<Found> {
     let mut conditions = Conditions::default();
-    let bugs = visible_bugs(&mut conditions, search.scope);
-    let unseen = format!("b.appeared_with > {}", conditions.bind(search.seen_crash));
-    add_filters(&mut conditions, search, cohorts::matching(db, search.filter.search.as_deref())?);
-    if search.filter.unseen == Some(true) {
-        conditions.and(&unseen);
-    }
-    let count =
-        format!("SELECT COUNT(*), COUNT(CASE WHEN {unseen} THEN 1 END) FROM {bugs} WHERE {conditions}");
-    let (total, unseen) = db.one(&count, &conditions.params())?;
-
+    let bugs = visible_bugs(&mut conditions, search.scope, None);
+    add_filters(&mut conditions, search);
+    conditions
+        .compare("b.appeared_with >", Some(search.seen_crash).filter(|_| search.filter.unseen == Some(true)));
     let keys = match search.filter.sort.unwrap_or_default() {
-        BugSort::Rank => "b.severity, b.count, b.id",
-        BugSort::Count => "b.count, b.severity, b.id",
-        BugSort::FirstSeen => "COALESCE(b.first_seen, 0), b.id, b.id",
-        BugSort::LastSeen => "COALESCE(b.last_seen, 0), b.id, b.id",
+        BugSort::Rank => "b.severity, b.count",
+        BugSort::Count => "b.count, b.severity",
+        BugSort::FirstSeen => "COALESCE(b.first_seen, 0), b.id",
+        BugSort::LastSeen => "COALESCE(b.last_seen, 0), b.id",
     };
-    if let Some(position) = after {
-        let position = position.map(|value| conditions.bind(value)).join(", ");
-        conditions.and(format!("({keys}) < ({position})"));
-    }
-    let sql =
-        format!("SELECT {keys} FROM {bugs} WHERE {conditions} ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT {limit}");
-    let rows: Vec<(i64, i64, i64)> = db.all(&sql, &conditions.params())?;
-    Ok(Found { positions: rows.into_iter().map(Position::from).collect(), total, unseen })
+    let sql = format!("SELECT {keys}, b.id, b.appeared_with FROM {bugs} WHERE {conditions}");
+    let (mut total, mut unseen, mut ahead) = (0, 0, Vec::new());
+    db.each(&sql, &conditions.params(), &mut |row| {
+        let position = [row.get()?, row.get()?, row.get()?];
+        total += 1;
+        unseen += i64::from(row.get::<Option<i64>>()? > Some(search.seen_crash));
+        ahead.extend(after.is_none_or(|after| position < after).then_some(position));
+        Ok(())
+    })?;
+    let mut ahead = BinaryHeap::from(ahead);
+    Ok(Found { positions: std::iter::from_fn(|| ahead.pop()).take(limit).collect(), total, unseen })
 }
 
-fn add_filters(conditions: &mut Conditions, search: &Search, cohorts: Option<Vec<i64>>) {
+fn add_filters(conditions: &mut Conditions, search: &Search) {
     let filter = search.filter;
     conditions.and(format!("b.merged_into IS NULL AND (b.count > 0 OR {HAS_BUCKET})"));
     let in_state = conditions.among("b.state", search.states);
@@ -84,28 +90,36 @@ fn add_filters(conditions: &mut Conditions, search: &Search, cohorts: Option<Vec
         let label = conditions.bind(label);
         conditions.and(format!("b.id IN (SELECT bug_id FROM bug_labels WHERE label = {label})"));
     }
-    let source = conditions.nested(|conditions| {
-        sources::restrict(conditions, search.scope);
+    let from_source = parts_from_source(conditions, search);
+    if [&filter.product, &filter.version, &filter.tool, &filter.target].into_iter().any(Option::is_some) {
+        conditions.and(format!("b.id IN (SELECT p.bug_id FROM parts p WHERE {from_source})"));
+    }
+    let [in_frames, in_title] = ["h.search", "lower(b.title)"]
+        .map(|text| cohorts::has_words(conditions, text, filter.search.as_deref()));
+    if let Some((in_frames, in_title)) = in_frames.zip(in_title) {
+        conditions.and(format!(
+            "(b.id IN (SELECT p.bug_id FROM cohorts h CROSS JOIN parts p
+                       WHERE {in_frames} AND p.cohort_id = h.id AND {from_source}) OR {in_title})"
+        ));
+    }
+}
+
+/// A test that the part `p` has a crash from a source that the search asks for.
+fn parts_from_source(conditions: &mut Conditions, Search { scope, filter, .. }: &Search) -> String {
+    let tests = conditions.nested(|conditions| {
+        sources::restrict(conditions, scope);
         conditions.compare("s.product =", filter.product.as_ref());
         conditions.compare("s.version =", filter.version.as_ref());
         conditions.compare("s.tool =", filter.tool.as_ref());
         conditions.compare("s.target =", filter.target.as_ref());
     });
-    let from_source = source.as_ref().map_or("p.count > 0".into(), |tests| {
-        format!(
-            "EXISTS (SELECT 1 FROM tallies t WHERE t.part_id = p.id
-                     AND t.source_id + 0 IN (SELECT s.id FROM sources s WHERE {tests}))"
-        )
-    });
-    if source.is_some() {
-        conditions.and(format!("EXISTS (SELECT 1 FROM parts p WHERE p.bug_id = b.id AND {from_source})"));
-    }
-    let in_title = cohorts::has_words(conditions, "lower(b.title)", filter.search.as_deref());
-    let in_frames = cohorts.map(|ids| conditions.bind(super::sql::id_list(&ids)));
-    if let Some((in_title, in_frames)) = in_title.zip(in_frames) {
-        conditions.and(format!(
-            "({in_title} OR b.id IN (SELECT p.bug_id FROM parts p
-            WHERE p.cohort_id IN (SELECT value FROM json_each({in_frames})) AND {from_source}))"
-        ));
+    match tests {
+        None => "p.count > 0".into(),
+        Some(tests) if filter.version.is_none() && filter.target.is_none() => {
+            format!("p.id + 0 IN (SELECT s.part_id FROM tool_tallies s WHERE {tests})")
+        }
+        Some(tests) => format!(
+            "p.id + 0 IN (SELECT t.part_id FROM tallies t WHERE t.source_id IN (SELECT s.id FROM sources s WHERE {tests}))"
+        ),
     }
 }

@@ -28,7 +28,7 @@ pub fn rows(db: &Db, scope: &Scope, ids: &[i64], seen_crash: i64, now: i64) -> R
 
 fn bare_rows(db: &Db, scope: &Scope, ids: &[i64], seen_crash: i64) -> Result<Rows> {
     let mut conditions = Conditions::default();
-    let bugs = bug_list::visible_bugs(&mut conditions, scope);
+    let bugs = bug_list::visible_bugs(&mut conditions, scope, Some(ids));
     conditions.among_ids("b.id", ids);
     let sql = format!(
         "SELECT b.id, b.title, b.severity, b.state, b.count, b.first_seen, b.last_seen, b.appeared_with, b.assignee,

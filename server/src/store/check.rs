@@ -26,9 +26,25 @@ const RULES: &[(&str, &str)] = &[
         GROUP BY x.part_id, x.source_id HAVING SUM(x.stored) <> 0",
     ),
     (
-        "parts have a wrong best testcase",
-        "SELECT t.part_id FROM tallies t WHERE COALESCE(t.best_rank, -1) <> COALESCE((SELECT MIN(c.testcase_quality * 4294967296 + c.testcase_size)
-            FROM crashes c WHERE c.part_id = t.part_id AND c.source_id = t.source_id), -1)",
+        "parts have a wrong best testcase or number of testcases",
+        "SELECT t.part_id FROM tallies t WHERE (COALESCE(t.best_rank, -1), t.with_testcase) <> (
+            SELECT COALESCE(MIN(c.testcase_quality * 4294967296 + c.testcase_size), -1), COUNT(c.testcase_id)
+            FROM crashes c WHERE c.part_id = t.part_id AND c.source_id = t.source_id)",
+    ),
+    (
+        "sources have counts by period that differ from their tallies",
+        "SELECT DISTINCT x.source_id FROM (
+            SELECT step, source_id, stored, with_testcase FROM period_counts UNION ALL
+            SELECT p.step, t.source_id, -t.stored, -t.with_testcase FROM tallies t CROSS JOIN (SELECT DISTINCT step FROM period_counts) p) x
+        GROUP BY x.step, x.source_id HAVING SUM(x.stored) <> 0 OR SUM(x.with_testcase) <> 0",
+    ),
+    (
+        "parts have counts by tool that differ from their tallies",
+        "SELECT x.part_id FROM (
+            SELECT part_id, product, tool, count, first_seen, last_seen FROM tool_tallies UNION ALL
+            SELECT t.part_id, s.product, s.tool, SUM(t.count), MIN(t.first_seen), MAX(t.last_seen)
+            FROM tallies t JOIN sources s ON s.id = t.source_id GROUP BY 1, 2, 3) x
+        GROUP BY x.part_id, x.product, x.tool, x.count, x.first_seen, x.last_seen HAVING COUNT(*) <> 2",
     ),
     (
         "parts have hourly counts that differ from their tallies",
@@ -125,6 +141,7 @@ fn damaged_inline(db: &Db) -> Result<Vec<i64>> {
     let mut damaged = Vec::new();
     db.each("SELECT id, hash, content FROM testcases WHERE blob_name IS NULL", &[], &mut |row| {
         let (id, hash, content): (i64, Vec<u8>, Option<Vec<u8>>) = (row.get()?, row.get()?, row.get()?);
+        let content = testcases::inline(db, id, content)?;
         damaged.extend(content.is_none_or(|content| testcases::hash(&content) != hash).then_some(id));
         Ok(())
     })?;

@@ -1,7 +1,8 @@
-//! Keeps every count in step with the crashes: tallies, hours, days, parts and bugs.
+//! Keeps every count in step with the crashes: tallies, hours, days, periods, parts and bugs.
 
 use std::collections::BTreeMap;
 
+use super::periods::Periods;
 use super::{Db, bugs, parts};
 use crate::error::Result;
 
@@ -30,11 +31,13 @@ pub struct Hit {
 pub struct Counts {
     tallies: BTreeMap<(i64, i64), Tally>,
     hours: BTreeMap<(i64, i64, i64), i64>,
+    periods: Periods,
 }
 
 struct Tally {
     count: i64,
     stored: i64,
+    with_testcase: i64,
     first_seen: i64,
     last_seen: i64,
     /// Rank and crash.
@@ -74,11 +77,21 @@ impl Counts {
 
     fn change(&mut self, hit: &Hit, count: i64, stored: i64) -> &mut Tally {
         *self.hours.entry((hit.part, hit.at.div_euclid(HOUR), hit.source)).or_default() += count;
-        let empty =
-            Tally { count: 0, stored: 0, first_seen: hit.at, last_seen: hit.at, best: None, stale: false };
+        let with_testcase = if hit.testcase_rank.is_some() { stored } else { 0 };
+        self.periods.change(hit.at, hit.source, stored, with_testcase);
+        let empty = Tally {
+            count: 0,
+            stored: 0,
+            with_testcase: 0,
+            first_seen: hit.at,
+            last_seen: hit.at,
+            best: None,
+            stale: false,
+        };
         let tally = self.tallies.entry((hit.part, hit.source)).or_insert(empty);
         tally.count += count;
         tally.stored += stored;
+        tally.with_testcase += with_testcase;
         tally.first_seen = tally.first_seen.min(hit.at);
         tally.last_seen = tally.last_seen.max(hit.at);
         tally
@@ -86,7 +99,8 @@ impl Counts {
 
     /// To call once the rows of `crashes` are as they should be.
     pub fn save(self, db: &Db) -> Result {
-        self.save_periods(db)?;
+        self.save_hours_and_days(db)?;
+        self.periods.save(db)?;
         let mut parts: BTreeMap<i64, Tally> = BTreeMap::new();
         let mut sources: BTreeMap<i64, [i64; 2]> = BTreeMap::new();
         for ((part, source), tally) in self.tallies {
@@ -113,6 +127,7 @@ impl Counts {
                 &[&part, &sum.count, &sum.stored],
             )?;
             if sum.stale {
+                sum_tool_tallies(db, part)?;
                 stale_bugs.extend(parts::get(db, part)?.bug);
             } else {
                 bugs::grow(db, part, sum.count, sum.first_seen, sum.last_seen)?;
@@ -121,7 +136,7 @@ impl Counts {
         bugs::refresh(db, &stale_bugs)
     }
 
-    fn save_periods(&self, db: &Db) -> Result {
+    fn save_hours_and_days(&self, db: &Db) -> Result {
         let mut days: BTreeMap<(i64, i64), i64> = BTreeMap::new();
         for (&(part, hour, source), &count) in self.hours.iter().filter(|(_, count)| **count != 0) {
             *days.entry((part, hour.div_euclid(24))).or_default() += count;
@@ -155,12 +170,13 @@ impl Counts {
 }
 
 fn save_tally(db: &Db, part: i64, source: i64, tally: &Tally) -> Result {
-    let (rank, crash) = tally.best.unzip();
+    let Tally { count, stored, with_testcase, first_seen, last_seen, best, .. } = tally;
+    let (rank, crash) = best.unzip();
     db.run(
-        "INSERT INTO tallies (part_id, source_id, count, stored, first_seen, last_seen, best_rank, best_crash)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+        "INSERT INTO tallies (part_id, source_id, count, stored, first_seen, last_seen, best_rank, best_crash, with_testcase)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
          ON CONFLICT (part_id, source_id) DO UPDATE SET
-             count = tallies.count + ?3, stored = tallies.stored + ?4,
+             count = tallies.count + ?3, stored = tallies.stored + ?4, with_testcase = tallies.with_testcase + ?9,
              first_seen = least(tallies.first_seen, ?5), last_seen = greatest(tallies.last_seen, ?6),
              best_rank = least(tallies.best_rank, excluded.best_rank),
              best_crash = CASE WHEN tallies.best_rank IS NULL OR excluded.best_rank < tallies.best_rank
@@ -168,9 +184,31 @@ fn save_tally(db: &Db, part: i64, source: i64, tally: &Tally) -> Result {
                                WHEN excluded.best_rank = tallies.best_rank
                                THEN greatest(tallies.best_crash, excluded.best_crash)
                                ELSE tallies.best_crash END",
-        &[&part, &source, &tally.count, &tally.stored, &tally.first_seen, &tally.last_seen, &rank, &crash],
+        &[&part, &source, count, stored, first_seen, last_seen, &rank, &crash, with_testcase],
     )?;
-    if tally.stale { look_up_again(db, part, source) } else { Ok(()) }
+    if tally.stale {
+        return look_up_again(db, part, source);
+    }
+    db.run(
+        &format!(
+            "{INTO_TOOL_TALLIES} SELECT ?1, s.product, s.tool, ?3, ?4, ?5 FROM sources s WHERE s.id = ?2
+             ON CONFLICT (part_id, product, tool) DO UPDATE SET count = tool_tallies.count + ?3,
+                 first_seen = least(tool_tallies.first_seen, ?4), last_seen = greatest(tool_tallies.last_seen, ?5)"
+        ),
+        &[&part, &source, count, first_seen, last_seen],
+    )
+}
+
+const INTO_TOOL_TALLIES: &str =
+    "INSERT INTO tool_tallies (part_id, product, tool, count, first_seen, last_seen)";
+
+fn sum_tool_tallies(db: &Db, part: i64) -> Result {
+    db.run("DELETE FROM tool_tallies WHERE part_id = ?1", &[&part])?;
+    let sql = format!(
+        "{INTO_TOOL_TALLIES} SELECT t.part_id, s.product, s.tool, SUM(t.count), MIN(t.first_seen), MAX(t.last_seen)
+         FROM tallies t JOIN sources s ON s.id = t.source_id WHERE t.part_id = ?1 GROUP BY 1, 2, 3"
+    );
+    db.run(&sql, &[&part])
 }
 
 fn look_up_again(db: &Db, part: i64, source: i64) -> Result {

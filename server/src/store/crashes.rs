@@ -29,17 +29,18 @@ pub fn add(db: &Db, row: &NewRow) -> Result<(i64, Hit)> {
         testcase_id, testcase_size, testcase_quality, testcase_binary, testcase_extension";
     const VALUES: &str = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10";
     let sql = match row.id {
-        None => format!("INSERT INTO crashes ({COLUMNS}) VALUES ({VALUES}) RETURNING id"),
-        Some(_) => format!("INSERT INTO crashes ({COLUMNS}, id) VALUES ({VALUES}, ?11) RETURNING id"),
+        None => format!("INSERT INTO crashes ({COLUMNS}) VALUES ({VALUES})"),
+        Some(_) => format!("INSERT INTO crashes ({COLUMNS}, id) VALUES ({VALUES}, ?11)"),
     };
     let NewRow { id, created, part, source, client, address, testcase } = *row;
     let (testcase, info) = testcase.unzip();
     let (size, quality) = info.map(|info| (info.size, info.quality)).unzip();
     let (binary, extension) = info.map(|info| (info.binary, &info.extension)).unzip();
-    let id = db.one(
+    let id = db.insert(
         &sql,
         &[&created, &part, &source, &client, &address, &testcase, &size, &quality, &binary, &extension, &id],
     )?;
+    let id = id.ok_or_else(|| Error::internal("the crash was not inserted"))?;
     let testcase_rank = info.map(|info| super::counts::rank(info.quality, info.size));
     Ok((id, Hit { part, source, at: created, crash: Some(id), testcase_rank }))
 }

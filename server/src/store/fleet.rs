@@ -135,9 +135,8 @@ pub fn finds(db: &Db, scope: &Scope) -> Result<Vec<(String, String, i64, i64)>> 
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
     let sql = format!(
-        "SELECT s.product, s.tool, SUM(t.count), MIN(t.first_seen) FROM parts p CROSS JOIN tallies t CROSS JOIN sources s
-        WHERE {conditions} AND p.bug_id IS NOT NULL AND t.part_id = p.id AND s.id = t.source_id
-        GROUP BY p.bug_id, s.product, s.tool"
+        "SELECT s.product, s.tool, SUM(s.count), MIN(s.first_seen) FROM parts p CROSS JOIN tool_tallies s
+        WHERE {conditions} AND p.bug_id IS NOT NULL AND s.part_id = p.id GROUP BY p.bug_id, s.product, s.tool"
     );
     db.all(&sql, &conditions.params())
 }

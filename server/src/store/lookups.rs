@@ -1,7 +1,8 @@
 //! FuzzManager's `query` language as SQL.
 
+use super::crash_list::FEW_MATCHES;
 use super::sql::{Value, id_list};
-use super::{Conditions, Db, crashes, sources};
+use super::{Conditions, Db, sources};
 use crate::error::Result;
 use crashyard_shared::api::account::Scope;
 
@@ -9,6 +10,9 @@ use crashyard_shared::api::account::Scope;
 pub const TESTCASE_NAME: &str =
     "(SELECT 'tests/' || lower(hex(hash)) || COALESCE('.' || NULLIF(c.testcase_extension, ''), '')
                                  FROM testcases WHERE id = c.testcase_id)";
+
+/// Crashes can be walked in these orders.
+const INDEXED: [&str; 2] = ["c.id", "c.created"];
 
 pub enum Query {
     All(Vec<Query>),
@@ -50,6 +54,15 @@ pub enum Place {
 pub type Ordering = Vec<(&'static str, bool)>;
 
 impl Query {
+    /// Whether it tests a column of the crash `c` itself.
+    fn tests_single_crashes(&self) -> bool {
+        match self {
+            Self::All(queries) | Self::Any(queries) => queries.iter().any(Self::tests_single_crashes),
+            Self::Not(query) => query.tests_single_crashes(),
+            Self::Test { column, .. } | Self::Among { column, .. } => column.contains("c."),
+        }
+    }
+
     pub fn to_sql(&self, conditions: &mut Conditions) -> String {
         let mut join = |queries: &[Query], word: &str| {
             let tests: Vec<String> = queries.iter().map(|query| query.to_sql(conditions)).collect();
@@ -94,8 +107,8 @@ pub fn order_by(ordering: &Ordering, tie_breaker: &str) -> String {
     columns.chain([tie_breaker.to_owned()]).collect::<Vec<_>>().join(", ")
 }
 
-/// The number of crashes that pass, and the ids of one page. Columns are of [`crashes::JOINED`],
-/// the bucket `k` and the ticket `i`.
+/// The number of crashes that pass, and the ids of one page. Columns are of the crash `c`, its part
+/// `p`, source `s` and cohort `h`, the bucket `k` and the ticket `i`.
 pub fn find_crashes(
     db: &Db,
     scope: &Scope,
@@ -105,21 +118,32 @@ pub fn find_crashes(
 ) -> Result<(usize, Vec<i64>)> {
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
-    if let Some(query) = query {
+    if let Some(query) = query.filter(|query| !matches!(query, Query::All(tests) if tests.is_empty())) {
         let test = query.to_sql(&mut conditions);
         conditions.and(test);
     }
-    let from = format!(
-        "{} LEFT JOIN buckets k ON k.id = p.bucket_id LEFT JOIN tickets i ON i.bug_id = k.bug_id WHERE {conditions}",
-        crashes::JOINED
-    );
-    let count = match conditions.is_empty() {
-        true => db.one("SELECT COALESCE(SUM(stored), 0) FROM tallies", &[])?,
-        false => db.one(&format!("SELECT COUNT(*) FROM {from}"), &conditions.params())?,
+    // Adding 0 keeps the database from reaching `c` by an index on these columns.
+    let joined = |plus: &str| {
+        format!(
+            "c JOIN parts p ON p.id = c.part_id{plus} JOIN sources s ON s.id = c.source_id{plus}
+             LEFT JOIN cohorts h ON h.id = p.cohort_id LEFT JOIN buckets k ON k.id = p.bucket_id
+             LEFT JOIN tickets i ON i.bug_id = k.bug_id WHERE {conditions}"
+        )
     };
-    let page = format!(
-        "SELECT c.id FROM {from} ORDER BY {} LIMIT {limit} OFFSET {offset}",
-        order_by(ordering, "c.id")
-    );
+    let count = if conditions.is_empty() {
+        "SELECT COALESCE(SUM(stored), 0) FROM sources".into()
+    } else if query.is_some_and(Query::tests_single_crashes) {
+        format!("SELECT COUNT(*) FROM crashes {}", joined(""))
+    } else {
+        format!("SELECT COALESCE(SUM(c.stored), 0) FROM tallies {}", joined(""))
+    };
+    let count: usize = db.one(&count, &conditions.params())?;
+    if count <= offset {
+        return Ok((count, Vec::new()));
+    }
+    let walk =
+        count as i64 > FEW_MATCHES && ordering.first().is_none_or(|(column, _)| INDEXED.contains(column));
+    let (from, order) = (joined(if walk { " + 0" } else { "" }), order_by(ordering, "c.id"));
+    let page = format!("SELECT c.id FROM crashes {from} ORDER BY {order} LIMIT {limit} OFFSET {offset}");
     Ok((count, db.all(&page, &conditions.params())?))
 }

@@ -9,6 +9,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0002_coverage.sql"),
     include_str!("migrations/0003_lifecycle.sql"),
     include_str!("migrations/0004_fleet.sql"),
+    include_str!("migrations/0005_scale.sql"),
 ];
 
 pub fn apply(store: &Store) -> Result {

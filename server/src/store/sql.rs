@@ -37,6 +37,8 @@ pub type Db = dyn Connection;
 pub trait Connection: Send {
     /// Returns how many rows changed.
     fn execute(&self, sql: &str, params: Params) -> Result<u64>;
+    /// For an `INSERT` of one row. Returns its id, unless `ON CONFLICT DO NOTHING` left it out.
+    fn insert(&self, sql: &str, params: Params) -> Result<Option<i64>>;
     /// Calls `visit` with each row. It may run other queries.
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result;
     /// Runs several statements, in the database's own dialect.

@@ -22,8 +22,8 @@ impl Driver for Sqlite {
     fn connect(&self, writes: bool) -> Result<Box<Db>> {
         let connection = open(&self.file)?;
         connection.execute_batch(if writes {
-            "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-             PRAGMA foreign_keys = ON; PRAGMA cache_size = -24000; PRAGMA wal_autocheckpoint = 4000;
+            "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+             PRAGMA foreign_keys = ON; PRAGMA cache_size = -12000; PRAGMA wal_autocheckpoint = 24000;
              PRAGMA journal_size_limit = 67108864;"
         } else {
             "PRAGMA query_only = ON; PRAGMA cache_size = -4000;"
@@ -80,7 +80,7 @@ impl Driver for Sqlite {
     }
 }
 
-fn open(file: &Path) -> Result<rusqlite::Connection> {
+pub(super) fn open(file: &Path) -> Result<rusqlite::Connection> {
     let connection = rusqlite::Connection::open(file)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(128);
@@ -91,7 +91,18 @@ fn open(file: &Path) -> Result<rusqlite::Connection> {
             Ok(both.into_iter().flatten().reduce(pick))
         })?;
     }
+    connection.create_scalar_function("instr", 2, FunctionFlags::SQLITE_DETERMINISTIC, |call| {
+        let [text, wanted] = [0, 1].map(|at| call.get_raw(at).as_bytes_or_null());
+        Ok(text?.zip(wanted?).map(|(text, wanted)| position(text, wanted)))
+    })?;
     Ok(connection)
+}
+
+/// In characters, from 1; 0 if it is not there. SQLite's own `instr` is many times slower.
+fn position(text: &[u8], wanted: &[u8]) -> i64 {
+    let begins_character = |byte: &&u8| **byte & 0xc0 != 0x80;
+    memchr::memmem::find(text, wanted)
+        .map_or(0, |at| text[..at].iter().filter(begins_character).count() as i64 + 1)
 }
 
 struct SqliteConnection(rusqlite::Connection);
@@ -117,6 +128,11 @@ impl SqliteConnection {
 impl Connection for SqliteConnection {
     fn execute(&self, sql: &str, params: Params) -> Result<u64> {
         Ok(self.prepare(sql, params)?.raw_execute()? as u64)
+    }
+
+    /// `RETURNING` would make a temporary table each time.
+    fn insert(&self, sql: &str, params: Params) -> Result<Option<i64>> {
+        Ok((self.execute(sql, params)? > 0).then(|| self.0.last_insert_rowid()))
     }
 
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result {

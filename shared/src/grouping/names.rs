@@ -1,8 +1,30 @@
 //! One spelling for a function, whichever compiler, optimisation level or tool printed it.
 
+use std::borrow::Cow;
+
 /// `name` without template arguments, compiler suffixes and closures, which count as the function that
 /// holds them. Empty for a closure that does not name its holder.
-pub fn canonical(name: &str) -> String {
+pub fn canonical(name: &str) -> Cow<'_, str> {
+    if is_canonical(name) { name.into() } else { respelled(name).into() }
+}
+
+/// Most names are plain paths, and every frame of every crash comes this way.
+fn is_canonical(name: &str) -> bool {
+    let is_plain = |segment: &[u8]| {
+        let is_word = segment.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        is_word && !segment.is_empty() && str::from_utf8(segment).is_ok_and(|word| !is_anonymous(word))
+    };
+    let bytes = name.as_bytes();
+    if !bytes.contains(&b':') {
+        return bytes.split(|&byte| byte == b'.').all(is_plain) && !name.contains("operator.");
+    }
+    // Between the two colons of a separator lies an empty piece.
+    let pieces = bytes.split(|&byte| byte == b':').enumerate();
+    let fits = |(at, piece): (usize, &[u8])| if at % 2 == 0 { is_plain(piece) } else { piece.is_empty() };
+    pieces.into_iter().all(fits) && !name.ends_with(':') && !name.contains("operator:")
+}
+
+fn respelled(name: &str) -> String {
     let name = without_trait(name).replace("(anonymous namespace)::", "");
     let (scope, operator) = name.split_at(operator_start(&name).unwrap_or(name.len()));
     if operator == "operator()" && scope.is_empty() || name.starts_with('<') && name.ends_with('>') {
@@ -125,6 +147,16 @@ mod tests {
             ("<module>", "<module>"),
         ] {
             assert_eq!(canonical(printed), expected, "{printed}");
+        }
+    }
+
+    #[test]
+    fn what_passes_for_canonical_would_not_be_respelled() {
+        let pieces = ["a", "b_1", "0", "func1", "cold", "operator", "::", "::", ":", ".", ".", "$", "<", " "];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let name: String = (0..random.usize(..6)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            assert_eq!(canonical(&name), respelled(&name), "{name}");
         }
     }
 

@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Frame, Report, Stack};
+use crate::report::{Frame, Report, Stack, base_name};
 
 use super::{IgnoreList, names};
 
@@ -38,12 +38,12 @@ impl Place {
     fn of(frame: &Frame) -> Option<Self> {
         let file = frame.file.as_deref().map(base_name).unwrap_or_default();
         let function = match (&frame.function, &frame.module, frame.offset) {
-            (Some(function), ..) => names::canonical(&clipped_to(function, 4096)),
+            (Some(function), ..) => names::canonical(clipped_to(function, 4096)),
             (None, Some(module), Some(offset)) if file.is_empty() => {
-                format!("{}+{offset:#x}", base_name(module))
+                format!("{}+{offset:#x}", base_name(module)).into()
             }
             _ if file.is_empty() => return None,
-            _ => String::new(),
+            _ => "".into(),
         };
         Some(Self {
             function: clipped(&function),
@@ -117,7 +117,7 @@ pub fn correct_top(stack: &mut Vec<Place>, stated: Place) {
 }
 
 pub fn folded(stack: Vec<Place>, depth: usize) -> Vec<Place> {
-    let mut kept: Vec<Place> = Vec::new();
+    let mut kept: Vec<Place> = Vec::with_capacity(depth.min(stack.len()));
     for place in stack {
         if kept.len() < depth && !kept.iter().any(|it| it.function == place.function && it.file == place.file)
         {
@@ -147,14 +147,10 @@ pub fn cycle(stack: Vec<Place>) -> Vec<Place> {
     recurring.into_keys().take(CYCLE_SIZE).map(bare).collect()
 }
 
-fn base_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
 pub fn clipped(text: &str) -> String {
-    clipped_to(text.trim(), TEXT_LENGTH)
+    clipped_to(text.trim(), TEXT_LENGTH).to_owned()
 }
 
-fn clipped_to(text: &str, length: usize) -> String {
-    text[..text.floor_char_boundary(length)].to_owned()
+fn clipped_to(text: &str, length: usize) -> &str {
+    &text[..text.floor_char_boundary(length)]
 }

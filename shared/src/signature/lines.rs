@@ -7,8 +7,9 @@ fn is_break(c: char) -> bool {
     matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
+#[inline]
 pub fn is_blank(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\x1c'..='\x1f')
+    !matches!(c, '!'..='~') && (c.is_whitespace() || matches!(c, '\x1c'..='\x1f'))
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -41,17 +42,26 @@ pub fn line_at(log: &str, position: usize) -> Line<'_> {
 fn line_from(log: &str, start: usize) -> Line<'_> {
     let bytes = log.as_bytes();
     let mut end = start;
-    while end < bytes.len() {
-        // Only these bytes can begin a break, and each begins a character.
-        if matches!(bytes[end], 0..=0x1e | 0xc2 | 0xe2)
-            && let Some(c) = log[end..].chars().next().filter(|&c| is_break(c))
-        {
+    loop {
+        end += printable_length(&bytes[end..]);
+        let Some(c) = log[end..].chars().next() else {
+            return Line { text: &log[start..], start, next: end };
+        };
+        if is_break(c) {
             let width = if bytes[end..].starts_with(b"\r\n") { 2 } else { c.len_utf8() };
             return Line { text: &log[start..end], start, next: end + width };
         }
-        end += 1;
+        end += c.len_utf8();
     }
-    Line { text: &log[start..], start, next: end }
+}
+
+/// How many bytes at the start are ASCII and no control character.
+fn printable_length(bytes: &[u8]) -> usize {
+    let printable = |byte: &u8| matches!(byte, b' '..=b'~');
+    // Without an early exit, the test of a block is vectorised.
+    let whole = |block: &&[u8; 16]| block.iter().fold(true, |all, byte| all & printable(byte));
+    let blocks = bytes.as_chunks().0.iter().take_while(whole).count() * 16;
+    blocks + bytes[blocks..].iter().take_while(|byte| printable(byte)).count()
 }
 
 pub fn lines(log: &str) -> impl Iterator<Item = &str> {

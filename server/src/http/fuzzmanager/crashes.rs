@@ -18,7 +18,6 @@ use crate::services::crash_query::{self, Entry};
 use crate::services::ingest::Stored;
 use crate::services::{App, Caller, crashes};
 use crate::store::bodies::Body;
-use crate::store::testcases;
 
 /// A page ends early once its logs are this long; `next` then leads on from there.
 const MAX_PAGE_BYTES: usize = 16 << 20;
@@ -106,7 +105,7 @@ impl TestcaseFields {
 impl<'a> CrashObject<'a> {
     pub fn of_new(stored: &'a Stored) -> Self {
         let (submission, source) = (&stored.submission, &stored.submission.source);
-        let testcase = submission.testcase.as_ref();
+        let testcase = stored.testcase_name.as_ref().zip(submission.testcase.as_ref());
         Self {
             id: stored.receipt.id,
             created: iso_time(stored.created),
@@ -121,9 +120,7 @@ impl<'a> CrashObject<'a> {
             client: &submission.client,
             tool: &source.tool,
             body: BodyFields::new(&submission.body, true),
-            testcase: testcase
-                .map(|it| TestcaseFields::new(&hex::encode(testcases::hash(&it.content)), &it.info))
-                .unwrap_or_default(),
+            testcase: testcase.map(|(hash, it)| TestcaseFields::new(hash, &it.info)).unwrap_or_default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The fields of a body, whether it is a form, multipart or JSON. Values are bytes.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 use serde_json::Value;
@@ -96,17 +97,20 @@ fn urlencoded(body: &[u8]) -> Fields {
 
 /// To bytes, which the crates that read forms do not offer: a text testcase need not be UTF-8.
 fn unescape(text: &[u8]) -> Vec<u8> {
-    let digit = |at: usize| char::from(*text.get(at)?).to_digit(16);
+    let spaced: Vec<u8> = text.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
+    // A table, since a branch on letter or digit is mostly mispredicted.
+    static DIGITS: LazyLock<[Option<u8>; 256]> =
+        LazyLock::new(|| std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map(|it| it as u8)));
+    let digit = |at: usize| DIGITS[usize::from(*text.get(at)?)];
     let (mut bytes, mut copied) = (Vec::with_capacity(text.len()), 0);
-    let spaced = |byte: &u8| if *byte == b'+' { b' ' } else { *byte };
     for at in memchr::memchr_iter(b'%', text) {
         if let Some((high, low)) = digit(at + 1).zip(digit(at + 2)) {
-            bytes.extend(text[copied..at].iter().map(spaced));
-            bytes.push((high * 16 + low) as u8);
+            bytes.extend_from_slice(&spaced[copied..at]);
+            bytes.push(high * 16 + low);
             copied = at + 3;
         }
     }
-    bytes.extend(text[copied..].iter().map(spaced));
+    bytes.extend_from_slice(&spaced[copied..]);
     bytes
 }
 
@@ -130,4 +134,19 @@ fn multipart(body: &[u8], parameters: &str) -> Result<Fields> {
 fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
     let mut pairs = header.split(';').filter_map(|pair| pair.trim().split_once('='));
     pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches('"'))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn unescaping_agrees_with_the_standard() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let alphabet = &b"xxxxxxxxxxxxxxxx\xff+%%%2bBf0"[random.usize(..20)..];
+            let text: Vec<u8> =
+                (0..random.usize(..70)).filter_map(|_| random.choice(alphabet)).copied().collect();
+            let spaced: Vec<u8> = text.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
+            assert_eq!(super::unescape(&text), percent_encoding::percent_decode(&spaced).collect::<Vec<_>>());
+        }
+    }
 }

@@ -82,7 +82,7 @@ fn testcase(form: &mut Form) -> Result<Option<Testcase>> {
     let Some(mut content) = form.bytes("testcase") else { return Ok(None) };
     if binary {
         // `retain` is slow, and only some clients wrap their lines.
-        if content.iter().min() <= Some(&b' ') {
+        if content.iter().fold(u8::MAX, |least, &byte| least.min(byte)) <= b' ' {
             content.retain(|byte| !byte.is_ascii_whitespace());
         }
         content = STANDARD_PAD_INDIFFERENT

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crashyard_shared::grouping::{self, Decision, Evidence, Grouping, Sets};
+use parking_lot::Mutex;
 
 use super::{identity, ignored};
 use crate::error::Result;
 use crate::services::ingest::READER_VERSION;
 use crate::services::jobs::{Kind, Run};
+use crate::services::priority::{Priority, give_way};
 use crate::services::{App, notifications};
 use crate::store::groups::{self, GroupRow, Member};
 use crate::store::{Db, cohorts};
@@ -59,7 +61,10 @@ impl Proposal {
 }
 
 fn run(app: &App, run: &Run) -> Result {
-    let product = &run.subject;
+    // Each holds all of a product's evidence in memory.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let (product, _turn) = (&run.subject, ONE_AT_A_TIME.lock());
+    give_way(Priority::Bulk);
     ignored::derive_evidence(app, run, product)?;
     let evidence = app.store.read(|db| cohorts::evidence_of_product(db, product, READER_VERSION))?;
     let proposal = Proposal::of(evidence);

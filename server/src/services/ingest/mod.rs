@@ -1,6 +1,7 @@
 //! The way of a crash: checked (`submission`), read and compressed on the request's thread
 //! (`prepare`), queued (`queue`), and written together with all others that wait (`record`).
 
+mod bases;
 mod loaded;
 mod offers;
 mod prepare;
@@ -10,10 +11,11 @@ mod submission;
 
 use crashyard_shared::api::submit::Receipt;
 
+pub use bases::Bases;
 pub use loaded::Loaded;
 pub use offers::offer;
 pub use prepare::{READER_VERSION, Reading};
-pub use queue::{Queue, write_until_closed};
+pub use queue::{Expected, Queue, write_until_closed};
 pub use record::add_cohort;
 pub use submission::{Imported, Submission, Testcase, head_and_tail};
 
@@ -52,17 +54,19 @@ pub struct Stored {
     pub created: i64,
     pub short_signature: String,
     pub address: String,
+    pub testcase_name: Option<String>,
 }
 
 impl From<(Prepared, Receipt)> for Stored {
     fn from((prepared, receipt): (Prepared, Receipt)) -> Self {
-        let Prepared { submission, created, reading, .. } = prepared;
+        let Prepared { submission, created, short_signature, address, testcase, .. } = prepared;
         Self {
             receipt,
             submission,
             created,
-            short_signature: reading.short_signature,
-            address: reading.address,
+            short_signature,
+            address,
+            testcase_name: testcase.map(|staged| staged.name()),
         }
     }
 }

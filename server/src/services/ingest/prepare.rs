@@ -1,5 +1,7 @@
 //! All the work on a crash that needs no write lock: parsing, matching and compressing.
 
+use std::borrow::Cow;
+
 use crashyard_shared::grouping::GROUPING_VERSION;
 use crashyard_shared::report::{self, PARSER_VERSION, Report};
 use crashyard_shared::signature::{Facts, Origin, Subject};
@@ -8,7 +10,7 @@ use super::Submission;
 use crate::error::Result;
 use crate::services::App;
 use crate::services::rules::Rules;
-use crate::store::bodies::{self, Body, Packed};
+use crate::store::bodies::{Body, Packed};
 use crate::store::testcases::{self, Staged};
 
 /// Cohorts that were read by another version are read again.
@@ -18,15 +20,19 @@ const MAX_SHORT_SIGNATURE_CHARS: usize = 255;
 pub(super) struct Prepared {
     pub submission: Submission,
     pub created: i64,
-    pub report: Report,
-    pub reading: Reading,
+    pub cohort_key: [u8; 20],
+    pub short_signature: String,
+    pub address: String,
+    /// Kept only where the cohort may be new: its many small pieces are dear to free on another thread.
+    first_reading: Option<Box<(Report, Reading)>>,
     /// The buckets that match, highest first, under the rules of this stamp.
-    pub matching: (i64, Vec<i64>),
+    matching: (i64, Vec<i64>),
     pub packed: Packed,
     pub testcase: Option<Staged>,
 }
 
 /// What places a crash in its cohort.
+#[derive(Clone)]
 pub struct Reading {
     pub cohort_key: [u8; 20],
     pub facts: Facts,
@@ -42,26 +48,35 @@ impl Prepared {
             let subject = subject_of(&submission, &report);
             (Reading::new(&submission.source.product, &subject, &report), rules.signatures.matching(&subject))
         };
-        let base = app.store.read(|db| bodies::base(db, &reading.cohort_key))?;
+        let base = app.bases.of(&app.store, &reading.cohort_key)?;
+        let testcase = submission.testcase.as_ref().map(|it| testcases::stage(&app.store, &it.content));
         Ok(Self {
             created: submission.created.unwrap_or_else(|| app.now()),
-            reading,
+            cohort_key: reading.cohort_key,
+            short_signature: reading.short_signature.clone(),
+            address: reading.address.clone(),
+            first_reading: base.is_none().then(|| Box::new((report, reading))),
             matching: (rules.stamp, matching),
-            packed: submission.body.pack(base.as_ref())?,
-            testcase: submission
-                .testcase
-                .as_ref()
-                .map(|it| testcases::stage(&app.store, &it.content))
-                .transpose()?,
-            report,
+            packed: submission.body.pack(base.as_deref())?,
+            testcase: testcase.transpose()?,
             submission,
         })
+    }
+
+    /// What a new cohort is made of.
+    pub fn read(&self) -> Cow<'_, (Report, Reading)> {
+        let again = || {
+            let (submission, report) = (&self.submission, report_of(&self.submission.body));
+            let reading = Reading::new(&submission.source.product, &subject_of(submission, &report), &report);
+            Cow::Owned((report, reading))
+        };
+        self.first_reading.as_deref().map_or_else(again, Cow::Borrowed)
     }
 
     pub fn matching_buckets(&self, rules: &Rules) -> Vec<i64> {
         match &self.matching {
             (stamp, buckets) if *stamp == rules.stamp => buckets.clone(),
-            _ => rules.signatures.matching(&subject_of(&self.submission, &self.report)),
+            _ => rules.signatures.matching(&subject_of(&self.submission, &report_of(&self.submission.body))),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
@@ -15,6 +17,10 @@ const MAX_WAITING_CRASHES: usize = 2000;
 const MAX_WAITING_BYTES: usize = 32 << 20;
 /// Keeps one transaction short enough that other writes do not notice.
 const MAX_BATCH_CRASHES: usize = 500;
+/// Requests that wait for a thread to read them: a fraction of a second's work.
+const MAX_EXPECTED_REQUESTS: usize = 1000;
+const MAX_GATHER_TIME: Duration = Duration::from_millis(20);
+const FLOOD_REQUESTS: usize = 8;
 
 #[derive(Default)]
 pub struct Queue {
@@ -27,7 +33,44 @@ struct Waiting {
     requests: VecDeque<Request>,
     crashes: usize,
     bytes: usize,
+    expected: usize,
     closed: bool,
+}
+
+impl Waiting {
+    /// A transaction costs much the same for one crash as for ten, so the writer waits for half of those
+    /// under way. The other half keeps the cores busy while it writes.
+    fn has_gathered(&self) -> bool {
+        self.closed || self.crashes >= self.expected.clamp(1, MAX_BATCH_CRASHES)
+    }
+}
+
+/// A request that may soon be in the queue.
+pub struct Expected(Arc<App>);
+
+impl Expected {
+    pub fn new(app: &Arc<App>) -> Result<Self> {
+        let mut waiting = app.ingest.waiting.lock();
+        if waiting.expected >= MAX_EXPECTED_REQUESTS {
+            return Err(overloaded());
+        }
+        waiting.expected += 1;
+        Ok(Self(app.clone()))
+    }
+}
+
+impl Drop for Expected {
+    fn drop(&mut self) {
+        let mut waiting = self.0.ingest.waiting.lock();
+        waiting.expected -= 1;
+        if waiting.has_gathered() {
+            self.0.ingest.changed.notify_one();
+        }
+    }
+}
+
+fn overloaded() -> Error {
+    Error::Unavailable("More crashes arrive than the server can store; try again".into())
 }
 
 struct Request {
@@ -41,11 +84,14 @@ impl Queue {
     pub fn refuse_if_full(&self) -> Result {
         let waiting = self.waiting.lock();
         if waiting.crashes >= MAX_WAITING_CRASHES || waiting.bytes >= MAX_WAITING_BYTES {
-            return Err(Error::Unavailable(
-                "More crashes arrive than the server can store; try again".into(),
-            ));
+            return Err(overloaded());
         }
         Ok(())
+    }
+
+    pub fn is_flooded(&self) -> bool {
+        let waiting = self.waiting.lock();
+        waiting.expected + waiting.requests.len() >= FLOOD_REQUESTS
     }
 
     pub fn waiting_crashes(&self) -> usize {
@@ -66,7 +112,9 @@ impl Queue {
         waiting.crashes += crashes.len();
         waiting.bytes += bytes;
         waiting.requests.push_back(Request { crashes, bytes, reply });
-        self.changed.notify_one();
+        if waiting.requests.len() == 1 || waiting.has_gathered() {
+            self.changed.notify_one();
+        }
         Ok(async move { answer.await.map_err(|_| stopping())? })
     }
 
@@ -80,6 +128,7 @@ impl Queue {
     fn next_batch(&self) -> Vec<Request> {
         let mut waiting = self.waiting.lock();
         self.changed.wait_while(&mut waiting, |waiting| waiting.requests.is_empty() && !waiting.closed);
+        self.changed.wait_while_for(&mut waiting, |waiting| !waiting.has_gathered(), MAX_GATHER_TIME);
         let (mut batch, before) = (Vec::new(), waiting.crashes);
         while before - waiting.crashes < MAX_BATCH_CRASHES
             && let Some(request) = waiting.requests.pop_front()

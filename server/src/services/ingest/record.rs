@@ -3,13 +3,12 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
-use super::prepare::Reading;
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::submit::Receipt;
 use crashyard_shared::grouping::Evidence;
 use crashyard_shared::report::Report;
 
-use super::prepare::{Prepared, READER_VERSION};
+use super::prepare::{Prepared, READER_VERSION, Reading};
 use crate::error::Result;
 use crate::services::App;
 use crate::services::hooks::{self, Arrival};
@@ -77,7 +76,7 @@ impl<'a, 'c> Batch<'a, 'c> {
             part: part.id,
             source,
             client: &submission.client,
-            address: &crash.reading.address,
+            address: &crash.address,
             testcase,
         };
         let (id, hit) = crashes::add(db, &row)?;
@@ -114,15 +113,16 @@ impl<'a, 'c> Batch<'a, 'c> {
     /// Returns the crash's part, and its cohort's group.
     fn place(&mut self, crash: &'c Prepared) -> Result<(Part, Option<i64>)> {
         let (db, product) = (self.db, &crash.submission.source.product);
-        let (cohort, parts) = match self.cohorts.entry(&crash.reading.cohort_key) {
+        let (cohort, parts) = match self.cohorts.entry(&crash.cohort_key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
                 let found = cohorts::by_key(db, unknown.key())?;
                 self.grown_products.extend(found.is_none().then_some(product.as_str()));
-                let cohort = found.map_or_else(
-                    || add_cohort(db, self.rules, product, &crash.report, &crash.reading, crash.created),
-                    Ok,
-                )?;
+                let add = || {
+                    let (report, reading) = &*crash.read();
+                    add_cohort(db, self.rules, product, report, reading, crash.created)
+                };
+                let cohort = found.map_or_else(add, Ok)?;
                 let parts = parts::of_cohort(db, cohort.id)?;
                 unknown.insert((cohort, parts))
             }

@@ -17,8 +17,7 @@ pub fn bugs(db: &Db, scope: &Scope) -> Result<Vec<BugFacts>> {
     sources::restrict(&mut conditions, scope);
     let sql = format!(
         "SELECT b.state, b.severity, b.first_seen, f.at FROM bugs b LEFT JOIN fixes f ON f.bug_id = b.id
-        WHERE b.count > 0 AND EXISTS (SELECT 1 FROM parts p CROSS JOIN tallies t WHERE p.bug_id = b.id AND t.part_id = p.id
-            AND t.source_id + 0 IN (SELECT s.id FROM sources s WHERE {conditions}))"
+        WHERE b.id IN (SELECT p.bug_id FROM tool_tallies s CROSS JOIN parts p WHERE {conditions} AND p.id = s.part_id)"
     );
     db.all(&sql, &conditions.params())
 }

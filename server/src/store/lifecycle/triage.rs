@@ -23,7 +23,7 @@ pub fn change_labels(db: &Db, bug: i64, add: &[String], remove: &[String]) -> Re
 
 pub fn labels_in_use(db: &Db, scope: &Scope) -> Result<Vec<String>> {
     let mut conditions = Conditions::default();
-    let bugs = bug_list::visible_bugs(&mut conditions, scope);
+    let bugs = bug_list::visible_bugs(&mut conditions, scope, None);
     let sql = format!(
         "SELECT DISTINCT l.label FROM bug_labels l JOIN {bugs} ON b.id = l.bug_id
          WHERE b.merged_into IS NULL ORDER BY 1 LIMIT 500"
@@ -38,7 +38,7 @@ pub fn assignable_users(db: &Db) -> Result<Vec<String>> {
 /// Those of `ids` that exist and that `scope` allows.
 pub fn visible(db: &Db, scope: &Scope, ids: &[i64]) -> Result<Vec<i64>> {
     let mut conditions = Conditions::default();
-    let bugs = bug_list::visible_bugs(&mut conditions, scope);
+    let bugs = bug_list::visible_bugs(&mut conditions, scope, Some(ids));
     conditions.among_ids("b.id", ids);
     db.all(&format!("SELECT b.id FROM {bugs} WHERE {conditions}"), &conditions.params())
 }

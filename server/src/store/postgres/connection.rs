@@ -56,6 +56,10 @@ impl Connection for PostgresConnection {
         self.send(sql, params, |client, statement, bound| client.execute(statement, bound))
     }
 
+    fn insert(&self, sql: &str, params: Params) -> Result<Option<i64>> {
+        (self as &crate::store::Db).optional(&format!("{sql} RETURNING id"), params)
+    }
+
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result {
         for row in self.send(sql, params, |client, statement, bound| client.query(statement, bound))? {
             let values: Result<Vec<Value>, _> = (0..row.len()).map(|column| row.try_get(column)).collect();

@@ -17,7 +17,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"(\* )?frame #[0-9]",
         r"WARNING: ThreadSanitizer",
         r"(\+ Exception Group )?Traceback \(most recent",
-        r"Thread [0-9]+ (\x22[^\x22]*\x22 )?received signal",
+        r"Thread [0-9]+ (\x22[^\x22\r\n]*\x22 )?received signal",
         r"\* thread #[0-9]",
         r"WARNING: DATA RACE",
         r"# (A fatal error has|Fatal error in)",
@@ -27,7 +27,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"== Java Exception",
         r"terminate called",
         r"Program (received|terminated)",
-        r"(\t|    )at [^ ]",
+        r"(\t|    )at [^ \r\n]",
         r"Operating system: ",
         r"OS\|",
         r"\{\x22app_name\x22",
@@ -42,7 +42,6 @@ const MAX_PREFIX_BYTES: usize = 200;
 const MAX_MODELS: usize = 4;
 
 /// Trimmed and free of prefixes. A run of blank lines is kept as one.
-#[derive(Default)]
 pub struct Lines<'a> {
     texts: Vec<&'a str>,
     indents: Vec<u8>,
@@ -51,7 +50,8 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub fn split(text: &'a str) -> Self {
         let prefix = find_prefix(text);
-        let mut lines = Self::default();
+        let room = (text.len() / 32).min(4096);
+        let mut lines = Self { texts: Vec::with_capacity(room), indents: Vec::with_capacity(room) };
         for line in raw_lines(text) {
             let line = prefix.and_then(|prefix| strip_like(line, prefix)).unwrap_or(line);
             let text = trim(line);
@@ -117,11 +117,11 @@ fn raw_lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// Prefixes are too many to list, so one is learnt from a line whose real start is known.
 fn find_prefix(text: &str) -> Option<&str> {
-    let before_landmark = |line| {
-        let start = LANDMARK.find(line)?.start();
-        Some(str::trim_end(&line[..start]))
-    };
-    for model in raw_lines(text).filter_map(before_landmark).take(MAX_MODELS) {
+    let mut rest = text;
+    for _ in 0..MAX_MODELS {
+        let (before, after) = rest.split_at(LANDMARK.find(rest)?.start());
+        let model = before.rsplit(['\n', '\r']).next()?.trim_end();
+        rest = &after[memchr::memchr2(b'\n', b'\r', after.as_bytes()).unwrap_or(after.len())..];
         if model.is_empty() {
             return None;
         }

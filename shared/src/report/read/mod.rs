@@ -3,6 +3,7 @@
 mod choice;
 mod formats;
 mod lines;
+mod markers;
 mod message;
 mod runtime;
 mod scan;
@@ -12,6 +13,7 @@ mod text;
 mod title;
 
 pub use message::normalize_message;
+pub(crate) use scan::base_name;
 pub use symbol::function_name;
 pub use text::readable_text;
 

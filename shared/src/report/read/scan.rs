@@ -4,13 +4,19 @@ use super::MAX_TEXT_BYTES;
 use crate::report::Frame;
 
 pub fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
-    // `contains` is vectorised and `find` is not; most lines lack the marker.
-    text.contains(marker).then(|| text.split_once(marker))?.map(|(_, rest)| rest)
+    Some(&text[find(text, marker)? + marker.len()..])
+}
+
+/// `str::find` takes longer to set up than a line takes to search. `contains` does not.
+fn find(text: &str, marker: &str) -> Option<usize> {
+    let Some(&first) = marker.as_bytes().first() else { return Some(0) };
+    let mut starts = memchr::memchr_iter(first, text.as_bytes());
+    text.contains(marker).then(|| starts.find(|&at| text[at..].starts_with(marker)))?
 }
 
 /// All of `text` if the marker is missing.
 pub fn before<'a>(text: &'a str, marker: &str) -> &'a str {
-    text.split_once(marker).map_or(text, |(start, _)| start)
+    find(text, marker).map_or(text, |at| &text[..at])
 }
 
 pub fn first_word(text: &str) -> &str {
@@ -64,7 +70,7 @@ pub fn non_empty(text: &str) -> Option<String> {
 }
 
 pub fn base_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    memchr::memrchr2(b'/', b'\\', path.as_bytes()).map_or(path, |at| &path[at + 1..])
 }
 
 /// Splits `file:line:column`; the numbers are optional.

@@ -38,6 +38,9 @@ pub fn short_signature(view: &View, stderr: &str, crashdata: &str) -> Option<Str
 
 /// Spells out control characters and symbols, and cuts to the length that FuzzManager stores.
 pub fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text[..text.len().min(MAX_CHARS)].to_owned();
+    }
     let head: String = text.chars().take(MAX_CHARS).collect();
     let spell = |found: &Captures| found[0].escape_unicode().to_string();
     regex!(r"[\p{Cc}\p{So}]").replace_all(&head, spell).chars().take(MAX_CHARS).collect()

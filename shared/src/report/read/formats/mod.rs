@@ -27,9 +27,8 @@ mod valgrind;
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
 use super::lines::{self, Lines};
+use super::markers::Markers;
 use super::{runtime, scan};
 use crate::report::{Frame, Report, Stack, StackRole};
 
@@ -100,33 +99,18 @@ impl Weight {
     }
 }
 
-/// All markers, and for each the index of its format.
-static MARKERS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-    let of_format =
-        |(index, format): (usize, &&dyn Format)| format.markers().iter().map(move |text| (*text, index));
-    let (markers, owners): (Vec<_>, _) = FORMATS.iter().enumerate().flat_map(of_format).unzip();
-    let matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(markers);
-    (matcher.expect("the markers are few"), owners)
-});
+static MARKERS: LazyLock<Markers> = LazyLock::new(|| Markers::of(FORMATS.iter().map(|it| it.markers())));
 
 /// What each format finds in one log.
 pub fn read(text: &str) -> Vec<Finding> {
     let text = lines::unwrap(text);
-    let (matcher, owners) = &*MARKERS;
-    let mut marked = [false; FORMATS.len()];
-    for marker in matcher.find_overlapping_iter(&*text) {
-        marked[owners[marker.pattern().as_usize()]] = true;
-    }
-    if !marked.contains(&true) {
+    let marked = MARKERS.owners_in(&text);
+    if marked == 0 {
         return Vec::new();
     }
     let lines = Lines::split(&text);
-    FORMATS
-        .iter()
-        .zip(marked)
-        .filter(|(_, marked)| *marked)
-        .filter_map(|(format, _)| format.read(&lines))
-        .collect()
+    let formats = FORMATS.iter().enumerate().filter(|(index, _)| marked >> index & 1 == 1);
+    formats.filter_map(|(_, format)| format.read(&lines)).collect()
 }
 
 fn crash(format: &str, kind: &str) -> Report {
