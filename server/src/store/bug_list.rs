@@ -98,8 +98,8 @@ fn add_filters(conditions: &mut Conditions, search: &Search) {
         .map(|text| cohorts::has_words(conditions, text, filter.search.as_deref()));
     if let Some((in_frames, in_title)) = in_frames.zip(in_title) {
         conditions.and(format!(
-            "(b.id IN (SELECT p.bug_id FROM cohorts h CROSS JOIN parts p
-                       WHERE {in_frames} AND p.cohort_id = h.id AND {from_source}) OR {in_title})"
+            "(b.id IN (SELECT p.bug_id FROM parts p CROSS JOIN cohorts h
+                       WHERE {from_source} AND h.id = p.cohort_id AND {in_frames}) OR {in_title})"
         ));
     }
 }

@@ -11,6 +11,8 @@ pub const TESTCASE_NAME: &str =
     "(SELECT 'tests/' || lower(hex(hash)) || COALESCE('.' || NULLIF(c.testcase_extension, ''), '')
                                  FROM testcases WHERE id = c.testcase_id)";
 
+const OF_PARTS: &str = "LEFT JOIN cohorts h ON h.id = p.cohort_id LEFT JOIN buckets k ON k.id = p.bucket_id
+                        LEFT JOIN tickets i ON i.bug_id = k.bug_id";
 /// Crashes can be walked in these orders.
 const INDEXED: [&str; 2] = ["c.id", "c.created"];
 
@@ -54,12 +56,12 @@ pub enum Place {
 pub type Ordering = Vec<(&'static str, bool)>;
 
 impl Query {
-    /// Whether it tests a column of the crash `c` itself.
-    fn tests_single_crashes(&self) -> bool {
+    /// Whether it tests a column of the table with this letter.
+    fn tests(&self, table: char) -> bool {
         match self {
-            Self::All(queries) | Self::Any(queries) => queries.iter().any(Self::tests_single_crashes),
-            Self::Not(query) => query.tests_single_crashes(),
-            Self::Test { column, .. } | Self::Among { column, .. } => column.contains("c."),
+            Self::All(queries) | Self::Any(queries) => queries.iter().any(|query| query.tests(table)),
+            Self::Not(query) => query.tests(table),
+            Self::Test { column, .. } | Self::Among { column, .. } => column.contains(&format!("{table}.")),
         }
     }
 
@@ -118,32 +120,36 @@ pub fn find_crashes(
 ) -> Result<(usize, Vec<i64>)> {
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
-    if let Some(query) = query.filter(|query| !matches!(query, Query::All(tests) if tests.is_empty())) {
+    if let Some(query) = query {
         let test = query.to_sql(&mut conditions);
         conditions.and(test);
     }
+    let tests_any = |tables: &str| query.is_some_and(|query| tables.chars().any(|table| query.tests(table)));
     // Adding 0 keeps the database from reaching `c` by an index on these columns.
-    let joined = |plus: &str| {
+    let crashes = |plus: &str| {
         format!(
-            "c JOIN parts p ON p.id = c.part_id{plus} JOIN sources s ON s.id = c.source_id{plus}
-             LEFT JOIN cohorts h ON h.id = p.cohort_id LEFT JOIN buckets k ON k.id = p.bucket_id
-             LEFT JOIN tickets i ON i.bug_id = k.bug_id WHERE {conditions}"
+            "crashes c JOIN parts p ON p.id = c.part_id{plus} JOIN sources s ON s.id = c.source_id{plus} {OF_PARTS}"
         )
     };
-    let count = if conditions.is_empty() {
-        "SELECT COALESCE(SUM(stored), 0) FROM sources".into()
-    } else if query.is_some_and(Query::tests_single_crashes) {
-        format!("SELECT COUNT(*) FROM crashes {}", joined(""))
+    let counted = if tests_any("c") {
+        format!("COUNT(*) FROM {} WHERE", crashes(""))
+    } else if tests_any("phki") {
+        format!(
+            "SUM(t.stored) FROM parts p {OF_PARTS} CROSS JOIN tallies t CROSS JOIN sources s
+             WHERE t.part_id = p.id AND s.id = t.source_id AND"
+        )
     } else {
-        format!("SELECT COALESCE(SUM(c.stored), 0) FROM tallies {}", joined(""))
+        "SUM(s.stored) FROM sources s WHERE".into()
     };
-    let count: usize = db.one(&count, &conditions.params())?;
+    let count: Option<usize> = db.one(&format!("SELECT {counted} {conditions}"), &conditions.params())?;
+    let count = count.unwrap_or(0);
     if count <= offset {
         return Ok((count, Vec::new()));
     }
     let walk =
         count as i64 > FEW_MATCHES && ordering.first().is_none_or(|(column, _)| INDEXED.contains(column));
-    let (from, order) = (joined(if walk { " + 0" } else { "" }), order_by(ordering, "c.id"));
-    let page = format!("SELECT c.id FROM crashes {from} ORDER BY {order} LIMIT {limit} OFFSET {offset}");
+    let (from, order) = (crashes(if walk { " + 0" } else { "" }), order_by(ordering, "c.id"));
+    let page =
+        format!("SELECT c.id FROM {from} WHERE {conditions} ORDER BY {order} LIMIT {limit} OFFSET {offset}");
     Ok((count, db.all(&page, &conditions.params())?))
 }
