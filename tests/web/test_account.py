@@ -56,6 +56,19 @@ def test_a_login_returns_to_the_page_that_was_asked_for(server, new_page):
     assert page.request.get("/api/v1/crashes").status == 401
 
 
+def test_the_home_page_asks_for_its_bugs_before_the_app_has_come(server, page):
+    server.submit(asan_log("parse_header", "main"))
+    held, asked = [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.route("**/app_bg.wasm", lambda route: held.append(route))
+    with page.expect_response("**/api/v1/bugs"):
+        page.goto("/", wait_until="commit")
+    server.submit(asan_log("free_node", "main"))
+    held[0].continue_()
+    expect(titles(page)).to_have_count(2)
+    assert asked.count(f"{server.url}/api/v1/session") == 1
+
+
 def test_a_token_is_shown_once_and_can_be_revoked(server, page):
     page.goto("/settings/tokens/")
     press(page, "New token")

@@ -7,12 +7,20 @@ use crashyard_shared::api::account::CSRF_HEADER;
 use crashyard_shared::api::{Encoded, Endpoint, ErrorBody, Method, Permission, encode, url_of};
 use leptos::prelude::window;
 use serde::de::DeserializeOwned;
+use wasm_bindgen::prelude::wasm_bindgen;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{AbortSignal, Blob, Headers, RequestInit, Response};
 
 use crate::app::session;
 use crate::kit::Busy;
+
+#[wasm_bindgen]
+extern "C" {
+    /// The GET that `early.js` has already sent to this address.
+    #[wasm_bindgen(js_name = takeEarlyReply)]
+    fn take_early_reply(url: &str) -> Option<js_sys::Promise>;
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ApiError {
@@ -107,8 +115,9 @@ impl Call {
         init.set_method(self.method.as_str());
         init.set_headers(&headers);
         init.set_signal(abort);
-        let response: Response =
-            JsFuture::from(window().fetch_with_str_and_init(&self.url, &init)).await?.unchecked_into();
+        let early = (self.method == Method::Get).then(|| take_early_reply(&self.url)).flatten();
+        let reply = early.unwrap_or_else(|| window().fetch_with_str_and_init(&self.url, &init));
+        let response: Response = JsFuture::from(reply).await?.unchecked_into();
         let text = JsFuture::from(response.text()?).await?;
         Ok((response.status(), text.as_string().unwrap_or_default()))
     }
