@@ -94,7 +94,9 @@ def compare(server, sent):
         assert (bug["first_seen"], bug["last_seen"]) == (own[0]["created"], own[-1]["created"])
     of_tool = [it for it in crashes if it["tool"] == "a"]
     query = json.dumps({"op": "AND", "tool__name": "a"})
-    assert server.request("GET", "/crashmanager/rest/crashes/", params={"query": query}).json()["count"] == len(of_tool)
+    assert server.request("GET", "/crashmanager/rest/crashes/", params={"query": query}).json()[
+        "count"
+    ] == len(of_tool)
     for sort in ("newest", "smallest"):
         assert server.get("/crashes", tool="a", sort=sort)["total"] == len(of_tool)
         for middle in crashes[len(crashes) // 2 :][:1]:

@@ -90,7 +90,9 @@ def test_pruning_gives_the_space_back(server):
     def used():
         return sum(path.stat().st_size for path in server.data.rglob("*"))
 
-    server.submit_all([crash(asan_log("parse"), testcase=os.urandom(size)) for size in [4000, 16_000, 20_000] * 400])
+    server.submit_all(
+        [crash(asan_log("parse"), testcase=os.urandom(size)) for size in [4000, 16_000, 20_000] * 400]
+    )
     before = used()
     server.command("prune", "--keep-newest", 1)
     assert used() < before / 10

@@ -14,6 +14,8 @@ from support.server import Server
 from support.tools import eventually, require
 
 CONNECTIONS = 64
+# More connections make larger transactions, which fill a server sooner.
+FILLING_CONNECTIONS = 600
 
 
 def show(what: str, figure: str) -> None:
@@ -75,6 +77,7 @@ class Bench:
             server.token,
             duration=86_400,
             crashes=max(0, crashes - server.get("/crashes", limit=1)["total"]),
+            connections=FILLING_CONNECTIONS,
         )
         eventually(lambda: server.get("/jobs") == [], 600)
 

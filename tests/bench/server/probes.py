@@ -10,6 +10,17 @@ from support.server import ADMIN, PASSWORD, Client, Server
 from support.tools import require
 
 SAMPLES = 40
+# A timer set in an animation frame fires once that frame is painted.
+WATCH_FOR_ROWS = """
+window.painted = new Promise((resolve) => {
+  const observer = new MutationObserver(() => {
+    if (!document.querySelector(".row-link")) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  });
+  observer.observe(document, { childList: true, subtree: true });
+});
+"""
 
 
 def largest_bug(server: Server, kind: str) -> Any:
@@ -34,7 +45,9 @@ def api_paths(server: Server) -> list[str]:
 
 def stock_paths(server: Server) -> list[str]:
     tests = [{}, {"bucket": largest_bug(server, "bucket")["buckets"][0]}, {"tool__name": "fuzzer2"}]
-    return [f"/crashmanager/rest/crashes/?include_raw=0&query={json.dumps({'op': 'AND'} | it)}" for it in tests]
+    return [
+        f"/crashmanager/rest/crashes/?include_raw=0&query={json.dumps({'op': 'AND'} | it)}" for it in tests
+    ]
 
 
 def p95(client: Client, path: str) -> float:
@@ -47,8 +60,12 @@ def queries(server: Server, when: str) -> None:
     restricted = Client(server.url, token)
     paths = [f"/api/v1{path}" for path in api_paths(server)] + stock_paths(server)
     times = {path: p95(server, path) for path in paths}
-    times |= {f"{path}, restricted token": p95(restricted, path) for path in ("/api/v1/bugs", "/api/v1/crashes")}
-    show(f"p95 of {len(times)} API calls {when}: median", f"{statistics.median(times.values()) * 1000:.0f} ms")
+    times |= {
+        f"{path}, restricted token": p95(restricted, path) for path in ("/api/v1/bugs", "/api/v1/crashes")
+    }
+    show(
+        f"p95 of {len(times)} API calls {when}: median", f"{statistics.median(times.values()) * 1000:.0f} ms"
+    )
     for rank, (path, time) in enumerate(sorted(times.items(), key=lambda item: -item[1])):
         if rank < 3 or time > 0.05:
             show(f"  {path}", f"{time * 1000:.0f} ms")
@@ -80,13 +97,9 @@ def first_paint(server: Server) -> float:
         for _ in range(5):
             page = browser.new_context(base_url=server.url).new_page()
             page.request.post("/api/v1/session", data={"username": ADMIN, "password": PASSWORD})
-            page.goto("/", wait_until="commit")
-            times.append(
-                page.wait_for_function(
-                    "() => document.querySelector('.row-link') && performance.now()"
-                ).json_value()
-                / 1000
-            )
+            page.add_init_script(WATCH_FOR_ROWS)
+            page.goto("/")
+            times.append(page.evaluate("window.painted") / 1000)
             page.context.close()
         return float(statistics.median(times))
 

@@ -104,7 +104,10 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--crashes", type=int, nargs="+", default=[1_000_000], help="sizes to measure at")
     parser.add_argument("--seconds", type=int, default=10, help="how long each rate is measured")
     parser.add_argument(
-        "--compare", nargs=2, metavar=("PORT", "TOKEN"), help="an empty server on 127.0.0.1, such as a FuzzManager"
+        "--compare",
+        nargs=2,
+        metavar=("PORT", "TOKEN"),
+        help="an empty server on 127.0.0.1, such as a FuzzManager",
     )
     parser.add_argument("--postgres", action="store_true", help="also one and two nodes on PostgreSQL")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder to leave the data in")
