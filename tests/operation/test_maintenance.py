@@ -137,6 +137,8 @@ def test_the_data_of_every_released_format_opens_whole(server, new_server, archi
         "parse", "main", pid=3
     )
     assert old.request("GET", "/api/v1/crashes/4/testcase").content == bytes(range(256)) * 300
+    if archive.name != "format-4.tar.gz":
+        assert old.request("GET", "/api/v1/crashes/6/testcase").content == bytes(range(256)) * 8
     assert old.get("/collections/1")["collection"]["totals"]["lines"] == {"covered": 1, "total": 2}
     assert old.get("/crashes", since=1)["total"] == 5
     assert old.submit(asan_log("parse", "main"))["bucket"] == 1

@@ -1,9 +1,10 @@
 import re
+from string import ascii_lowercase
 
 from Collector.Collector import Collector
 from playwright.sync_api import expect
 from support.pages import follow, press, titles
-from support.server import ADMIN, PASSWORD, Client
+from support.server import ADMIN, PASSWORD, Client, crash
 from support.stock import crash_info
 from support.tools import asan_log, eventually
 
@@ -67,6 +68,14 @@ def test_the_home_page_asks_for_its_bugs_before_the_app_has_come(server, page):
     held[0].continue_()
     expect(titles(page)).to_have_count(2)
     assert asked.count(f"{server.url}/api/v1/session") == 1
+
+
+def test_the_home_page_is_whole_once_the_browser_says_that_it_has_loaded(server, page):
+    server.submit_all([crash(asan_log(f"parse_{letter}", f"read_{letter}")) for letter in ascii_lowercase])
+    server.settle()
+    page.goto("/")
+    assert titles(page).all_inner_texts() == [bug["title"] for bug in server.get("/bugs")["bugs"]]
+    assert titles(page).count() == len(ascii_lowercase)
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(server, page):

@@ -10,6 +10,8 @@ from support.server import ADMIN, PASSWORD, Client, Server
 from support.tools import require
 
 SAMPLES = 40
+# A new browser window keeps both cores busy for a while.
+BROWSER_SETTLES_MS = 2000
 # A timer set in an animation frame fires once that frame is painted.
 WATCH_FOR_ROWS = """
 window.painted = new Promise((resolve) => {
@@ -98,6 +100,7 @@ def first_paint(server: Server) -> float:
             page = browser.new_context(base_url=server.url).new_page()
             page.request.post("/api/v1/session", data={"username": ADMIN, "password": PASSWORD})
             page.add_init_script(WATCH_FOR_ROWS)
+            page.wait_for_timeout(BROWSER_SETTLES_MS)
             page.goto("/")
             times.append(page.evaluate("window.painted") / 1000)
             page.context.close()
@@ -106,7 +109,9 @@ def first_paint(server: Server) -> float:
 
 def disk(server: Server) -> None:
     total = server.get("/crashes", limit=1)["total"]
+    server.stop()
     used = sum(path.stat().st_size for path in server.data.rglob("*") if path.is_file()) / total
+    server.start()
     log = statistics.mean(
         len(server.request("GET", f"/api/v1/crashes/{id}/log?stream=stderr").content)
         for id in range(1, total, total // 300)

@@ -10,7 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import probes
-from driver import CONNECTIONS, Bench, acknowledged_per_second, seconds, show
+from driver import CONNECTIONS, FILLING_CONNECTIONS, Bench, acknowledged_per_second, seconds, show
 from support.backends import Postgres
 from support.server import Client, Server
 
@@ -58,15 +58,17 @@ def compare(bench: Bench, port: int, token: str, signatures: list[str], ours: tu
 
 
 def when_full(bench: Bench, server: Server) -> None:
+    show(f"peak memory, filled through {FILLING_CONNECTIONS} connections", f"{server.peak_megabytes()} MB")
+    server.stop()
+    show("start to ready", f"{seconds(server.start):.2f} s")
     probes.queries(server, "at rest")
     with bench.start_load(server.port, server.token, duration=3600) as load:
         try:
             probes.queries(server, "during ingest")
         finally:
             load.kill()
-    show("peak memory", f"{server.peak_megabytes()} MB")
-    server.stop()
-    show("start to ready", f"{seconds(server.start):.2f} s")
+    show("peak memory since that start", f"{server.peak_megabytes()} MB")
+    server.settle()
     probes.bucket_work(server)
     show("first paint of the home page, cold cache", f"{probes.first_paint(server):.2f} s")
     probes.disk(server)

@@ -27,7 +27,7 @@ pub fn bug_table(bugs: &[BugRow], selection: Selection) -> AnyView {
     ];
     let selectable = can(Permission::Triage);
     let several_products = bugs.iter().any(|bug| bug.products != bugs[0].products);
-    let rows = each(bugs, |bug| {
+    let rows = rows_top_first(bugs, move |bug| {
         let state =
             view! { <div class="inline">{state_badge(bug.state)}{each(&bug.ticket, ticket_link)}</div> };
         view! {
@@ -42,6 +42,7 @@ pub fn bug_table(bugs: &[BugRow], selection: Selection) -> AnyView {
                 {testcase_cell(bug)}
             </tr>
         }
+        .into_any()
     });
     table_with_lead(
         when(selectable, || view! { <th class="pick">{selection.checkbox(None)}</th> }),

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::store::Store;
 use crate::store::bodies::{self, Base};
 
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 8 << 20;
 const USUAL_BASE_BYTES: u64 = 8 << 10;
 
 type CohortKey = [u8; 20];
