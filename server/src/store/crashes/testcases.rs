@@ -10,9 +10,10 @@ use crate::store::db::sql::Param;
 
 /// A larger one goes to the blob store.
 const MAX_INLINE_BYTES: usize = 64 << 10;
-/// A row that does not fit the rest of a page leaves that rest empty, which for testcases of these
-/// sizes would waste up to half of the space. They are stored in pieces.
-const PIECED_BYTES: Range<usize> = PIECE_BYTES + 1..16 << 10;
+/// A row that does not fit the rest of an SQLite page leaves that rest empty. Whole, testcases of these sizes
+/// take 1.25 to 2 times their bytes, and in pieces 1.15 times. Smaller and larger ones do better whole.
+/// Format 5 cut them up to 16 KiB, so reading goes by what is there, not by the size.
+const PIECED_BYTES: Range<usize> = 640..4 << 10;
 const PIECE_BYTES: usize = 448;
 const PLACES_PER_TESTCASE: i64 = 64;
 const HASH_BYTES: usize = 20;
