@@ -5,14 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use lettre::transport::smtp::client::{CertificateStore, TlsParameters};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{
-    ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme,
-    WantsVerifier,
-};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig, WantsVerifier};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 #[expect(deprecated, reason = "its successor takes minutes to build")]
@@ -51,27 +47,22 @@ pub fn for_http_trusting(authorities: &[CertificateDer]) -> TlsConfig {
     TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(provider())).root_certs(roots).build()
 }
 
-/// Trusts the authorities in a PEM file, else the system's.
-pub fn verifying_client(authorities: Option<&Path>) -> anyhow::Result<ClientConfig> {
-    let system = || Ok(rustls_native_certs::load_native_certs().certs);
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities.map_or_else(system, certificates)?);
+/// Trusts the authorities in a PEM file, else the same as [`for_http`].
+pub fn for_s3(authorities: Option<&Path>) -> anyhow::Result<ClientConfig> {
+    let roots = authorities.map_or_else(|| Ok(usual_roots()), |file| certificates(file).map(roots))?;
     Ok(client()?.with_root_certificates(roots).with_no_client_auth())
 }
 
-/// Trusts the authorities in a PEM file, else the same as [`for_http`].
-pub fn for_s3(authorities: Option<&Path>) -> anyhow::Result<ClientConfig> {
-    if authorities.is_some() || !rustls_native_certs::load_native_certs().certs.is_empty() {
-        return verifying_client(authorities);
-    }
-    let mozillas = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
-    Ok(client()?.with_root_certificates(mozillas).with_no_client_auth())
+/// The same as [`for_http`] trusts.
+pub fn usual_roots() -> RootCertStore {
+    let systems = roots(rustls_native_certs::load_native_certs().certs);
+    if systems.is_empty() { RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() } } else { systems }
 }
 
-/// Encrypts without asking who is there, which is what PostgreSQL's `prefer` and `require` mean.
-pub fn trusting_client() -> anyhow::Result<ClientConfig> {
-    let anyone = Arc::new(AnyServer(provider()));
-    Ok(client()?.dangerous().with_custom_certificate_verifier(anyone).with_no_client_auth())
+pub fn roots(authorities: Vec<CertificateDer>) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authorities);
+    roots
 }
 
 fn client() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
@@ -83,52 +74,4 @@ pub fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>>
     let all = read.with_context(|| format!("cannot read certificates from {}", file.display()))?;
     ensure!(!all.is_empty(), "{} holds no certificate in PEM", file.display());
     Ok(all)
-}
-
-#[derive(Debug)]
-struct AnyServer(CryptoProvider);
-
-impl ServerCertVerifier for AnyServer {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(
-            message,
-            certificate,
-            signed,
-            &self.0.signature_verification_algorithms,
-        )
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(
-            message,
-            certificate,
-            signed,
-            &self.0.signature_verification_algorithms,
-        )
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.signature_verification_algorithms.supported_schemes()
-    }
 }

@@ -47,6 +47,7 @@ impl Store {
             driver,
             writer: Default::default(),
             readers: Default::default(),
+            time_writing: Default::default(),
             blobs: Blobs(shelf),
             directory: directory.clone(),
             shared: location.database.is_some(),

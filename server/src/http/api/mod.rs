@@ -45,6 +45,6 @@ pub fn add(routes: &mut Routes, all: fn() -> Routes) {
         Reply::json(&openapi::document(&all()))
     });
     routes.plain(Method::Get, "/healthz", Permission::Anyone, |app, _| {
-        app.store.read(crate::store::people::accounts::any_user).map(|_| Reply::new("text/plain", "ok\n"))
+        app.store.check_health().map(|()| Reply::new("text/plain", "ok\n"))
     });
 }

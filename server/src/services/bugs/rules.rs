@@ -55,6 +55,10 @@ pub fn changed(db: &Db) -> Result {
     settings::renew_stamp(db, STAMP)
 }
 
+pub fn stamp(db: &Db) -> Result<i64> {
+    settings::stamp(db, STAMP)
+}
+
 /// The rules as `db` sees them.
 pub fn current(app: &App, db: &Db) -> Result<Arc<Rules>> {
     app.own::<Cache>().current(db)
@@ -68,7 +72,7 @@ pub struct Cache {
 
 impl Cache {
     fn current(&self, db: &Db) -> Result<Arc<Rules>> {
-        let stamp = settings::stamp(db, STAMP)?;
+        let stamp = stamp(db)?;
         let cached = || self.last_known().filter(|rules| rules.stamp == stamp);
         if let Some(rules) = cached() {
             return Ok(rules);

@@ -15,6 +15,6 @@ pub fn crashes_arrived(app: &App, db: &Db, arrivals: &[Arrival]) -> Result {
         .iter()
         .map(|it| ((it.row.binary, &*it.source.tool, &*it.source.target), it.at.div_euclid(HOUR)))
         .collect();
-    hours.into_iter().try_for_each(|(fuzzed, hour)| effort::note_life(db, fuzzed, hour))?;
+    effort::note_life(db, hours)?;
     regression::note_arrivals(app, db, arrivals)
 }

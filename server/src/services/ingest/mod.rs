@@ -2,6 +2,7 @@
 //! (`prepare`), queued (`queue`), and written together with all others that wait (`record`).
 
 mod bases;
+mod batch;
 pub mod hooks;
 mod offers;
 mod placing;
@@ -38,8 +39,8 @@ pub fn submit(
 
 /// The same on this thread, for commands and jobs.
 pub fn store_now(app: &App, caller: &Caller, submissions: Vec<Submission>) -> Result<Vec<Stored>> {
-    let prepared = prepare_all(app, caller, submissions)?;
-    let receipts = record::record(app, &prepared.iter().collect::<Vec<_>>())?;
+    let mut prepared = prepare_all(app, caller, submissions)?;
+    let receipts = record::record(app, &mut prepared.iter_mut().collect::<Vec<_>>())?;
     Ok(prepared.into_iter().zip(receipts).map(Stored::from).collect())
 }
 

@@ -1,5 +1,8 @@
 //! Counting crashes of frequent buckets without their logs.
 
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
+
 use crashyard_shared::api::submit::{MAX_BATCH_CRASHES, Offer, OfferCrashes, OfferReplies};
 use crashyard_shared::signature::{Facts, Verdict};
 
@@ -16,7 +19,7 @@ use crate::store::builds::sources::{self, Source};
 use crate::store::crashes::cohorts;
 use crate::store::crashes::counts::{self, Counts, Hit};
 use crate::store::crashes::parts::{self, Part};
-use crate::store::ingest::submission_keys;
+use crate::store::ingest::submission_keys::Keys;
 
 /// Stands for the crash of a key whose crash was only counted.
 const ONLY_COUNTED: CrashId = CrashId(0);
@@ -25,27 +28,28 @@ pub fn offer(app: &App, caller: &Caller, OfferCrashes { offers }: OfferCrashes) 
     if offers.len() > MAX_BATCH_CRASHES {
         return Err(Error::field("offers", format!("a batch has at most {MAX_BATCH_CRASHES}")));
     }
-    let all = |db: &Db| {
-        offers.iter().map(|offer| counting_part(app, db, caller, offer)).collect::<Result<Vec<_>>>()
-    };
+    let sound: Vec<bool> = offers.iter().map(|offer| is_sound(caller, offer)).collect();
     // Most offers are of no frequent bucket, and need not wait for the writer.
-    if app.store.read(all)?.iter().all(Option::is_none) {
+    if app.store.read(|db| counting_parts(app, db, &offers, &sound))?.0.iter().all(Option::is_none) {
         return Ok(OfferReplies { counted_in: vec![None; offers.len()] });
     }
     let sources: Vec<Source> = offers.iter().map(source).collect();
     app.store.write(|db| {
-        let (mut counts, mut arrivals, at) = (Counts::default(), Vec::new(), app.now());
-        let parts = all(db)?;
+        let (mut counts, mut arrivals, mut counted, at) =
+            (Counts::default(), Vec::new(), BTreeSet::new(), app.now());
+        let (parts, mut keys) = counting_parts(app, db, &offers, &sound)?;
+        let mut rows = sources::Known::load(db, &sources)?;
         for ((offer, source), part) in offers.iter().zip(&sources).zip(&parts) {
             if let Some(part) = part
-                && submission_keys::crash(db, &offer.key)?.is_none()
+                && keys.crash(&offer.key).is_none()
+                && counted.insert(&offer.key)
             {
-                submission_keys::add(db, &offer.key, ONLY_COUNTED)?;
-                let row = sources::find_or_add(db, source, at)?;
+                let row = rows.find_or_add(db, source, at)?;
                 counts.add(&Hit { part: part.id, source: row.id, at, crash: None, testcase_rank: None });
                 arrivals.push(Arrival { at, source, row, bug: part.bug, is_new_kind: false });
             }
         }
+        keys.add(db, counted.into_iter().map(|key| (key, ONLY_COUNTED)))?;
         counts.save(db)?;
         hooks::crashes_arrived(app, db, &arrivals)?;
         Ok(OfferReplies { counted_in: parts.iter().map(|part| part.and_then(|part| part.bucket)).collect() })
@@ -57,23 +61,39 @@ fn source(offer: &Offer) -> Source {
     Source { product, version, binary, platform, os, tool, target }
 }
 
-/// `None` for a crash that is to be submitted, which also tells what is wrong with a malformed one.
-fn counting_part(app: &App, db: &Db, caller: &Caller, offer: &Offer) -> Result<Option<Part>> {
-    let mut bare = Submission {
-        key: Some(offer.key.clone()),
-        source: source(offer),
-        client: "-".into(),
-        ..Default::default()
-    };
-    let key = hex::decode(&offer.fingerprint).ok().filter(|_| bare.check(caller).is_ok());
+/// A malformed one is to be submitted, which tells what is wrong with it.
+fn is_sound(caller: &Caller, offer: &Offer) -> bool {
+    let key = Some(offer.key.clone());
+    Submission { key, source: source(offer), client: "-".into(), ..Default::default() }.check(caller).is_ok()
+}
+
+/// `None` for a crash that is to be submitted.
+fn counting_parts(app: &App, db: &Db, offers: &[Offer], sound: &[bool]) -> Result<(Vec<Option<Part>>, Keys)> {
+    let keys = Keys::load(db, offers.iter().map(|offer| offer.key.clone()))?;
+    let (mut kinds, mut parts) = (HashMap::new(), Vec::new());
+    for (offer, &is_sound) in offers.iter().zip(sound) {
+        let stored_before = keys.crash(&offer.key).is_some_and(|crash| crash != ONLY_COUNTED);
+        let frequent = match kinds.entry((&offer.product, &offer.fingerprint, &offer.frames)) {
+            _ if stored_before || !is_sound => None,
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(frequent_part(app, db, offer)?),
+        };
+        let rank = offer.testcase_size.map(|size| counts::rank(offer.testcase_quality.into(), size.into()));
+        let is_better = |best: Option<i64>| rank.is_some_and(|rank| best.is_none_or(|best| rank < best));
+        parts.push(frequent.filter(|(_, best)| !is_better(*best)).map(|(part, _)| part));
+    }
+    Ok((parts, keys))
+}
+
+/// With the rank of its bug's best testcase.
+fn frequent_part(app: &App, db: &Db, offer: &Offer) -> Result<Option<(Part, Option<i64>)>> {
+    let key = hex::decode(&offer.fingerprint).ok();
     let alike = key.map(|key| cohorts::with_fingerprint(db, &key)).transpose()?.unwrap_or_default();
     let Some(cohort) = alike.first() else { return Ok(None) };
-    let stored_before = submission_keys::crash(db, &offer.key)?.is_some_and(|crash| crash != ONLY_COUNTED);
-    if stored_before || Some(cohort.product) != products::find(db, &offer.product)? {
+    if Some(cohort.product) != products::find(db, &offer.product)? {
         return Ok(None);
     }
     let rules = rules::current(app, db)?;
-    let rank = offer.testcase_size.map(|size| counts::rank(offer.testcase_quality.into(), size.into()));
     let all_parts = alike.iter().map(|cohort| parts::of_cohort(db, cohort.id)).collect::<Result<Vec<_>>>()?;
     for part in all_parts.concat() {
         let Some((bucket, signature)) =
@@ -86,9 +106,7 @@ fn counting_part(app: &App, db: &Db, caller: &Caller, offer: &Offer) -> Result<O
             continue;
         }
         let thought_fixed = bugs::get(db, bucket.bug)?.state.has_had_fix();
-        let best = bugs::best_rank(db, bucket.bug)?;
-        let better = rank.is_some_and(|rank| best.is_none_or(|best| rank < best));
-        return Ok((!thought_fixed && !better).then_some(part));
+        return Ok(Some((part, bugs::best_rank(db, bucket.bug)?)).filter(|_| !thought_fixed));
     }
     Ok(None)
 }

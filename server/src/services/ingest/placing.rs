@@ -1,7 +1,6 @@
 //! Finds a crash's variant, cohort and part, and adds those that are missing.
 
 use std::borrow::Cow;
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use crashyard_shared::cohort::Fingerprint;
@@ -53,7 +52,7 @@ pub(super) struct Placer<'a> {
     db: &'a Db,
     paths: HashMap<PathKey, Vec<Statement>>,
     cohorts: HashMap<Fingerprint, Vec<Cohort>>,
-    parts: HashMap<(CohortId, Option<BucketId>), Part>,
+    parts: HashMap<CohortId, Vec<Part>>,
     /// Products, each with the seconds that its regrouping can wait.
     changed: BTreeMap<String, i64>,
 }
@@ -74,6 +73,19 @@ impl Crash<'_> {
             Claim::Given(bucket) => Ok(*bucket),
         }
     }
+
+    /// What `bucket` gives in the usual case, without a query.
+    fn only_holder(&self, parts: &[Part]) -> Option<BucketId> {
+        let Claim::Of(matching) = &self.claim else { return None };
+        let mut holders = parts.iter().filter_map(|part| part.bucket).filter(|it| matching.contains(it));
+        holders.next().filter(|_| holders.next().is_none())
+    }
+}
+
+fn distinct<T: Ord>(mut all: Vec<T>) -> Vec<T> {
+    all.sort_unstable();
+    all.dedup();
+    all
 }
 
 impl<'a> Placer<'a> {
@@ -82,11 +94,21 @@ impl<'a> Placer<'a> {
         Self { app, db, paths, cohorts, parts, changed }
     }
 
+    /// Reads at once what placing these would read one by one.
+    pub fn load(&mut self, fingerprints: Vec<Fingerprint>, paths: Vec<PathKey>) -> Result {
+        let (fingerprints, paths) = (distinct(fingerprints), distinct(paths));
+        let cohorts = cohorts::with_fingerprints(self.db, &fingerprints)?;
+        let ids: Vec<CohortId> = cohorts.iter().flatten().map(|cohort| cohort.id).collect();
+        self.parts.extend(ids.iter().copied().zip(parts::of_cohorts(self.db, &ids)?));
+        self.cohorts.extend(fingerprints.into_iter().zip(cohorts));
+        self.paths.extend(paths.iter().copied().zip(variants::statements_of_each(self.db, &paths)?));
+        Ok(())
+    }
+
     /// Also returns the group of the crash's variant.
     pub fn place(&mut self, crash: &Crash) -> Result<(Part, Option<GroupId>)> {
-        let db = self.db;
-        if let Entry::Vacant(unknown) = self.cohorts.entry(crash.fingerprint) {
-            unknown.insert(cohorts::with_fingerprint(db, &crash.fingerprint)?);
+        if !self.cohorts.contains_key(&crash.fingerprint) {
+            self.load(vec![crash.fingerprint], Vec::new())?;
         }
         let (variant, group) =
             crash.path.map(|(key, evidence)| self.variant(crash, key, evidence)).transpose()?.unzip();
@@ -94,11 +116,15 @@ impl<'a> Placer<'a> {
             .iter()
             .find(|cohort| cohort.variant == variant)
             .map(|cohort| cohort.id);
-        let bucket = crash.bucket(db, known, variant)?;
+        let bucket = match known.and_then(|cohort| crash.only_holder(&self.parts[&cohort])) {
+            Some(bucket) => Some(bucket),
+            None => crash.bucket(self.db, known, variant)?,
+        };
         let cohort = known.map_or_else(|| self.add_cohort(crash, variant), Ok)?;
-        let part = match self.parts.entry((cohort, bucket)) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(unknown) => *unknown.insert(parts::find_or_add(db, cohort, bucket)?),
+        let parts = self.parts.entry(cohort).or_default();
+        let part = match parts.iter().find(|part| part.bucket == bucket) {
+            Some(part) => *part,
+            None => parts::add(self.db, cohort, bucket).inspect(|part| parts.push(*part))?,
         };
         Ok((part, group))
     }

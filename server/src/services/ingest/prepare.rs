@@ -24,15 +24,14 @@ pub(super) struct Prepared {
     pub address: String,
     /// Kept only where the cohort may be new: its many small pieces are dear to free on another thread.
     first_reading: Option<Box<(Report, Reading)>>,
-    sorting: Sorting,
+    pub sorting: Sorting,
     pub packed: Packed,
     pub testcase: Option<Staged>,
 }
 
 /// What the rules of one stamp make of a crash.
-#[derive(Clone)]
 pub(super) struct Sorting {
-    stamp: i64,
+    pub stamp: i64,
     /// The buckets that match, highest first.
     pub matching: Vec<BucketId>,
     pub path: Option<(PathKey, Evidence)>,
@@ -77,11 +76,10 @@ impl Prepared {
         self.first_reading.as_deref().map_or_else(again, Cow::Borrowed)
     }
 
-    pub fn sorting(&self, rules: &Rules) -> Cow<'_, Sorting> {
-        if self.sorting.stamp == rules.stamp {
-            Cow::Borrowed(&self.sorting)
-        } else {
-            Cow::Owned(read(rules, &self.submission).2)
+    /// To call when the rules have changed, outside the write.
+    pub fn sort_by(&mut self, rules: &Rules) {
+        if self.sorting.stamp != rules.stamp {
+            self.sorting = read(rules, &self.submission).2;
         }
     }
 }

@@ -152,9 +152,9 @@ pub fn write_until_closed(app: &App) {
     }
 }
 
-fn write(app: &App, batch: Vec<Request>) {
-    let crashes: Vec<&Prepared> = batch.iter().flat_map(|request| &request.crashes).collect();
-    let result = catch_unwind(AssertUnwindSafe(|| record::record(app, &crashes)));
+fn write(app: &App, mut batch: Vec<Request>) {
+    let mut crashes: Vec<&mut Prepared> = batch.iter_mut().flat_map(|request| &mut request.crashes).collect();
+    let result = catch_unwind(AssertUnwindSafe(|| record::record(app, &mut crashes)));
     match result.unwrap_or_else(|_| Err(Error::internal("the writer panicked"))) {
         Ok(receipts) => {
             let mut receipts = receipts.into_iter();

@@ -3,18 +3,18 @@
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::crashes::CrashRow;
 use crashyard_shared::api::submit::Receipt;
-use crashyard_shared::grouping::PathKey;
 
 use super::Submission;
+use super::prepare::Prepared;
 use crate::error::{Error, Result};
 use crate::ids::{BugId, CrashId};
 use crate::store::Db;
 use crate::store::bugs::variants;
-use crate::store::crashes::{self, rates, testcases};
-use crate::store::ingest::submission_keys;
+use crate::store::crashes::{self, rates};
+use crate::store::ingest::submission_keys::Keys;
 
 pub(super) struct Repeat {
-    keys: Vec<String>,
+    pub keys: Vec<String>,
     /// The earlier crash, if the new one adds nothing to it.
     pub duplicate_of: Option<Receipt>,
     /// Earlier ones that did not reproduce, where the new one shows more.
@@ -22,8 +22,9 @@ pub(super) struct Repeat {
 }
 
 impl Repeat {
-    pub fn find(db: &Db, submission: &Submission, path: Option<&PathKey>) -> Result<Self> {
-        let Submission { key, source, replays, .. } = submission;
+    pub fn find(db: &Db, known: &Keys, crash: &Prepared) -> Result<Self> {
+        let (submission, path) = (&crash.submission, crash.sorting.path.as_ref().map(|(key, _)| key));
+        let Submission { source, replays, .. } = submission;
         let reproduces = replays.map_or(submission.body.annex.reproduced == Some(true), |rate| rate.hits > 0);
         // It may be an old file, sent again by a machine that has forgotten it and cannot say what ran.
         let ran_nothing =
@@ -35,10 +36,9 @@ impl Repeat {
                 .any(|it| earlier.is_some_and(|row| row.bug == Some(it.bug)))),
             None => Ok::<_, Error>(may_be_old),
         };
-        let keys = [key.clone().map(|key| (key, true)), input_key(submission).map(|key| (key, false))];
         let mut repeat = Self { keys: Vec::new(), duplicate_of: None, outdone: Vec::new() };
-        for (key, is_own_key) in keys.into_iter().flatten() {
-            let earlier = submission_keys::crash(db, &key)?;
+        for (key, is_own_key) in keys(crash) {
+            let earlier = known.crash(&key);
             repeat.keys.push(key);
             let Some(id) = earlier else { continue };
             // The crash may have been deleted since.
@@ -57,15 +57,16 @@ impl Repeat {
         Ok(repeat)
     }
 
-    /// Returns the crashes that the new one replaces. A report of another bug stays.
-    pub fn stored_as(self, db: &Db, crash: CrashId, bug: Option<BugId>) -> Result<Vec<CrashId>> {
-        self.keys.iter().try_for_each(|key| submission_keys::add(db, key, crash))?;
-        Ok(self.outdone.iter().filter(|row| row.bug.is_none() || row.bug == bug).map(|row| row.id).collect())
+    /// The crashes that the new one, which is of `bug`, replaces. A report of another bug stays.
+    pub fn replaced(&self, bug: Option<BugId>) -> impl Iterator<Item = CrashId> {
+        self.outdone.iter().filter(move |row| row.bug.is_none() || row.bug == bug).map(|row| row.id)
     }
 }
 
-/// Only for what a collector has replayed. The line break keeps it apart from the keys that clients send.
-fn input_key(Submission { source, body, testcase, .. }: &Submission) -> Option<String> {
-    let testcase = testcase.as_ref().filter(|_| body.annex.reproduced.is_some())?;
-    Some(format!("{}\n{}", source.product, hex::encode(testcases::hash(&testcase.content))))
+/// Each with whether the client sent it. The other is of the input, and only for what a collector has replayed; its
+/// line break keeps it apart.
+pub(super) fn keys(Prepared { submission, testcase, .. }: &Prepared) -> impl Iterator<Item = (String, bool)> {
+    let replayed = testcase.as_ref().filter(|_| submission.body.annex.reproduced.is_some());
+    let of_input = replayed.map(|input| (format!("{}\n{}", submission.source.product, input.name()), false));
+    submission.key.clone().map(|key| (key, true)).into_iter().chain(of_input)
 }

@@ -70,6 +70,12 @@ pub fn render(app: &App) -> Result<String> {
         vec![(String::new(), app.own::<crate::services::ingest::Queue>().waiting_crashes() as f64)],
     );
     family(
+        "write_seconds_total",
+        "counter",
+        "How long this server has held the turn to write. All servers together have one second a second.",
+        vec![(String::new(), app.store.time_writing().as_secs_f64())],
+    );
+    family(
         "http_requests_total",
         "counter",
         "Requests that this server has answered.",

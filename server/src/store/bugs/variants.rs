@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::ids::{BucketId, BugId, CrashId, GroupId, PartId, ProductId, SourceId, VariantId};
 use crate::store::builds::sources;
 use crate::store::crashes::parts;
-use crate::store::db::sql::{FromRow, from_row, id_list};
+use crate::store::db::sql::{FromRow, Rows, from_row, id_list};
 use crate::store::db::values::Compact;
 use crate::store::{Conditions, Db, Json};
 
@@ -60,9 +60,13 @@ from_row!(Statement { id, bug, group, sightings });
 
 /// Oldest first.
 pub fn statements(db: &Db, key: &PathKey) -> Result<Vec<Statement>> {
+    Ok(statements_of_each(db, &[*key])?.pop().unwrap_or_default())
+}
+
+pub fn statements_of_each(db: &Db, keys: &[PathKey]) -> Result<Vec<Vec<Statement>>> {
     let sql = "SELECT v.id, v.bug_id, COALESCE(b.group_id, b.id), v.sightings FROM variants v JOIN bugs b ON b.id = v.bug_id
         WHERE v.key = ?1 ORDER BY v.statement";
-    db.all(sql, &[&&key[..]])
+    db.all_for(sql, Rows::of(keys.iter().map(|key| &key[..])))
 }
 
 /// What a variant is made of.

@@ -6,7 +6,7 @@ use crashyard_shared::lifecycle::timeline::Build;
 use super::products;
 use crate::error::Result;
 use crate::ids::{BinaryId, BuildId, CrashId, ProductId};
-use crate::store::db::sql::from_row;
+use crate::store::db::sql::{Rows, from_row};
 use crate::store::{Db, Json};
 
 #[derive(Clone, Copy)]
@@ -16,9 +16,12 @@ pub struct BinaryRow {
     pub build: BuildId,
     pub has_version: bool,
 }
+from_row!(BinaryRow { id, product, build, has_version });
 from_row!(Build { id, version, binary, modified });
 
-/// One binary is one build: unless a version is named, it keeps the one that it had first.
+/// A product, the version that was named or none, and what ran.
+pub type Ran<'a> = (&'a str, &'a str, Option<&'a Binary>);
+
 pub fn find_or_add(
     db: &Db,
     product: &str,
@@ -26,22 +29,12 @@ pub fn find_or_add(
     binary: Option<&Binary>,
     now: i64,
 ) -> Result<BinaryRow> {
+    if let [Some(known)] = find_each(db, &[(product, named, binary)])?[..] {
+        return Ok(known);
+    }
     let unknown = Binary::default();
     let Binary { id: digest, sanitizers, engine, revision, modified } = binary.unwrap_or(&unknown);
-    let find = "SELECT x.id, x.product_id, x.build_id, b.version FROM products p CROSS JOIN builds b CROSS JOIN binaries x
-        WHERE p.name = ?1 AND b.product_id = p.id AND b.version = ?3
-            AND x.product_id = p.id AND x.digest = ?2 AND x.build_id = b.id";
-    let first = "SELECT x.id, x.product_id, x.build_id, b.version FROM products p CROSS JOIN binaries x CROSS JOIN builds b
-        WHERE p.name = ?1 AND x.product_id = p.id AND x.digest = ?2 AND b.id = x.build_id
-        ORDER BY b.version = '', x.id LIMIT 1";
     let version = if named.is_empty() { revision } else { named };
-    let known: Option<(_, _, _, String)> = match named.is_empty() && !digest.is_empty() {
-        true => db.optional(first, &[&product, digest])?,
-        false => db.optional(find, &[&product, digest, &version])?,
-    };
-    if let Some((id, product, build, version)) = known {
-        return Ok(BinaryRow { id, product, build, has_version: !version.is_empty() });
-    }
     let (product, build) = products::build(db, product, version, now)?;
     let id = db.one(
         "INSERT INTO binaries (product_id, build_id, digest, sanitizers, engine, modified, first_seen)
@@ -49,6 +42,31 @@ pub fn find_or_add(
         &[&product, &build, digest, &Json(sanitizers), engine, modified, &now],
     )?;
     Ok(BinaryRow { id, product, build, has_version: !version.is_empty() })
+}
+
+/// One binary is one build: unless a version is named, it keeps the one that it had first.
+pub fn find_each(db: &Db, all: &[Ran]) -> Result<Vec<Option<BinaryRow>>> {
+    const OF_VERSION: &str = "SELECT x.id, x.product_id, x.build_id, b.version <> ''
+        FROM products p CROSS JOIN builds b CROSS JOIN binaries x
+        WHERE p.name = ?1 AND b.product_id = p.id AND b.version = ?3
+            AND x.product_id = p.id AND x.digest = ?2 AND x.build_id = b.id";
+    const FIRST: &str = "SELECT x.id, x.product_id, x.build_id, b.version <> ''
+        FROM products p CROSS JOIN binaries x CROSS JOIN builds b
+        WHERE p.name = ?1 AND x.product_id = p.id AND x.digest = ?2 AND b.id = x.build_id
+        ORDER BY b.version = '', x.id LIMIT 1";
+    let mut found = vec![None; all.len()];
+    for (sql, by_digest_alone) in [(OF_VERSION, false), (FIRST, true)] {
+        let (mut rows, mut places) = (Rows::default(), Vec::new());
+        for (place, &(product, named, binary)) in all.iter().enumerate() {
+            let (digest, revision) = binary.map_or(("", ""), |it| (&it.id, &it.revision));
+            if by_digest_alone == (named.is_empty() && !digest.is_empty()) {
+                rows.push(&[&product, &digest, &if named.is_empty() { revision } else { named }]);
+                places.push(place);
+            }
+        }
+        places.into_iter().zip(db.optional_for(sql, rows)?).for_each(|(place, row)| found[place] = row);
+    }
+    Ok(found)
 }
 
 const BUILDS: &str =

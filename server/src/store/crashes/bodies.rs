@@ -15,6 +15,7 @@ use zstd::zstd_safe::{CCtx, DCtx};
 use crate::error::{Error, Result};
 use crate::ids::{CohortId, CrashId};
 use crate::store::Db;
+use crate::store::db::sql::Rows;
 
 const LEVEL: i32 = 1;
 /// Compressed. A larger base would cost more to load for each crash than it saves.
@@ -143,22 +144,18 @@ pub fn base(db: &Db, fingerprint: &[u8]) -> Result<Option<Base>> {
     found.map(|(cohort, packed)| Ok(Base { cohort, plain: inflate(&packed, &[])? })).transpose()
 }
 
-/// Makes the body its cohort's base, unless there is one.
-pub fn offer_as_base(db: &Db, cohort: CohortId, packed: &Packed) -> Result {
-    if packed.base.is_some() || packed.bytes.len() > MAX_BASE_BYTES {
-        return Ok(());
-    }
-    db.run(
-        "INSERT INTO body_bases (cohort_id, packed) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
-        &[&cohort, &packed.bytes],
-    )
+/// Makes each body its cohort's base, unless there is one.
+pub fn offer_as_bases<'a>(db: &Db, bodies: impl Iterator<Item = (CohortId, &'a Packed)>) -> Result {
+    let mut rows = Rows::default();
+    let fitting = bodies.filter(|(_, packed)| packed.base.is_none() && packed.bytes.len() <= MAX_BASE_BYTES);
+    fitting.for_each(|(cohort, packed)| rows.push(&[&cohort, &packed.bytes]));
+    db.run_for("INSERT INTO body_bases (cohort_id, packed) VALUES (?1, ?2) ON CONFLICT DO NOTHING", rows)
 }
 
-pub fn add(db: &Db, crash: CrashId, packed: &Packed) -> Result {
-    db.run(
-        "INSERT INTO crash_bodies (crash_id, base_id, packed) VALUES (?1, ?2, ?3)",
-        &[&crash, &packed.base, &packed.bytes],
-    )
+pub fn add<'a>(db: &Db, bodies: impl Iterator<Item = (CrashId, &'a Packed)>) -> Result {
+    let mut rows = Rows::default();
+    bodies.for_each(|(crash, packed)| rows.push(&[&crash, &packed.base, &packed.bytes]));
+    db.run_for("INSERT INTO crash_bodies (crash_id, base_id, packed) VALUES (?1, ?2, ?3)", rows)
 }
 
 const SELECT: &str = "SELECT c.crash_id, c.packed, b.packed FROM crash_bodies c LEFT JOIN body_bases b ON b.cohort_id = c.base_id";

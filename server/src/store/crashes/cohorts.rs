@@ -5,7 +5,7 @@ use crashyard_shared::signature::Facts;
 
 use crate::error::Result;
 use crate::ids::{BugId, CohortId, ProductId, VariantId};
-use crate::store::db::sql::{from_row, id_list};
+use crate::store::db::sql::{Rows, from_row, id_list};
 use crate::store::db::values::Zipped;
 use crate::store::{Conditions, Db};
 
@@ -34,7 +34,11 @@ pub struct NewCohort<'a> {
 
 /// Several, if the path has several statements.
 pub fn with_fingerprint(db: &Db, fingerprint: &[u8]) -> Result<Vec<Cohort>> {
-    db.all(&format!("{SELECT} WHERE fingerprint = ?1"), &[&fingerprint])
+    Ok(with_fingerprints(db, &[fingerprint])?.concat())
+}
+
+pub fn with_fingerprints(db: &Db, fingerprints: &[impl AsRef<[u8]>]) -> Result<Vec<Vec<Cohort>>> {
+    db.all_for(&format!("{SELECT} WHERE fingerprint = ?1"), Rows::of(fingerprints.iter().map(AsRef::as_ref)))
 }
 
 pub fn of_variant(db: &Db, variant: VariantId) -> Result<Vec<Cohort>> {

@@ -1,13 +1,14 @@
 //! Keeps every count in step with the crashes: tallies, hours, days, periods, parts and bugs.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Keys;
 
 use super::periods::Periods;
 use crate::clock::HOUR;
 use crate::error::Result;
-use crate::ids::{BugId, CrashId, PartId, SourceId};
+use crate::ids::{BugId, CrashId, PartId, ProductId, SourceId};
 use crate::store::Db;
-use crate::store::db::sql::id_list;
+use crate::store::db::sql::{FromRow, Param, Rows, id_list};
 
 pub const QUALITY_STEP: i64 = 1 << 32;
 
@@ -35,16 +36,31 @@ pub struct Counts {
     periods: Periods,
 }
 
-struct Tally {
+#[derive(Clone, Copy)]
+struct Sum {
     count: i64,
     stored: i64,
-    with_testcase: i64,
     first_seen: i64,
     last_seen: i64,
-    /// Rank and crash.
-    best: Option<(i64, CrashId)>,
     /// Rows of `crashes` left or changed, so times and the best testcase must be looked up again.
     stale: bool,
+}
+
+impl Sum {
+    fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.stored += other.stored;
+        self.first_seen = self.first_seen.min(other.first_seen);
+        self.last_seen = self.last_seen.max(other.last_seen);
+        self.stale |= other.stale;
+    }
+}
+
+struct Tally {
+    sum: Sum,
+    with_testcase: i64,
+    /// Rank and crash.
+    best: Option<(i64, CrashId)>,
 }
 
 impl Tally {
@@ -61,18 +77,18 @@ impl Counts {
 
     /// For a stored crash that is deleted, or moves to another part.
     pub fn remove(&mut self, hit: &Hit) {
-        self.change(hit, -1, -1).stale = true;
+        self.change(hit, -1, -1).sum.stale = true;
     }
 
     /// For a crash that is no longer stored, and still counts.
     pub fn prune(&mut self, hit: &Hit) {
-        self.change(hit, 0, -1).stale = true;
+        self.change(hit, 0, -1).sum.stale = true;
     }
 
     /// For a crash whose testcase has a new rank.
     pub fn rerank(&mut self, hit: &Hit) {
         let tally = self.change(hit, 0, 0);
-        tally.stale = true;
+        tally.sum.stale = true;
         tally.consider(hit);
     }
 
@@ -80,125 +96,154 @@ impl Counts {
         *self.hours.entry((hit.part, hit.at.div_euclid(HOUR), hit.source)).or_default() += count;
         let with_testcase = if hit.testcase_rank.is_some() { stored } else { 0 };
         self.periods.change(hit.at, hit.source, stored, with_testcase);
-        let empty = Tally {
-            count: 0,
-            stored: 0,
-            with_testcase: 0,
-            first_seen: hit.at,
-            last_seen: hit.at,
-            best: None,
-            stale: false,
-        };
+        let none = Sum { count: 0, stored: 0, first_seen: hit.at, last_seen: hit.at, stale: false };
+        let empty = Tally { sum: none, with_testcase: 0, best: None };
         let tally = self.tallies.entry((hit.part, hit.source)).or_insert(empty);
-        tally.count += count;
-        tally.stored += stored;
+        tally.sum.add(&Sum { count, stored, ..none });
         tally.with_testcase += with_testcase;
-        tally.first_seen = tally.first_seen.min(hit.at);
-        tally.last_seen = tally.last_seen.max(hit.at);
         tally
     }
 
-    /// To call once the rows of `crashes` are as they should be.
+    /// To call once the rows of `crashes` are as they should be. For new crashes it is one statement a table.
     pub fn save(self, db: &Db) -> Result {
+        let parts: BTreeMap<PartId, Sum> = self.sums(|part, _| Some(part));
+        let sources: BTreeMap<SourceId, Sum> = self.sums(|_, source| Some(source));
+        let bugs: BTreeMap<PartId, (Option<BugId>, i64)> = look_up(
+            db,
+            "SELECT p.bug_id, h.severity FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.id = ?1",
+            parts.keys(),
+        )?;
+        let tools = look_up(db, "SELECT product_id, tool FROM sources WHERE id = ?1", sources.keys())?;
         self.save_hours_and_days(db)?;
         self.periods.save(db)?;
-        let mut parts: BTreeMap<PartId, Tally> = BTreeMap::new();
-        let mut sources: BTreeMap<SourceId, [i64; 2]> = BTreeMap::new();
-        for ((part, source), tally) in self.tallies {
-            save_tally(db, part, source, &tally)?;
-            let sum = parts.entry(part).or_insert(Tally { count: 0, stored: 0, ..tally });
-            let [count, stored] = sources.entry(source).or_default();
-            (*count, *stored) = (*count + tally.count, *stored + tally.stored);
-            sum.stored += tally.stored;
-            sum.count += tally.count;
-            sum.first_seen = sum.first_seen.min(tally.first_seen);
-            sum.last_seen = sum.last_seen.max(tally.last_seen);
-            sum.stale |= tally.stale;
+        add_to(db, "sources", &sources)?;
+        add_to(db, "parts", &parts)?;
+        self.save_tallies(db)?;
+        self.grow_tool_tallies(db, &tools)?;
+        self.grow_bugs(db, &bugs)?;
+
+        for (&(part, source), _) in self.tallies.iter().filter(|(_, tally)| tally.sum.stale) {
+            look_up_again(db, part, source)?;
         }
-        for (source, [count, stored]) in sources {
-            db.run(
-                "UPDATE sources SET count = count + ?2, stored = stored + ?3 WHERE id = ?1",
-                &[&source, &count, &stored],
-            )?;
-        }
-        let mut stale_bugs = Vec::new();
-        for (part, sum) in parts {
-            db.run(
-                "UPDATE parts SET count = count + ?2, stored = stored + ?3 WHERE id = ?1",
-                &[&part, &sum.count, &sum.stored],
-            )?;
-            if sum.stale {
-                sum_tool_tallies(db, part)?;
-                stale_bugs
-                    .extend(db.one::<Option<BugId>>("SELECT bug_id FROM parts WHERE id = ?1", &[&part])?);
-            } else {
-                grow_bug(db, part, sum.count, sum.first_seen, sum.last_seen)?;
+        let stale = || parts.iter().filter(|(_, sum)| sum.stale).map(|(part, _)| *part);
+        stale().try_for_each(|part| sum_tool_tallies(db, part))?;
+        refresh_bugs(db, &Vec::from_iter(stale().filter_map(|part| bugs.get(&part)?.0)))
+    }
+
+    fn sums<K: Ord>(&self, key: impl Fn(PartId, SourceId) -> Option<K>) -> BTreeMap<K, Sum> {
+        let mut sums = BTreeMap::new();
+        for (&(part, source), Tally { sum, .. }) in &self.tallies {
+            if let Some(key) = key(part, source) {
+                sums.entry(key).and_modify(|all: &mut Sum| all.add(sum)).or_insert(*sum);
             }
         }
-        refresh_bugs(db, &stale_bugs)
+        sums
     }
 
     fn save_hours_and_days(&self, db: &Db) -> Result {
-        let mut days: BTreeMap<(PartId, i64), i64> = BTreeMap::new();
-        for (&(part, hour, source), &count) in self.hours.iter().filter(|(_, count)| **count != 0) {
-            *days.entry((part, hour.div_euclid(24))).or_default() += count;
-            db.run(
-                "INSERT INTO hour_counts (part_id, hour, source_id, count) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT (part_id, hour, source_id) DO UPDATE SET count = hour_counts.count + ?4",
-                &[&part, &hour, &source, &count],
-            )?;
-            if count < 0 {
-                db.run(
-                    "DELETE FROM hour_counts WHERE part_id = ?1 AND hour = ?2 AND count = 0",
-                    &[&part, &hour],
-                )?;
+        let mut by_day: BTreeMap<(PartId, i64), i64> = BTreeMap::new();
+        let [mut hours, mut shrunk_hours, mut days, mut shrunk_days]: [Rows; 4] = Default::default();
+        for ((part, hour, source), count) in self.hours.iter().filter(|(_, count)| **count != 0) {
+            *by_day.entry((*part, hour.div_euclid(24))).or_default() += count;
+            hours.push(&[part, hour, source, count]);
+            if *count < 0 {
+                shrunk_hours.push(&[part, hour, source]);
             }
         }
-        for ((part, day), count) in days.into_iter().filter(|(_, count)| *count != 0) {
-            db.run(
-                "INSERT INTO day_counts (part_id, day, count) VALUES (?1, ?2, ?3)
-                 ON CONFLICT (part_id, day) DO UPDATE SET count = day_counts.count + ?3",
-                &[&part, &day, &count],
-            )?;
-            if count < 0 {
-                db.run(
-                    "DELETE FROM day_counts WHERE part_id = ?1 AND day = ?2 AND count = 0",
-                    &[&part, &day],
-                )?;
+        for ((part, day), count) in by_day.iter().filter(|(_, count)| **count != 0) {
+            days.push(&[part, day, count]);
+            if *count < 0 {
+                shrunk_days.push(&[part, day]);
             }
         }
-        Ok(())
+        db.run_for(
+            "INSERT INTO hour_counts (part_id, hour, source_id, count) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (part_id, hour, source_id) DO UPDATE SET count = hour_counts.count + excluded.count",
+            hours,
+        )?;
+        db.run_for(
+            "INSERT INTO day_counts (part_id, day, count) VALUES (?1, ?2, ?3)
+             ON CONFLICT (part_id, day) DO UPDATE SET count = day_counts.count + excluded.count",
+            days,
+        )?;
+        let empty_hours =
+            "DELETE FROM hour_counts WHERE part_id = ?1 AND hour = ?2 AND source_id = ?3 AND count = 0";
+        db.run_for(empty_hours, shrunk_hours)?;
+        db.run_for("DELETE FROM day_counts WHERE part_id = ?1 AND day = ?2 AND count = 0", shrunk_days)
+    }
+
+    fn save_tallies(&self, db: &Db) -> Result {
+        let mut rows = Rows::default();
+        for ((part, source), Tally { sum, with_testcase, best }) in &self.tallies {
+            let (Sum { count, stored, first_seen, last_seen, .. }, (rank, crash)) = (sum, best.unzip());
+            rows.push(&[part, source, count, stored, first_seen, last_seen, &rank, &crash, with_testcase]);
+        }
+        db.run_for(
+            "INSERT INTO tallies (part_id, source_id, count, stored, first_seen, last_seen, best_rank, best_crash, with_testcase)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+             ON CONFLICT (part_id, source_id) DO UPDATE SET
+                 count = tallies.count + excluded.count, stored = tallies.stored + excluded.stored,
+                 with_testcase = tallies.with_testcase + excluded.with_testcase,
+                 first_seen = least(tallies.first_seen, excluded.first_seen),
+                 last_seen = greatest(tallies.last_seen, excluded.last_seen),
+                 best_rank = least(tallies.best_rank, excluded.best_rank),
+                 best_crash = CASE WHEN tallies.best_rank IS NULL OR excluded.best_rank < tallies.best_rank
+                                   THEN excluded.best_crash
+                                   WHEN excluded.best_rank = tallies.best_rank
+                                   THEN greatest(tallies.best_crash, excluded.best_crash)
+                                   ELSE tallies.best_crash END",
+            rows,
+        )
+    }
+
+    fn grow_tool_tallies(&self, db: &Db, tools: &BTreeMap<SourceId, (ProductId, String)>) -> Result {
+        let (sums, mut rows) = (self.sums(|part, source| Some((part, tools.get(&source)?))), Rows::default());
+        for ((part, (product, tool)), sum) in sums.iter().filter(|(_, sum)| !sum.stale) {
+            rows.push(&[part, product, tool, &sum.count, &sum.first_seen, &sum.last_seen]);
+        }
+        let sql = format!(
+            "{INTO_TOOL_TALLIES} VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT (part_id, product_id, tool) DO UPDATE SET count = tool_tallies.count + excluded.count,
+                 first_seen = least(tool_tallies.first_seen, excluded.first_seen),
+                 last_seen = greatest(tool_tallies.last_seen, excluded.last_seen)"
+        );
+        db.run_for(&sql, rows)
+    }
+
+    /// `of_parts` has each part's bug and severity.
+    fn grow_bugs(&self, db: &Db, of_parts: &BTreeMap<PartId, (Option<BugId>, i64)>) -> Result {
+        let (mut severities, mut rows) = (BTreeMap::new(), Rows::default());
+        for (bug, severity) in of_parts.values() {
+            severities
+                .entry(*bug)
+                .and_modify(|most: &mut i64| *most = *severity.max(most))
+                .or_insert(*severity);
+        }
+        for (bug, sum) in self.sums(|part, _| of_parts.get(&part)?.0).iter().filter(|(_, sum)| !sum.stale) {
+            rows.push(&[bug, &sum.count, &sum.first_seen, &sum.last_seen, &severities[&Some(*bug)]]);
+        }
+        db.run_for(
+            "UPDATE bugs SET count = count + ?2, first_seen = least(first_seen, ?3),
+                 last_seen = greatest(last_seen, ?4), severity = greatest(severity, ?5)
+             WHERE id = ?1",
+            rows,
+        )
     }
 }
 
-fn save_tally(db: &Db, part: PartId, source: SourceId, tally: &Tally) -> Result {
-    let Tally { count, stored, with_testcase, first_seen, last_seen, best, .. } = tally;
-    let (rank, crash) = best.unzip();
-    db.run(
-        "INSERT INTO tallies (part_id, source_id, count, stored, first_seen, last_seen, best_rank, best_crash, with_testcase)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-         ON CONFLICT (part_id, source_id) DO UPDATE SET
-             count = tallies.count + ?3, stored = tallies.stored + ?4, with_testcase = tallies.with_testcase + ?9,
-             first_seen = least(tallies.first_seen, ?5), last_seen = greatest(tallies.last_seen, ?6),
-             best_rank = least(tallies.best_rank, excluded.best_rank),
-             best_crash = CASE WHEN tallies.best_rank IS NULL OR excluded.best_rank < tallies.best_rank
-                               THEN excluded.best_crash
-                               WHEN excluded.best_rank = tallies.best_rank
-                               THEN greatest(tallies.best_crash, excluded.best_crash)
-                               ELSE tallies.best_crash END",
-        &[&part, &source, count, stored, first_seen, last_seen, &rank, &crash, with_testcase],
-    )?;
-    if tally.stale {
-        return look_up_again(db, part, source);
-    }
-    db.run(
-        &format!(
-            "{INTO_TOOL_TALLIES} SELECT ?1, s.product_id, s.tool, ?3, ?4, ?5 FROM sources s WHERE s.id = ?2
-             ON CONFLICT (part_id, product_id, tool) DO UPDATE SET count = tool_tallies.count + ?3,
-                 first_seen = least(tool_tallies.first_seen, ?4), last_seen = greatest(tool_tallies.last_seen, ?5)"
-        ),
-        &[&part, &source, count, first_seen, last_seen],
-    )
+fn look_up<K: Param + Ord + Copy, T: FromRow>(
+    db: &Db,
+    sql: &str,
+    keys: Keys<K, Sum>,
+) -> Result<BTreeMap<K, T>> {
+    let found = db.optional_for(sql, Rows::of(keys.clone()))?;
+    Ok(keys.zip(found).filter_map(|(key, row)| Some((*key, row?))).collect())
+}
+
+fn add_to(db: &Db, table: &str, sums: &BTreeMap<impl Param, Sum>) -> Result {
+    let mut rows = Rows::default();
+    sums.iter().for_each(|(id, sum)| rows.push(&[id, &sum.count, &sum.stored]));
+    db.run_for(&format!("UPDATE {table} SET count = count + ?2, stored = stored + ?3 WHERE id = ?1"), rows)
 }
 
 const INTO_TOOL_TALLIES: &str =
@@ -237,17 +282,6 @@ fn look_up_again(db: &Db, part: PartId, source: SourceId) -> Result {
          WHERE {THIS} AND count = stored"
     );
     db.run(&times, &[&part, &source])
-}
-
-/// Counts new crashes of a part in its bug.
-fn grow_bug(db: &Db, part: PartId, count: i64, first_seen: i64, last_seen: i64) -> Result {
-    db.run(
-        "UPDATE bugs SET count = count + ?2, first_seen = least(first_seen, ?3), last_seen = greatest(last_seen, ?4),
-             severity = greatest(severity,
-                 (SELECT h.severity FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.id = ?1))
-         WHERE id = (SELECT bug_id FROM parts WHERE id = ?1)",
-        &[&part, &count, &first_seen, &last_seen],
-    )
 }
 
 /// Derives the bugs' totals from their parts again.

@@ -16,7 +16,7 @@ use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::crashes::{CrashRow, TestcaseInfo};
 
 use super::builds::sources::{self, PRODUCT, VERSION};
-use super::db::sql::{FromRow, Row, from_row, id_list};
+use super::db::sql::{FromRow, Row, Rows, from_row, id_list};
 use super::{Conditions, Db};
 use crate::error::{Error, Result};
 use crate::ids::{CrashId, PartId, SourceId, TestcaseId};
@@ -37,26 +37,28 @@ pub struct NewRow<'a> {
     pub testcase: Option<(TestcaseId, &'a TestcaseInfo)>,
 }
 
-/// The caller adds the returned hit to its [`Counts`].
-pub fn add(db: &Db, row: &NewRow) -> Result<(CrashId, Hit)> {
-    const COLUMNS: &str = "created, part_id, source_id, client, address,
-        testcase_id, testcase_size, testcase_quality, testcase_binary, testcase_extension";
-    const VALUES: &str = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10";
-    let sql = match row.id {
-        None => format!("INSERT INTO crashes ({COLUMNS}) VALUES ({VALUES})"),
-        Some(_) => format!("INSERT INTO crashes ({COLUMNS}, id) VALUES ({VALUES}, ?11)"),
-    };
-    let NewRow { id, created, part, source, client, address, testcase } = *row;
-    let (testcase, info) = testcase.unzip();
-    let (size, quality) = info.map(|info| (info.size, info.quality)).unzip();
-    let (binary, extension) = info.map(|info| (info.binary, &info.extension)).unzip();
-    let id = db.insert(
-        &sql,
-        &[&created, &part, &source, &client, &address, &testcase, &size, &quality, &binary, &extension, &id],
+/// The caller adds the returned hits to its [`Counts`].
+pub fn add(db: &Db, crashes: &[NewRow]) -> Result<Vec<(CrashId, Hit)>> {
+    let mut rows = Rows::default();
+    for NewRow { id, created, part, source, client, address, testcase } in crashes {
+        let (testcase, info) = testcase.unzip();
+        let (size, quality) = info.map(|info| (info.size, info.quality)).unzip();
+        let (binary, extension) = info.map(|info| (info.binary, &info.extension)).unzip();
+        rows.push(&[
+            id, created, part, source, client, address, &testcase, &size, &quality, &binary, &extension,
+        ]);
+    }
+    let ids = db.insert_for(
+        "INSERT INTO crashes (id, created, part_id, source_id, client, address,
+             testcase_id, testcase_size, testcase_quality, testcase_binary, testcase_extension)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+        rows,
     )?;
-    let id = id.map(CrashId).ok_or_else(|| Error::internal("the crash was not inserted"))?;
-    let testcase_rank = info.map(|info| self::counts::rank(info.quality, info.size));
-    Ok((id, Hit { part, source, at: created, crash: Some(id), testcase_rank }))
+    let hit = |(id, &NewRow { part, source, created, testcase, .. }): (CrashId, &NewRow)| {
+        let testcase_rank = testcase.map(|(_, info)| counts::rank(info.quality, info.size));
+        (id, Hit { part, source, at: created, crash: Some(id), testcase_rank })
+    };
+    Ok(ids.into_iter().map(CrashId).zip(crashes).map(hit).collect())
 }
 
 from_row!(Hit { part, source, at, crash, testcase_rank });

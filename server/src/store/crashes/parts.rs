@@ -3,7 +3,7 @@
 use super::counts::{Counts, refresh_bugs};
 use crate::error::Result;
 use crate::ids::{BucketId, BugId, CohortId, CrashId, PartId, VariantId};
-use crate::store::db::sql::{from_row, id_list};
+use crate::store::db::sql::{Rows, from_row, id_list};
 use crate::store::{Db, crashes};
 
 #[derive(Clone, Copy)]
@@ -29,13 +29,21 @@ pub fn of_cohort(db: &Db, cohort: CohortId) -> Result<Vec<Part>> {
     db.all(&format!("SELECT {COLUMNS} FROM parts WHERE cohort_id = ?1 ORDER BY id"), &[&cohort])
 }
 
+pub fn of_cohorts(db: &Db, cohorts: &[CohortId]) -> Result<Vec<Vec<Part>>> {
+    db.all_for(&format!("SELECT {COLUMNS} FROM parts WHERE cohort_id = ?1 ORDER BY id"), Rows::of(cohorts))
+}
+
 pub fn find_or_add(db: &Db, cohort: CohortId, bucket: Option<BucketId>) -> Result<Part> {
-    if let Some(part) = of_cohort(db, cohort)?.into_iter().find(|part| part.bucket == bucket) {
-        return Ok(part);
-    }
-    let id: PartId =
-        db.one("INSERT INTO parts (cohort_id, bucket_id) VALUES (?1, ?2) RETURNING id", &[&cohort, &bucket])?;
-    db.one(&format!("UPDATE parts SET bug_id = {BUG_OF_PART} WHERE id = ?1 RETURNING {COLUMNS}"), &[&id])
+    let known = of_cohort(db, cohort)?.into_iter().find(|part| part.bucket == bucket);
+    known.map_or_else(|| add(db, cohort, bucket), Ok)
+}
+
+pub fn add(db: &Db, cohort: CohortId, bucket: Option<BucketId>) -> Result<Part> {
+    let bug = BUG_OF_PART.replace("parts.cohort_id", "?1").replace("parts.bucket_id", "?2");
+    let sql = format!(
+        "INSERT INTO parts (cohort_id, bucket_id, bug_id) VALUES (?1, ?2, {bug}) RETURNING {COLUMNS}"
+    );
+    db.one(&sql, &[&cohort, &bucket])
 }
 
 /// Puts whole parts into a bucket, or into none.

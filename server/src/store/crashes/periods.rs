@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::ids::SourceId;
+use crate::store::db::sql::Rows;
 use crate::store::{Conditions, Db};
 
 /// Longest first. They are part of the data's format.
@@ -23,19 +24,23 @@ impl Periods {
     }
 
     pub fn save(&self, db: &Db) -> Result {
+        let (mut changed, mut shrunk) = (Rows::default(), Rows::default());
         for ((step, start, source), [stored, with_testcase]) in self.0.iter().filter(|it| *it.1 != [0, 0]) {
-            db.run(
-                "INSERT INTO period_counts (step, start, source_id, stored, with_testcase) VALUES (?1, ?2, ?3, ?4, ?5)
-                 ON CONFLICT (step, start, source_id) DO UPDATE
-                 SET stored = period_counts.stored + ?4, with_testcase = period_counts.with_testcase + ?5",
-                &[step, start, source, stored, with_testcase],
-            )?;
+            changed.push(&[step, start, source, stored, with_testcase]);
             if *stored < 0 {
-                let empty = "DELETE FROM period_counts WHERE step = ?1 AND start = ?2 AND source_id = ?3 AND stored = 0";
-                db.run(empty, &[step, start, source])?;
+                shrunk.push(&[step, start, source]);
             }
         }
-        Ok(())
+        db.run_for(
+            "INSERT INTO period_counts (step, start, source_id, stored, with_testcase) VALUES (?1, ?2, ?3, ?4, ?5)
+             ON CONFLICT (step, start, source_id) DO UPDATE SET stored = period_counts.stored + excluded.stored,
+                 with_testcase = period_counts.with_testcase + excluded.with_testcase",
+            changed,
+        )?;
+        db.run_for(
+            "DELETE FROM period_counts WHERE step = ?1 AND start = ?2 AND source_id = ?3 AND stored = 0",
+            shrunk,
+        )
     }
 }
 

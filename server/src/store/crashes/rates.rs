@@ -8,13 +8,16 @@ use crashyard_shared::api::submit::Rate;
 use crate::error::Result;
 use crate::ids::CrashId;
 use crate::store::builds::sources;
+use crate::store::db::sql::Rows;
 use crate::store::{Conditions, Db};
 
 const NEVER_REPRODUCED: &str =
     "r.hits = 0 AND NOT EXISTS (SELECT 1 FROM replays y WHERE y.crash_id = r.crash_id AND y.hits > 0)";
 
-pub fn add(db: &Db, crash: CrashId, Rate { runs, hits }: Rate) -> Result {
-    db.run("INSERT INTO crash_rates (crash_id, runs, hits) VALUES (?1, ?2, ?3)", &[&crash, &runs, &hits])
+pub fn add(db: &Db, rates: impl Iterator<Item = (CrashId, Rate)>) -> Result {
+    let mut rows = Rows::default();
+    rates.for_each(|(crash, Rate { runs, hits })| rows.push(&[&crash, &runs, &hits]));
+    db.run_for("INSERT INTO crash_rates (crash_id, runs, hits) VALUES (?1, ?2, ?3)", rows)
 }
 
 pub fn is_unreproduced(db: &Db, crash: CrashId) -> Result<bool> {

@@ -1,12 +1,13 @@
 //! Testcases, stored once by the hash of their content.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
 use crate::ids::{CrashId, TestcaseId};
 use crate::store::Db;
 use crate::store::db::blobs::Blobs;
-use crate::store::db::sql::Param;
+use crate::store::db::sql::Rows;
 
 /// A larger one goes to the blob store.
 const MAX_INLINE_BYTES: usize = 64 << 10;
@@ -22,7 +23,7 @@ const HASH_BYTES: usize = 20;
 pub struct Staged {
     hash: Vec<u8>,
     /// Written for this testcase, and durable.
-    blob: Option<String>,
+    pub blob: Option<String>,
 }
 
 pub fn hash(content: &[u8]) -> Vec<u8> {
@@ -42,39 +43,43 @@ impl Staged {
     pub fn name(&self) -> String {
         hex::encode(&self.hash)
     }
-
-    /// Returns the testcase's id, and whether the row took the staged blob.
-    pub fn add(&self, db: &Db, blobs: &Blobs, content: &[u8]) -> Result<(TestcaseId, bool)> {
-        let (inline, pieced) = (content.len() <= MAX_INLINE_BYTES, PIECED_BYTES.contains(&content.len()));
-        let added = db.insert(
-            "INSERT INTO testcases (hash, uses, blob_name, content) VALUES (?1, 1, ?2, ?3) ON CONFLICT (hash) DO NOTHING",
-            &[&self.hash, &self.blob, &(inline && !pieced).then_some(content)],
-        )?;
-        let Some(id) = added.map(TestcaseId) else {
-            let reuse = "UPDATE testcases SET uses = uses + 1 WHERE hash = ?1 RETURNING id";
-            return Ok((db.one(reuse, &[&self.hash])?, false));
-        };
-        if pieced {
-            add_pieces(db, id, content)?;
-        } else if !inline && self.blob.is_none() {
-            // It was known when staged, and has been deleted since.
-            db.run("UPDATE testcases SET blob_name = ?2 WHERE id = ?1", &[&id, &blobs.add(content)?])?;
-        }
-        Ok((id, true))
-    }
-
-    /// For a testcase whose row was not needed.
-    pub fn discard(&self, blobs: &Blobs) {
-        self.blob.iter().for_each(|name| blobs.remove(name));
-    }
 }
 
-fn add_pieces(db: &Db, id: TestcaseId, content: &[u8]) -> Result {
-    let (first, pieces) = (id.0 * PLACES_PER_TESTCASE, content.chunks(PIECE_BYTES).collect::<Vec<_>>());
-    let rows: Vec<String> =
-        (0..pieces.len()).map(|number| format!("(?1 + {number}, ?{})", number + 2)).collect();
-    let params: Vec<&dyn Param> = [&first as _].into_iter().chain(pieces.iter().map(|it| it as _)).collect();
-    db.run(&format!("INSERT INTO testcase_pieces (place, content) VALUES {}", rows.join(", ")), &params)
+/// Each comes with its content. Returns their ids, and the staged blobs that no row took.
+pub fn add(db: &Db, blobs: &Blobs, testcases: &[(&Staged, &[u8])]) -> Result<(Vec<TestcaseId>, Vec<String>)> {
+    let (mut uses, mut distinct, mut unused) = (HashMap::<&[u8], i64>::new(), Vec::new(), Vec::new());
+    for &(staged, content) in testcases {
+        match *uses.entry(&staged.hash).and_modify(|count| *count += 1).or_insert(1) {
+            1 => distinct.push((staged, content)),
+            _ => unused.extend(staged.blob.clone()),
+        }
+    }
+    let hashes = Rows::of(distinct.iter().map(|(staged, _)| &staged.hash));
+    let known = db.optional_for("SELECT id FROM testcases WHERE hash = ?1", hashes)?;
+    let (mut ids, mut new) = (HashMap::new(), Vec::new());
+    let [mut reused, mut rows, mut pieces]: [Rows; 3] = Default::default();
+    for ((Staged { hash, blob }, content), known) in distinct.into_iter().zip(known) {
+        if let Some(id) = known {
+            reused.push(&[&id, &uses[&hash[..]]]);
+            unused.extend(blob.clone());
+            ids.insert(hash, id);
+            continue;
+        }
+        let (inline, pieced) = (content.len() <= MAX_INLINE_BYTES, PIECED_BYTES.contains(&content.len()));
+        // It was known when staged, and has been deleted since.
+        let blob = if !inline && blob.is_none() { Some(blobs.add(content)?) } else { blob.clone() };
+        rows.push(&[hash, &uses[&hash[..]], &blob, &(inline && !pieced).then_some(content)]);
+        new.push((hash, if pieced { content } else { &[] }));
+    }
+    db.run_for("UPDATE testcases SET uses = uses + ?2 WHERE id = ?1", reused)?;
+    let sql = "INSERT INTO testcases (hash, uses, blob_name, content) VALUES (?1, ?2, ?3, ?4)";
+    for (id, (hash, to_cut)) in db.insert_for(sql, rows)?.into_iter().zip(new) {
+        let places = id * PLACES_PER_TESTCASE..;
+        places.zip(to_cut.chunks(PIECE_BYTES)).for_each(|(place, piece)| pieces.push(&[&place, &piece]));
+        ids.insert(hash, TestcaseId(id));
+    }
+    db.run_for("INSERT INTO testcase_pieces (place, content) VALUES (?1, ?2)", pieces)?;
+    Ok((testcases.iter().map(|(staged, _)| ids[&staged.hash]).collect(), unused))
 }
 
 const PIECES: &str = "FROM testcase_pieces WHERE place >= ?1 * ?2 AND place < (?1 + 1) * ?2";

@@ -6,8 +6,6 @@ use crate::error::Result;
 /// What differs between databases, besides the connection itself.
 pub trait Driver: Send + Sync {
     fn connect(&self, writes: bool) -> Result<Box<Db>>;
-    /// A reader sees one snapshot. A writer waits until it is the only one, in any process.
-    fn begin(&self, db: &Db, writes: bool) -> Result;
     fn has_table(&self, db: &Db, name: &str) -> Result<bool>;
     /// Runs before the first migration.
     fn set_up(&self, db: &Db) -> Result;

@@ -1,12 +1,13 @@
 //! The store, and its transactions.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use parking_lot::{FairMutex, Mutex};
 
 use super::blobs::Blobs;
 use super::driver::Driver;
-use super::sql::Db;
+use super::sql::{Access, Db};
 use crate::error::Result;
 
 /// More readers than this are closed after use.
@@ -17,6 +18,7 @@ pub struct Store {
     /// Fair, so that a flood of crashes does not starve a person's edit.
     pub(in crate::store) writer: FairMutex<Option<Box<Db>>>,
     pub(in crate::store) readers: Mutex<Vec<Box<Db>>>,
+    pub(in crate::store) time_writing: Mutex<Duration>,
     pub blobs: Blobs,
     pub(in crate::store) directory: PathBuf,
     pub(in crate::store) shared: bool,
@@ -43,9 +45,9 @@ impl Store {
     /// Runs `work` on one snapshot.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let idle = self.readers.lock().pop();
-        let db = self.begin(idle, false)?;
+        let db = self.begin(idle, Access::Read)?;
         let result = work(&*db);
-        if db.run("ROLLBACK", &[]).is_ok() {
+        if db.roll_back().is_ok() {
             let mut readers = self.readers.lock();
             if readers.len() < IDLE_READERS {
                 readers.push(db);
@@ -57,23 +59,49 @@ impl Store {
     /// Runs `work` in a transaction that is on disk when this returns. Every other write waits
     /// meanwhile, ingest too: keep it short, call no outside service, and do not nest it.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.take_turn(Access::Write, work)
+    }
+
+    /// For a migration or a copy: other servers do not take this one for frozen, however long it is silent.
+    pub(in crate::store) fn write_at_length<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.take_turn(Access::LongWrite, work)
+    }
+
+    fn take_turn<T>(&self, access: Access, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let mut writer = self.writer.lock();
         // If `work` panics, the connection is dropped, which rolls back.
-        let db = self.begin(writer.take(), true)?;
-        let result = work(&*db).and_then(|value| db.run("COMMIT", &[]).map(|()| value));
-        if result.is_ok() || db.run("ROLLBACK", &[]).is_ok() {
+        let db = self.begin(writer.take(), access)?;
+        let start = Instant::now();
+        let result = work(&*db).and_then(|value| db.commit().map(|()| value));
+        if result.is_ok() || db.roll_back().is_ok() {
             *writer = Some(db);
         }
+        *self.time_writing.lock() += start.elapsed();
         result
     }
 
-    /// A connection that has waited may have been lost; a new one then takes its place.
-    fn begin(&self, idle: Option<Box<Db>>, writes: bool) -> Result<Box<Db>> {
-        if let Some(db) = idle.filter(|db| self.driver.begin(&**db, writes).is_ok()) {
-            return Ok(db);
+    /// How long this process has held the turn to write.
+    pub fn time_writing(&self) -> Duration {
+        *self.time_writing.lock()
+    }
+
+    /// Fails unless the database answers and takes writes. It waits for no writer.
+    pub fn check_health(&self) -> Result {
+        self.read(|db| {
+            db.require_writable().and_then(|()| db.exists("SELECT 1 FROM migrations", &[])).map(drop)
+        })
+    }
+
+    /// A connection that has waited may have been lost, or lead to a standby by now; a new one then takes its place.
+    fn begin(&self, idle: Option<Box<Db>>, access: Access) -> Result<Box<Db>> {
+        if let Some(db) = idle {
+            match db.begin(access) {
+                Ok(()) => return Ok(db),
+                Err(error) if db.is_sound() => return Err(error),
+                Err(_) => {}
+            }
         }
-        let db = self.driver.connect(writes)?;
-        self.driver.begin(&*db, writes)?;
-        Ok(db)
+        let db = self.driver.connect(access != Access::Read)?;
+        db.begin(access).map(|()| db)
     }
 }

@@ -34,7 +34,45 @@ pub type Params<'a> = &'a [&'a dyn Param];
 /// A connection inside a transaction.
 pub type Db = dyn Connection;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// Sees one snapshot.
+    Read,
+    /// Waits until it is the only writer, in any process.
+    Write,
+    /// The same for a migration or a copy, which may take as long as it needs.
+    LongWrite,
+}
+
+/// The parameters of a statement that runs for many rows at once.
+#[derive(Default)]
+pub struct Rows(pub(in crate::store) Vec<Vec<Value<'static>>>);
+
+impl Rows {
+    pub fn push(&mut self, params: Params) {
+        self.0.push(params.iter().map(|param| param.value().into_owned()).collect());
+    }
+
+    /// A row for each key.
+    pub fn of(keys: impl IntoIterator<Item = impl Param>) -> Self {
+        Self(keys.into_iter().map(|key| vec![key.value().into_owned()]).collect())
+    }
+
+    fn each(&self, mut visit: impl FnMut(usize, Params) -> Result) -> Result {
+        let mut params: Vec<&dyn Param> = Vec::new();
+        self.0.iter().enumerate().try_for_each(|(at, row)| {
+            params.clear();
+            params.extend(row.iter().map(|value| value as &dyn Param));
+            visit(at, &params)
+        })
+    }
+}
+
+/// The `_for` methods take a statement that is written for one row. A database in this process runs it for each;
+/// one across a network gets a single statement for all. So no two rows may change the same row of a table, no row
+/// may depend on another, and an `ON CONFLICT` clause uses `excluded`, never a parameter.
 pub trait Connection: Send {
+    fn begin(&self, access: Access) -> Result;
     /// Returns how many rows changed.
     fn execute(&self, sql: &str, params: Params) -> Result<u64>;
     /// For an `INSERT` of one row. Returns its id, unless `ON CONFLICT DO NOTHING` left it out.
@@ -43,6 +81,46 @@ pub trait Connection: Send {
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result;
     /// Runs several statements, in the database's own dialect.
     fn script(&self, sql: &str) -> Result;
+
+    /// Like `execute`, without the count. It need not wait for the database: then a later call has its error.
+    fn run(&self, sql: &str, params: Params) -> Result {
+        self.execute(sql, params).map(drop)
+    }
+
+    /// For `INSERT … VALUES`, `UPDATE … WHERE` and `DELETE … WHERE`.
+    fn run_for(&self, sql: &str, rows: Rows) -> Result {
+        rows.each(|_, params| self.run(sql, params))
+    }
+
+    /// For an `INSERT … VALUES` that leaves out no row. Returns the ids in the order of the rows.
+    fn insert_for(&self, sql: &str, rows: Rows) -> Result<Vec<i64>> {
+        let mut ids = Vec::new();
+        rows.each(|_, params| self.insert(sql, params).map(|id| ids.extend(id)))?;
+        Ok(ids)
+    }
+
+    /// For a `SELECT`. `visit` is also told which of `rows` each result is of.
+    fn each_for(&self, sql: &str, rows: Rows, visit: &mut dyn FnMut(usize, &mut Row) -> Result) -> Result {
+        rows.each(|at, params| self.each(sql, params, &mut |row| visit(at, row)))
+    }
+
+    fn commit(&self) -> Result {
+        self.run("COMMIT", &[])
+    }
+
+    fn roll_back(&self) -> Result {
+        self.run("ROLLBACK", &[])
+    }
+
+    /// After `begin` has failed: whether that was not this connection's fault, so that a new one would do no better.
+    fn is_sound(&self) -> bool {
+        false
+    }
+
+    /// Fails on a standby.
+    fn require_writable(&self) -> Result {
+        Ok(())
+    }
 }
 
 impl Db {
@@ -63,9 +141,16 @@ impl Db {
         self.optional(sql, params)?.ok_or_else(|| Error::Internal(format!("no row from: {sql}")))
     }
 
-    /// Like `execute`, without the count.
-    pub fn run(&self, sql: &str, params: Params) -> Result {
-        self.execute(sql, params).map(drop)
+    /// What a query gives for each of `rows`.
+    pub fn all_for<T: FromRow>(&self, sql: &str, rows: Rows) -> Result<Vec<Vec<T>>> {
+        let mut found: Vec<Vec<T>> = rows.0.iter().map(|_| Vec::new()).collect();
+        self.each_for(sql, rows, &mut |at, row| T::from_row(row).map(|read| found[at].push(read)))?;
+        Ok(found)
+    }
+
+    /// For a query of at most one row.
+    pub fn optional_for<T: FromRow>(&self, sql: &str, rows: Rows) -> Result<Vec<Option<T>>> {
+        Ok(self.all_for(sql, rows)?.into_iter().map(|found| found.into_iter().next()).collect())
     }
 
     pub fn exists(&self, sql: &str, params: Params) -> Result<bool> {

@@ -8,7 +8,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, ErrorCode};
 
 use super::driver::Driver;
-use super::sql::{Connection, Db, Params, Row, Value};
+use super::sql::{Access, Connection, Db, Params, Row, Value};
 use crate::error::{Error, Result};
 
 /// How long a write waits for one of another process.
@@ -29,10 +29,6 @@ impl Driver for Sqlite {
             "PRAGMA query_only = ON; PRAGMA cache_size = -4000;"
         })?;
         Ok(Box::new(SqliteConnection(connection)))
-    }
-
-    fn begin(&self, db: &Db, writes: bool) -> Result {
-        db.run(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
     }
 
     fn has_table(&self, db: &Db, name: &str) -> Result<bool> {
@@ -126,6 +122,10 @@ impl SqliteConnection {
 }
 
 impl Connection for SqliteConnection {
+    fn begin(&self, access: Access) -> Result {
+        self.run(if access == Access::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
+    }
+
     fn execute(&self, sql: &str, params: Params) -> Result<u64> {
         Ok(self.prepare(sql, params)?.raw_execute()? as u64)
     }

@@ -5,6 +5,7 @@ use crashyard_shared::api::account::Scope;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId};
 use crate::store::builds::sources;
+use crate::store::db::sql::Rows;
 use crate::store::{Conditions, Db};
 
 /// A binary, a tool and a target.
@@ -15,8 +16,13 @@ pub type Hourly = (BinaryId, i64, i64);
 const INSERT: &str = "INSERT INTO fuzzing_hours (binary_id, tool, target, hour, executions)
     VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (binary_id, tool, target, hour)";
 
-pub fn note_life(db: &Db, (binary, tool, target): Fuzzed, hour: i64) -> Result {
-    db.run(&format!("{INSERT} DO NOTHING"), &[&binary, &tool, &target, &hour, &0])
+/// Each comes with an hour.
+pub fn note_life<'a>(db: &Db, alive: impl IntoIterator<Item = (Fuzzed<'a>, i64)>) -> Result {
+    let mut rows = Rows::default();
+    alive
+        .into_iter()
+        .for_each(|((binary, tool, target), hour)| rows.push(&[&binary, &tool, &target, &hour, &0]));
+    db.run_for(&format!("{INSERT} DO NOTHING"), rows)
 }
 
 pub fn add_executions(db: &Db, (binary, tool, target): Fuzzed, hour: i64, executions: i64) -> Result {

@@ -27,7 +27,7 @@ pub fn copy(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Resu
 pub(super) fn copy_rows(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
     let (tables, mut rows) = (schema::tables()?, 0);
     from.read(|source| {
-        to.write(|target| {
+        to.write_at_length(|target| {
             require_empty(target, &tables)?;
             for table in &tables {
                 rows += copy_table(source, target, table, progress)?;

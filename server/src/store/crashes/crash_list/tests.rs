@@ -43,7 +43,7 @@ fn fill(db: &Db, random: &mut Rng) -> Result<Vec<Crash>> {
             address: "",
             testcase,
         };
-        let (id, hit) = crashes::add(db, &row)?;
+        let (id, hit) = crashes::add(db, &[row])?[0];
         counts.add(&hit);
         all.push(Crash { id, at, bug: BugId(part.min(3)), tool, size });
     }

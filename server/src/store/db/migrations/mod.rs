@@ -36,7 +36,7 @@ pub fn apply(store: &Store) -> Result {
     let mut current = store.read(|db| version(store, db))?;
     let is_upgrade = (1..MIGRATIONS.len()).contains(&current);
     while current < MIGRATIONS.len() {
-        current = store.write(|db| {
+        current = store.write_at_length(|db| {
             // Another process may have got here first.
             let found = version(store, db)?;
             let Some(migration) = MIGRATIONS.get(found) else { return Ok(found) };

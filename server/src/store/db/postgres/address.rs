@@ -1,76 +1,171 @@
-//! Reads a connection URL as libpq would, and connects.
+//! Which of an address's hosts to connect to, and how.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use postgres::config::SslMode;
-use postgres::{Client, Config};
+use anyhow::{Context, ensure};
+use tokio_postgres::Config;
+use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::certificates::{self, Check};
+use super::connection::PostgresConnection;
+use super::options::Options;
+use super::session::{SHORT_WAIT, Session};
 use crate::error::{Error, Result};
-use crate::tls;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// So that a database that vanished without a word is noticed.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(20);
+const USUAL_PORT: u16 = 5432;
+const USUAL_HOSTS: &[&str] = if cfg!(unix) { &["/var/run/postgresql", "/tmp"] } else { &["localhost"] };
 
 #[derive(Clone)]
 pub struct Postgres {
-    config: Config,
+    hosts: Vec<Host>,
+    is_shuffled: bool,
+    wanted: Wanted,
+    timeout: Duration,
     tls: MakeRustlsConnect,
 }
 
-impl Postgres {
-    /// No error repeats the URL, which may hold a password.
-    pub fn new(url: &str) -> Result<Self> {
-        let bad = |why: String| Error::field("--database", why);
-        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(bad("give postgres://USER:PASSWORD@HOST:PORT/DATABASE".into()));
-        }
-        // The driver knows neither `sslrootcert` nor the modes that verify.
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let (ours, others): (Vec<_>, Vec<_>) =
-            query.split('&').partition(|it| it.starts_with("sslmode=") || it.starts_with("sslrootcert="));
-        let option = |name: &str, variable| {
-            let given = ours.iter().find_map(|it| it.strip_prefix(name));
-            let given =
-                given.map(|text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into());
-            given.or_else(|| std::env::var(variable).ok())
-        };
-        let (mode, authorities) = (option("sslmode=", "PGSSLMODE"), option("sslrootcert=", "PGSSLROOTCERT"));
-        let mut config: Config =
-            format!("{base}?{}", others.join("&")).parse().map_err(|why: postgres::Error| {
-                bad(std::error::Error::source(&why).map_or(why.to_string(), ToString::to_string))
-            })?;
-        let (mode, verifies) = match mode.as_deref().unwrap_or("prefer") {
-            "disable" => (SslMode::Disable, false),
-            "allow" | "prefer" => (SslMode::Prefer, false),
-            "require" => (SslMode::Require, authorities.is_some()),
-            "verify-ca" | "verify-full" => (SslMode::Require, true),
-            other => return Err(bad(format!("there is no sslmode {other}"))),
-        };
-        let authorities = authorities.filter(|file| file != "system").map(PathBuf::from);
-        let tls =
-            if verifies { tls::verifying_client(authorities.as_deref()) } else { tls::trusting_client() };
+/// The ways to try it, in order.
+type Host = Vec<Config>;
 
-        config.ssl_mode(mode).keepalives_idle(SILENCE_TIMEOUT).tcp_user_timeout(SILENCE_TIMEOUT);
-        config.application_name("crashyard").notice_callback(drop);
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
+#[derive(Clone, Copy)]
+struct Wanted {
+    read_only: bool,
+    /// No other kind of host will do.
+    strictly: bool,
+}
+
+impl Postgres {
+    pub fn new(address: &str) -> Result<Self> {
+        Options::read(address)
+            .and_then(|it| Self::of(&it))
+            .map_err(|why| Error::field("--database", format!("{why:#}")))
+    }
+
+    fn of(options: &Options) -> anyhow::Result<Self> {
+        use SslMode::{Disable, Prefer, Require};
+        let (modes, check) = options.choice::<(&[SslMode], _)>(
+            "sslmode",
+            &[
+                ("prefer", (&[Prefer, Disable], Check::AuthorityIfKnown)),
+                ("disable", (&[Disable], Check::Nothing)),
+                ("allow", (&[Disable, Require], Check::AuthorityIfKnown)),
+                ("require", (&[Require], Check::AuthorityIfKnown)),
+                ("verify-ca", (&[Require], Check::Authority)),
+                ("verify-full", (&[Require], Check::Name)),
+            ],
+        )?;
+        // As in libpq, whoever asks for the system's authorities means to verify.
+        let is_public = options.get("sslrootcert") == Some("system") && check != Check::Nothing;
+        let (modes, check) = if is_public { (&[Require][..], Check::Name) } else { (modes, check) };
+        let wanted = |read_only, strictly| Wanted { read_only, strictly };
+        let kinds = [
+            // A server needs to write, so of several hosts it takes the primary unasked.
+            ("any", wanted(false, false)),
+            ("primary", wanted(false, true)),
+            ("read-write", wanted(false, true)),
+            ("prefer-standby", wanted(true, false)),
+            ("standby", wanted(true, true)),
+            ("read-only", wanted(true, true)),
+        ];
+        let timeout = options.number("connect_timeout")?.filter(|seconds| *seconds > 0);
+        Ok(Self {
+            hosts: hosts(options, modes)?,
+            is_shuffled: options.choice("load_balance_hosts", &[("disable", false), ("random", true)])?,
+            wanted: options.choice("target_session_attrs", &kinds)?,
+            timeout: timeout.map_or(SHORT_WAIT, Duration::from_secs),
+            tls: MakeRustlsConnect::new(certificates::client(options, check)?),
+        })
+    }
+
+    pub(super) fn connection(&self) -> Result<PostgresConnection> {
+        let mut hosts: Vec<&Host> = self.hosts.iter().collect();
+        if self.is_shuffled {
+            fastrand::shuffle(&mut hosts);
         }
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        let (mut other_kind, mut first_error) = (None, None);
+        for host in hosts {
+            match self.connect_to(host) {
+                Ok(found) if found.is_read_only() == self.wanted.read_only => return Ok(found),
+                Ok(found) => other_kind = other_kind.or(Some(found)),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        match other_kind {
+            Some(found) if !self.wanted.strictly => Ok(found),
+            Some(_) if self.wanted.read_only => Err(Error::Unavailable("The database has no standby".into())),
+            Some(_) => Err(Error::Unavailable("The database is read-only".into())),
+            None => Err(first_error.expect("an address has a host")),
+        }
+    }
+
+    fn connect_to(&self, ways: &Host) -> Result<PostgresConnection> {
+        let (start, mut causes) = (std::time::Instant::now(), Vec::new());
+        for way in ways.iter().take_while(|_| start.elapsed() < self.timeout) {
+            match Session::connect(way, self.tls.clone(), self.timeout) {
+                Ok(session) => return PostgresConnection::new(session),
+                Err(error) => causes.push(error.to_string()),
+            }
+        }
+        causes.dedup();
+        Err(Error::Unavailable(causes.join("; ")))
+    }
+}
+
+fn hosts(options: &Options, modes: &[SslMode]) -> anyhow::Result<Vec<Host>> {
+    let (names, addresses, ports) = (options.list("host"), options.list("hostaddr"), options.list("port"));
+    let (common, count) = (common(options)?, names.len().max(addresses.len()).max(1));
+    ensure!(ports.len() <= 1 || ports.len() == count, "give one port, or one for each host");
+    let usual = USUAL_HOSTS.iter().find(|it| std::path::Path::new(it).exists()).unwrap_or(&USUAL_HOSTS[0]);
+    let host = |at: usize| {
+        let item =
+            |list: &[&str], at: usize| list.get(at).filter(|it| !it.is_empty()).map(|it| it.to_string());
+        let port = item(&ports, if ports.len() == 1 { 0 } else { at });
+        let port =
+            port.map_or(Ok(USUAL_PORT), |port| port.parse()).ok().context("the port is not a number")?;
+        let name = item(&names, at).or(item(&addresses, at)).unwrap_or(usual.to_string());
+        let mut config = common.clone();
+        config.host(&name).port(port);
+        if let Some(address) = item(&addresses, at) {
+            config.hostaddr(address.parse().ok().context("hostaddr is not an IP address")?);
+        }
+        if let Some(password) = options.password(&name, port) {
             config.password(password);
         }
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls.map_err(|why| bad(format!("{why:#}")))?) })
-    }
+        let modes = if name.starts_with('/') { &[SslMode::Disable] } else { modes };
+        Ok(modes.iter().map(|mode| config.clone().ssl_mode(*mode).clone()).collect())
+    };
+    (0..count).map(host).collect()
+}
 
-    pub(in crate::store) fn client(&self) -> Result<Client> {
-        let mut client = self.config.connect(self.tls.clone())?;
-        // Compiling a query takes longer than any of ours runs. An acknowledged crash must be on disk.
-        client.batch_execute(
-            "SET jit = off;
-             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
-        )?;
-        Ok(client)
-    }
+fn common(options: &Options) -> anyhow::Result<Config> {
+    let needs_gssapi =
+        options.choice("gssencmode", &[("prefer", false), ("disable", false), ("require", true)])?;
+    ensure!(!needs_gssapi, "gssencmode=require is not supported; encrypt with sslmode");
+    let mut config = Config::new();
+    options.get("user").map(|user| config.user(user));
+    options.get("dbname").map(|name| config.dbname(name));
+    options.get("options").map(|settings| config.options(settings));
+    options.number("keepalives_count")?.map(|count| config.keepalives_retries(count));
+    options.number("keepalives_interval")?.map(|it| config.keepalives_interval(Duration::from_secs(it)));
+    let name = options.get("application_name").or(options.get("fallback_application_name"));
+    let bindings = [
+        ("prefer", ChannelBinding::Prefer),
+        ("disable", ChannelBinding::Disable),
+        ("require", ChannelBinding::Require),
+    ];
+    let negotiations = [("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+    let silence = |key, unit: fn(u64) -> Duration| {
+        anyhow::Ok(options.number(key)?.filter(|it| *it > 0).map_or(SILENCE_TIMEOUT, unit))
+    };
+    config
+        .application_name(name.unwrap_or("crashyard"))
+        .channel_binding(options.choice("channel_binding", &bindings)?)
+        .ssl_negotiation(options.choice("sslnegotiation", &negotiations)?)
+        .keepalives(options.number::<i32>("keepalives")? != Some(0))
+        .keepalives_idle(silence("keepalives_idle", Duration::from_secs)?)
+        .tcp_user_timeout(silence("tcp_user_timeout", Duration::from_millis)?);
+    Ok(config)
 }

@@ -1,15 +1,19 @@
-//! Blobs as rows, written on a connection of their own so that they hold up no transaction.
+//! Blobs as rows, written on connections of their own so that they hold up no transaction.
 
 use parking_lot::Mutex;
-use postgres::Client;
 
 use super::Postgres;
+use super::connection::PostgresConnection;
 use crate::error::Result;
+use crate::store::Db;
 use crate::store::db::blobs::Shelf;
+use crate::store::db::sql::{Access, Connection};
+
+const IDLE_CONNECTIONS: usize = 4;
 
 pub struct BlobTable {
     database: Postgres,
-    idle: Mutex<Option<Client>>,
+    idle: Mutex<Vec<PostgresConnection>>,
 }
 
 impl BlobTable {
@@ -17,36 +21,39 @@ impl BlobTable {
         Self { database, idle: Mutex::default() }
     }
 
-    /// `work` is run again on a new connection if it fails on one that has waited.
-    fn with<T>(&self, work: impl Fn(&mut Client) -> Result<T, postgres::Error>) -> Result<T> {
-        let attempt = |mut client: Client| {
-            let value = work(&mut client)?;
-            *self.idle.lock() = Some(client);
-            Ok(value)
+    fn with<T>(&self, access: Access, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let begin = |db: PostgresConnection| {
+            if access == Access::Read { db.begin(access) } else { db.begin_out_of_turn() }.map(|()| db)
         };
-        let idle = self.idle.lock().take();
-        idle.and_then(|client| attempt(client).ok()).map_or_else(|| attempt(self.database.client()?), Ok)
+        // One that has waited may have been lost.
+        let idle = self.idle.lock().pop();
+        let db = idle.and_then(|db| begin(db).ok()).map_or_else(|| begin(self.database.connection()?), Ok)?;
+        let value = work(&db)?;
+        db.commit()?;
+        let mut idle = self.idle.lock();
+        if idle.len() < IDLE_CONNECTIONS {
+            idle.push(db);
+        }
+        Ok(value)
     }
 }
 
 impl Shelf for BlobTable {
     fn put(&self, name: &str, content: &[u8]) -> Result {
-        let sql = "INSERT INTO blobs VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET content = $2";
-        self.with(|client| client.execute(sql, &[&name, &content])).map(drop)
+        let sql =
+            "INSERT INTO blobs (name, content) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET content = ?2";
+        self.with(Access::Write, |db| db.run(sql, &[&name, &content]))
     }
 
     fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let row =
-            self.with(|client| client.query_opt("SELECT content FROM blobs WHERE name = $1", &[&name]))?;
-        Ok(row.map(|row| row.get(0)))
+        self.with(Access::Read, |db| db.optional("SELECT content FROM blobs WHERE name = ?1", &[&name]))
     }
 
     fn remove(&self, name: &str) -> Result {
-        self.with(|client| client.execute("DELETE FROM blobs WHERE name = $1", &[&name])).map(drop)
+        self.with(Access::Write, |db| db.run("DELETE FROM blobs WHERE name = ?1", &[&name]))
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        let rows = self.with(|client| client.query("SELECT name FROM blobs", &[]))?;
-        Ok(rows.iter().map(|row| row.get(0)).collect())
+        self.with(Access::Read, |db| db.all("SELECT name FROM blobs", &[]))
     }
 }

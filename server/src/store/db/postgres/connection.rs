@@ -1,59 +1,134 @@
-//! One connection: prepared statements, and values on their way in and out.
+//! The SQL interface on one session. Nothing is set for longer than a transaction, since a pooler may lie between.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
-use bytes::BytesMut;
-use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, Statement};
-
-use super::dialect;
+use super::dialect::{self, Statement};
+use super::session::{Answer, SHORT_WAIT, Session};
+use super::turns;
 use crate::error::{Error, Result};
-use crate::store::db::sql::{Connection, Params, Row, Value};
+use crate::store::db::sql::{Access, Connection, Params, Row, Rows, Value};
 
-const MAX_PREPARED: usize = 256;
+/// No statement of a usual write takes nearly this long.
+const WRITE_WAIT: Duration = Duration::from_secs(60);
+/// After this, a connection to a standby is given up for a new look at all hosts.
+const STANDBY_STAY: Duration = Duration::from_secs(1);
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-type Bound<'a> = &'a [&'a (dyn ToSql + Sync)];
+const IS_READ_ONLY: &str =
+    "pg_is_in_recovery() OR CAST(current_setting('default_transaction_read_only') AS boolean)";
+/// Compiling a query takes longer than any of ours runs. An acknowledged crash must be on disk.
+const SETTINGS: &str = "set_config('jit', 'off', true),
+    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
+
+/// A plan for many rows is made once, perhaps while a table is still small. It must go by the keys all the same.
+const PLAN_BY_KEYS: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off;
+    SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_generic_plan";
+const PLAN_FREELY: &str = "SET LOCAL enable_seqscan = DEFAULT; SET LOCAL enable_hashjoin = DEFAULT;
+    SET LOCAL enable_mergejoin = DEFAULT; SET LOCAL plan_cache_mode = DEFAULT";
 
 pub struct PostgresConnection {
-    client: RefCell<Client>,
-    prepared: RefCell<HashMap<(String, Vec<Type>), Statement>>,
+    session: Session,
+    /// The process that has the prepared statements. `None` behind a pooler.
+    backend: Cell<Option<u32>>,
+    connected: Instant,
+    is_read_only: Cell<bool>,
+    is_sound: Cell<bool>,
+    plans_by_keys: Cell<bool>,
 }
 
 impl PostgresConnection {
-    pub fn new(client: Client) -> Self {
-        Self { client: client.into(), prepared: RefCell::default() }
+    pub fn new(session: Session) -> Result<Self> {
+        // A pooler starts its backends itself, and sets a client's name only afterwards.
+        let found = session.ask_script(&format!(
+            "SELECT pg_backend_pid(), {IS_READ_ONLY}, source = 'client' FROM pg_settings WHERE name = 'application_name'"
+        ))?;
+        let (backend, is_read_only) = standing(&found);
+        let backend = backend.filter(|_| found.texts.get(2).is_some_and(|it| it == "t"));
+        session.keep_statements(backend.is_some());
+        Ok(Self {
+            session,
+            backend: backend.into(),
+            connected: Instant::now(),
+            is_read_only: is_read_only.into(),
+            is_sound: Cell::default(),
+            plans_by_keys: Cell::default(),
+        })
     }
 
-    fn send<T>(
-        &self,
-        sql: &str,
-        params: Params,
-        send: impl FnOnce(&mut Client, &Statement, Bound) -> Result<T, postgres::Error>,
-    ) -> Result<T> {
-        let values: Vec<Value> = params.iter().map(|param| param.value()).collect();
-        let (translated, used) = dialect::query(sql, &values);
-        let key = (translated, used.iter().map(|value| type_of(value)).collect::<Vec<_>>());
-        let (mut client, mut prepared) = (self.client.borrow_mut(), self.prepared.borrow_mut());
-        let name_query = |error: postgres::Error| match Error::from(error) {
-            Error::Internal(why) => Error::Internal(format!("{why} in: {sql:.600}")),
-            other => other,
-        };
-        if !prepared.contains_key(&key) {
-            if prepared.len() >= MAX_PREPARED {
-                prepared.clear();
-            }
-            prepared.insert(key.clone(), client.prepare_typed(&key.0, &key.1).map_err(name_query)?);
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only.get()
+    }
+
+    /// For rows that no other transaction touches.
+    pub fn begin_out_of_turn(&self) -> Result {
+        self.start(Access::Write).map(|()| self.session.patience.set(Some(WRITE_WAIT)))
+    }
+
+    fn start(&self, access: Access) -> Result {
+        let mode = if access == Access::Read { "REPEATABLE READ READ ONLY" } else { "READ COMMITTED" };
+        self.is_sound.set(false);
+        self.plans_by_keys.set(false);
+        self.session.patience.set(Some(SHORT_WAIT));
+        let begin =
+            format!("BEGIN ISOLATION LEVEL {mode}; SELECT pg_backend_pid(), {IS_READ_ONLY}, {SETTINGS}");
+        let (backend, is_read_only) = standing(&self.session.ask_script(&begin)?);
+        if self.backend.get().is_some_and(|known| Some(known) != backend) {
+            self.backend.set(None);
+            self.session.keep_statements(false);
         }
-        let bound: Vec<&(dyn ToSql + Sync)> = used.into_iter().map(|value| value as _).collect();
-        send(&mut client, &prepared[&key], &bound).map_err(name_query)
+        let was_read_only = self.is_read_only.replace(is_read_only);
+        if access != Access::Read || !was_read_only || self.connected.elapsed() > STANDBY_STAY {
+            self.require_writable()?;
+        }
+        self.is_sound.set(true);
+        Ok(())
+    }
+
+    fn for_one(&self, sql: &str, params: Params) -> Result<Statement> {
+        self.plan_by_keys(false).map(|()| dialect::statement(sql, params))
+    }
+
+    /// `None` if there are no rows.
+    fn for_many(&self, sql: &str, rows: Rows) -> Result<Option<Statement>> {
+        if rows.0.is_empty() {
+            return Ok(None);
+        }
+        self.plan_by_keys(true).map(|()| Some(dialect::statement_for(sql, rows)))
+    }
+
+    fn plan_by_keys(&self, wanted: bool) -> Result {
+        if self.plans_by_keys.replace(wanted) == wanted {
+            return Ok(());
+        }
+        self.session.send_script(if wanted { PLAN_BY_KEYS } else { PLAN_FREELY })
+    }
+
+    fn visit(&self, sql: &str, statement: Statement, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result {
+        for row in self.session.ask(statement)?.rows {
+            let values: Result<Vec<Value>, _> = (0..row.len()).map(|column| row.try_get(column)).collect();
+            visit(&mut Row(values.map_err(|why| Error::Internal(format!("{why:?} in: {sql}")))?.iter()))?;
+        }
+        Ok(())
     }
 }
 
+/// The backend's process, and whether it takes no writes.
+fn standing(Answer { texts, .. }: &Answer) -> (Option<u32>, bool) {
+    (texts.first().and_then(|it| it.parse().ok()), texts.get(1).is_some_and(|it| it == "t"))
+}
+
 impl Connection for PostgresConnection {
+    fn begin(&self, access: Access) -> Result {
+        match access {
+            Access::Read => self.start(access)?,
+            _ => turns::take(&self.session, access, &|| self.start(access))?,
+        }
+        self.session.patience.set((access == Access::Write).then_some(WRITE_WAIT));
+        Ok(())
+    }
+
     fn execute(&self, sql: &str, params: Params) -> Result<u64> {
-        self.send(sql, params, |client, statement, bound| client.execute(statement, bound))
+        Ok(self.session.ask(self.for_one(sql, params)?)?.changed)
     }
 
     fn insert(&self, sql: &str, params: Params) -> Result<Option<i64>> {
@@ -61,94 +136,52 @@ impl Connection for PostgresConnection {
     }
 
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result {
-        for row in self.send(sql, params, |client, statement, bound| client.query(statement, bound))? {
-            let values: Result<Vec<Value>, _> = (0..row.len()).map(|column| row.try_get(column)).collect();
-            visit(&mut Row(values.map_err(|why| Error::Internal(format!("{why:?} in: {sql}")))?.iter()))?;
-        }
-        Ok(())
+        self.visit(sql, self.for_one(sql, params)?, visit)
     }
 
     fn script(&self, sql: &str) -> Result {
-        Ok(self.client.borrow_mut().batch_execute(sql)?)
+        self.plan_by_keys(false)?;
+        self.session.ask_script(sql).map(drop)
     }
-}
 
-fn type_of(value: &Value) -> Type {
-    match value {
-        Value::Int(_) => Type::INT8,
-        Value::Real(_) => Type::FLOAT8,
-        Value::Text(_) | Value::Null => Type::TEXT,
-        Value::Blob(_) => Type::BYTEA,
+    fn run(&self, sql: &str, params: Params) -> Result {
+        self.session.send(self.for_one(sql, params)?)
     }
-}
 
-impl ToSql for Value<'_> {
-    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
-        match self {
-            Value::Null => Ok(IsNull::Yes),
-            Value::Int(number) => number.to_sql(kind, out),
-            Value::Real(number) => number.to_sql(kind, out),
-            // Text cannot hold NUL here. What must come back exactly is stored as bytes.
-            Value::Text(text) if text.contains('\0') => text.replace('\0', "\u{fffd}").to_sql(kind, out),
-            Value::Text(text) => text.as_ref().to_sql(kind, out),
-            Value::Blob(bytes) => bytes.as_ref().to_sql(kind, out),
+    fn run_for(&self, sql: &str, rows: Rows) -> Result {
+        self.for_many(sql, rows)?.map_or(Ok(()), |statement| self.session.send(statement))
+    }
+
+    fn insert_for(&self, sql: &str, rows: Rows) -> Result<Vec<i64>> {
+        let mut ids = Vec::new();
+        if let Some(statement) = self.for_many(&format!("{sql} RETURNING id"), rows)? {
+            self.visit(sql, statement, &mut |row| row.get().map(|id| ids.push(id)))?;
         }
+        Ok(ids)
     }
 
-    fn accepts(_: &Type) -> bool {
-        true
+    fn each_for(&self, sql: &str, rows: Rows, visit: &mut dyn FnMut(usize, &mut Row) -> Result) -> Result {
+        let Some(statement) = self.for_many(sql, rows)? else { return Ok(()) };
+        self.visit(sql, statement, &mut |row| visit(row.get::<usize>()? - 1, row))
     }
 
-    to_sql_checked!();
-}
-
-impl<'a> FromSql<'a> for Value<'a> {
-    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, Failure> {
-        Ok(match *kind {
-            Type::BOOL => Value::Int(bool::from_sql(kind, raw)?.into()),
-            Type::INT4 => Value::Int(i32::from_sql(kind, raw)?.into()),
-            Type::INT8 => Value::Int(i64::from_sql(kind, raw)?),
-            Type::FLOAT4 => Value::Real(f32::from_sql(kind, raw)?.into()),
-            Type::FLOAT8 => Value::Real(f64::from_sql(kind, raw)?),
-            Type::NUMERIC => numeric(raw).ok_or("not a number")?,
-            Type::BYTEA => Value::Blob(raw.into()),
-            Type::TEXT | Type::VARCHAR | Type::NAME => Value::Text(str::from_utf8(raw)?.into()),
-            _ => return Err(format!("a value of type {kind}").into()),
-        })
+    fn commit(&self) -> Result {
+        self.session.ask_script("COMMIT").map(drop)
     }
 
-    fn from_sql_null(_: &Type) -> Result<Self, Failure> {
-        Ok(Value::Null)
+    fn roll_back(&self) -> Result {
+        self.session.patience.set(Some(SHORT_WAIT));
+        self.session.roll_back()
     }
 
-    fn accepts(_: &Type) -> bool {
-        true
+    fn is_sound(&self) -> bool {
+        self.is_sound.get()
     }
-}
 
-/// What a sum of integers is: a count, a weight, a sign and a scale, then digits of base 10,000.
-fn numeric(raw: &[u8]) -> Option<Value<'static>> {
-    let words: Vec<i16> = raw.as_chunks().0.iter().map(|pair| i16::from_be_bytes(*pair)).collect();
-    let [count, weight, sign, _, digits @ ..] = words.as_slice() else { return None };
-    let (exponent, sign) = (i32::from(weight - count + 1), if *sign == 0 { 1 } else { -1 });
-    let mantissa =
-        digits.iter().try_fold(0i128, |sum, digit| sum.checked_mul(10_000)?.checked_add((*digit).into()))?;
-    let whole = u32::try_from(exponent).ok().and_then(|it| mantissa.checked_mul(10_000i128.checked_pow(it)?));
-    Some(match whole.and_then(|whole| i64::try_from(whole * sign).ok()) {
-        Some(whole) => Value::Int(whole),
-        None => Value::Real((mantissa * sign) as f64 * 10_000f64.powi(exponent)),
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sums_are_integers_and_averages_are_not() {
-        let read = |words: &[i16]| numeric(&words.iter().flat_map(|it| it.to_be_bytes()).collect::<Vec<_>>());
-        assert_eq!(read(&[0, 0, 0, 0]), Some(Value::Int(0)));
-        assert_eq!(read(&[2, 2, 0x4000, 0, 12, 34]), Some(Value::Int(-12_0034_0000)));
-        assert_eq!(read(&[2, 0, 0, 1, 1, 5000]), Some(Value::Real(1.5)));
+    fn require_writable(&self) -> Result {
+        match self.is_read_only.get() {
+            true => Err(Error::Unavailable("The database is read-only".into())),
+            false => Ok(()),
+        }
     }
 }

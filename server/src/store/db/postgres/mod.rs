@@ -2,36 +2,23 @@
 
 mod address;
 mod blobs;
+mod certificates;
 mod connection;
 mod dialect;
-
-use postgres::error::SqlState;
+mod options;
+mod session;
+mod turns;
+mod values;
 
 use super::driver::Driver;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::Db;
 pub use address::Postgres;
 pub use blobs::BlobTable;
-use connection::PostgresConnection;
-
-/// Writers take turns, as on SQLite: so ids are in the order of commits, and nothing deadlocks.
-/// The lock's second half keeps installations in other schemas of the database apart.
-const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(1668446585, hashtext(current_schema()))";
-const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 impl Driver for Postgres {
-    fn connect(&self, writes: bool) -> Result<Box<Db>> {
-        let mut client = self.client()?;
-        if writes {
-            // A server that hangs in a transaction must not stop the others for long.
-            client
-                .batch_execute("SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '90s'")?;
-        }
-        Ok(Box::new(PostgresConnection::new(client)))
-    }
-
-    fn begin(&self, db: &Db, writes: bool) -> Result {
-        db.script(if writes { BEGIN_WRITE } else { BEGIN_READ })
+    fn connect(&self, _writes: bool) -> Result<Box<Db>> {
+        Ok(Box::new(self.connection()?))
     }
 
     fn has_table(&self, db: &Db, name: &str) -> Result<bool> {
@@ -55,22 +42,5 @@ impl Driver for Postgres {
             db.run("SELECT setval(CAST(?1 || '_ids' AS regclass), ?2)", &[&table, &last])?;
         }
         Ok(())
-    }
-}
-
-impl From<postgres::Error> for Error {
-    fn from(error: postgres::Error) -> Self {
-        let Some(refusal) = error.as_db_error() else {
-            let cause = std::error::Error::source(&error).map(|it| format!(": {it}")).unwrap_or_default();
-            return Self::Unavailable(format!("The database cannot be reached: {error}{cause}"));
-        };
-        // Connection, login, rollback, resources, an operator's doing, and the system.
-        let passes =
-            ["08", "28", "40", "53", "57", "58"].iter().any(|it| refusal.code().code().starts_with(it));
-        let waits = [SqlState::LOCK_NOT_AVAILABLE, SqlState::READ_ONLY_SQL_TRANSACTION];
-        if passes || waits.contains(refusal.code()) {
-            return Self::Unavailable(format!("The database is not available: {}", refusal.message()));
-        }
-        Self::internal(refusal)
     }
 }
