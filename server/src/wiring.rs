@@ -14,7 +14,7 @@ use crate::services::builds::{mirrors, pieces};
 use crate::services::coverage::{blockers, import, own};
 use crate::services::crashes::retention;
 use crate::services::fixes::{regression, verification};
-use crate::services::fleet::reports;
+use crate::services::fleet::{self, reports};
 use crate::services::ingest::{self, reread};
 use crate::services::jobs::Unasked::{AfterEvents, Every, Never};
 use crate::services::jobs::{Roster, Work};
@@ -57,6 +57,7 @@ pub fn app(store: Store) -> App {
 pub struct Running {
     app: Arc<App>,
     writer: JoinHandle<()>,
+    statistics: JoinHandle<()>,
     background: Background,
 }
 
@@ -67,13 +68,20 @@ impl Running {
             give_way(Priority::Writer);
             ingest::write_until_closed(&writers_app)
         })?;
-        Ok(Self { app: app.clone(), writer, background })
+        let fleets_app = app.clone();
+        let statistics = thread::Builder::new().name("statistics".into()).spawn(move || {
+            give_way(Priority::Writer);
+            fleet::queue::write_until_closed(&fleets_app)
+        })?;
+        Ok(Self { app: app.clone(), writer, statistics, background })
     }
 
-    /// Writes the crashes that wait first.
+    /// Writes the crashes and statistics that wait first.
     pub fn stop(self) {
         self.app.own::<ingest::Queue>().close();
+        self.app.own::<fleet::queue::Queue>().close();
         drop(self.writer.join());
+        drop(self.statistics.join());
         self.background.stop();
     }
 }

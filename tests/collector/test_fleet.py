@@ -4,9 +4,10 @@ import os
 import re
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.server import crash
+from support.server import Client, crash
 from support.tools import BINARY, asan_log, environment, eventually
 
 
@@ -206,3 +207,38 @@ def test_no_risk_is_stated_from_too_few_crashes(server):
     server.settle()
     (campaign,) = server.get("/campaigns")["campaigns"]
     assert (campaign["thin"], campaign["new_bug_one_in"]) == (True, None)
+
+
+def test_the_list_comes_in_pages_with_the_totals_of_all(server):
+    def fuzzer(n, speed):
+        statistics = {"executions_per_second": speed, "edges": n}
+        names = {"machine": f"m{n % 7}", "name": f"{n:03}", "product": "demo", "tool": "fuzzer"}
+        return names | {
+            "statistics": statistics,
+            "seconds_running": 10**6,
+            "seconds_since_find": 0,
+            "ended": n < 10,
+        }
+
+    server.post("/fuzzers", fuzzers=[fuzzer(n, speed) for speed in (5, 2) for n in range(90)])
+    pages = [server.get("/fuzzers", limit=40, state="running")]
+    pages.append(server.get("/fuzzers", limit=40, state="running", after=pages[0]["next"]))
+    names = [(it["machine"], it["name"]) for page in pages for it in page["fuzzers"]]
+    assert names == sorted((f"m{n % 7}", f"{n:03}") for n in range(10, 90))
+    assert (pages[1]["next"], pages[1]["total"]) == (None, 80)
+    totals = {"running": 80, "stalled": 0, "silent": 0, "ended": 10, "executions_per_second": 160}
+    assert pages[1]["totals"] == totals
+    samples = pages[1]["samples"]
+    assert set(samples["executions_per_second"]) == {None, 180} and set(samples["edges"]) == {None, 89}
+
+
+def test_gathered_statistics_all_count_and_are_written_at_a_stop(server):
+    def machine(name):
+        client = Client(server.url, server.token)
+        for executions in [*range(1, 30), 5]:
+            report(client, str(name), executions=executions)
+
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(machine, range(20)))
+    server.stop()
+    assert [it["total_executions"] for it in fuzzers(server.start())] == [34] * 20

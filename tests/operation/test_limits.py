@@ -29,7 +29,7 @@ def test_bombs_and_deep_nesting_are_refused_within_bounded_memory(server, tmp_pa
             {"data": bomb, "headers": JSON | {"Content-Encoding": "gzip"}},
             "100 MiB",
         ),
-        ("POST", "/api/v1/collections?repository=code", {"data": bomb}, ""),
+        ("POST", "/api/v1/collections?repository=code", {"data": bomb}, "not a coverage report"),
         ("POST", "/api/v1/crashes", {"data": '{"crashes":' + "[" * 100_000, "headers": JSON}, "recursion"),
         (
             "POST",

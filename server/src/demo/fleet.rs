@@ -49,7 +49,7 @@ pub(super) fn report(app: &App, caller: &Caller, day: i64) -> Result {
                 ..FuzzerReport::default()
             }
         });
-        reports::record(app, caller, ReportFuzzers { fuzzers: fuzzers.collect() })?;
+        reports::record_now(app, caller, ReportFuzzers { fuzzers: fuzzers.collect() })?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Finds commits by name, by version, by range and by the line that they changed.
 
+use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
 use crashyard_shared::api::coverage::Commit;
@@ -29,6 +30,15 @@ impl Git {
     /// The commit that a product's version names for good, so never a branch: a tag (`1.2` finds
     /// `v1.2` and `zlib-1.2`), or a commit id in it, as in `20240131-5d1c0b7e` or `v1.2-3-g5d1c0b7`.
     pub fn commit_of_version(&self, version: &str) -> Option<CommitId> {
+        self.commit_of_version_with(version, &OnceCell::new())
+    }
+
+    /// For many versions: `tags` keeps the names of all tags, once they were needed.
+    pub(super) fn commit_of_version_with(
+        &self,
+        version: &str,
+        tags: &OnceCell<Vec<String>>,
+    ) -> Option<CommitId> {
         let version = version.trim();
         let tag = |name: &str| self.commit(&format!("refs/tags/{name}"));
         let by_id = || {
@@ -38,19 +48,23 @@ impl Git {
                 .find_map(|id| Some(self.repository.find_commit_by_prefix(id).ok()?.id()))
         };
         let by_ending = || {
-            let number = version.strip_prefix('v').unwrap_or(version);
-            let names = self.repository.tag_names(None).ok().filter(|_| number.contains('.'))?;
-            let is_match = |name: &&str| {
+            let number = Some(version.strip_prefix('v').unwrap_or(version)).filter(|it| it.contains('.'))?;
+            let names = tags.get_or_init(|| self.tag_names());
+            let is_match = |name: &&String| {
                 let rest = name.strip_suffix(number).map(|rest| rest.trim_end_matches('v'));
                 rest.is_some_and(|rest| rest.is_empty() || rest.ends_with(['-', '_', '/']))
             };
-            let names = names.iter_bytes().filter_map(|name| str::from_utf8(name).ok());
-            match names.filter(is_match).collect::<Vec<_>>()[..] {
+            match names.iter().filter(is_match).collect::<Vec<_>>()[..] {
                 [only] => tag(only),
                 _ => None,
             }
         };
         tag(version).or_else(|| tag(&format!("v{version}"))).or_else(by_id).or_else(by_ending)
+    }
+
+    fn tag_names(&self) -> Vec<String> {
+        let Ok(names) = self.repository.tag_names(None) else { return Vec::new() };
+        names.iter_bytes().filter_map(|name| String::from_utf8(name.into()).ok()).collect()
     }
 
     pub fn first_parent(&self, commit: CommitId) -> Option<CommitId> {

@@ -3,7 +3,9 @@
 
 mod changes;
 mod files;
+mod graph;
 mod history;
+mod lineage;
 mod location;
 mod mirror;
 mod recent;
@@ -17,12 +19,15 @@ use crashyard_shared::coverage::PathIndex;
 pub use files::Source;
 pub use git2::Oid as CommitId;
 use git2::RepositoryOpenFlags;
+pub use lineage::Lineage;
 pub use location::Location;
 pub use mirror::Mirror;
 
 const CONNECT_TIMEOUT_MS: i32 = 15_000;
 /// How long a remote may say nothing.
 const SILENCE_TIMEOUT_MS: i32 = 120_000;
+/// Of parsed commits and trees. Reading a long history would otherwise keep 256 MiB of them.
+const MAX_CACHED_BYTES: isize = 32 << 20;
 
 pub struct Git {
     repository: git2::Repository,
@@ -71,6 +76,7 @@ fn configure() {
         // The check guards against another user's hooks, and libgit2 runs none. A server's
         // account seldom owns the clone that an admin names.
         let _ = git2::opts::set_verify_owner_validation(false);
+        let _ = git2::opts::set_cache_max_size(MAX_CACHED_BYTES);
         let _ = git2::opts::set_server_connect_timeout_in_milliseconds(CONNECT_TIMEOUT_MS);
         let _ = git2::opts::set_server_timeout_in_milliseconds(SILENCE_TIMEOUT_MS);
     });

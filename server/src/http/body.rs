@@ -1,64 +1,127 @@
-//! Reading a request's body within limits of size, time and shared memory.
+//! Receiving a request's body within limits of size and time. A small one stays in memory, and any other goes to a
+//! temporary file, which has no name, so that nothing stays behind whatever happens.
 
 use std::fs::File;
-use std::io::{Read, Seek, Write};
-use std::path::Path;
+use std::io::{BufReader, Cursor, Read, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use actix_web::web::{Bytes, Payload};
+use flate2::bufread::MultiGzDecoder;
 use futures_util::StreamExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::json_size::JsonSize;
+use super::memory::Claim;
 use crate::error::{Error, Result};
 
 /// A client has this long, and a second more for every [`MIN_BYTES_PER_SECOND`] that it has sent.
 const PATIENCE: Duration = Duration::from_secs(30);
 const MIN_BYTES_PER_SECOND: u64 = 8 << 10;
 const DRAIN_TIME: Duration = Duration::from_secs(3);
-const GUNZIP_STEP: u64 = 256 << 10;
+const MAX_BYTES_IN_MEMORY: usize = 512 << 10;
+const GUNZIP_STEP: usize = 16 << 10;
+/// The body, and the fields that are read from it.
+const COPIES: usize = 2;
 
-/// A share of the bytes that all bodies in memory may have together.
-pub struct Allowance {
-    budget: Arc<Semaphore>,
-    held: Option<OwnedSemaphorePermit>,
+pub struct Body {
+    /// Empty once there is a file.
+    bytes: Vec<u8>,
+    file: Option<File>,
+    size: usize,
+    json: JsonSize,
+    /// Of the memory for bodies that are arriving.
+    room: Arc<Semaphore>,
+    held: Option<Claim>,
+    folder: PathBuf,
 }
 
-impl Allowance {
-    pub fn of(budget: &Arc<Semaphore>) -> Self {
-        Self { budget: budget.clone(), held: None }
+impl Body {
+    pub fn new(room: &Arc<Semaphore>, folder: &Path) -> Self {
+        let (bytes, json) = Default::default();
+        Self { bytes, file: None, size: 0, json, room: room.clone(), held: None, folder: folder.into() }
     }
 
-    fn grow(&mut self, bytes: usize) -> Result {
-        let more = self.budget.clone().try_acquire_many_owned(bytes as u32);
-        let more = more
-            .map_err(|_| Error::Unavailable("The server is receiving too much at once; try again".into()))?;
+    pub async fn receive(&mut self, payload: &mut Payload, limit: u64) -> Result {
+        read(payload, limit, |chunk| self.append(&chunk)).await
+    }
+
+    fn append(&mut self, chunk: &[u8]) -> Result {
+        self.size += chunk.len();
+        self.json.read(chunk);
+        let may_stay = self.file.is_none() && self.size <= MAX_BYTES_IN_MEMORY;
+        let room = may_stay.then(|| self.room.clone().try_acquire_many_owned(chunk.len() as u32).ok());
+        let Some(more) = room.flatten() else {
+            let mut file = self.take_file()?;
+            file.write_all(chunk)?;
+            self.file = Some(file);
+            return Ok(());
+        };
         match &mut self.held {
             Some(held) => held.merge(more),
             None => self.held = Some(more),
         }
+        self.bytes.extend_from_slice(chunk);
         Ok(())
+    }
+
+    /// With all that has come so far.
+    fn take_file(&mut self) -> Result<File> {
+        let mut file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder), Ok)?;
+        file.write_all(&std::mem::take(&mut self.bytes))?;
+        self.held = None;
+        Ok(file)
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// What it takes to read it whole, and its fields.
+    pub fn memory(&self) -> usize {
+        self.size * COPIES + self.json.memory()
+    }
+
+    pub fn gunzipped(mut self, limit: u64) -> Result<Self> {
+        let (mut unpacked, packed_size) = (Self::new(&self.room, &self.folder), self.size);
+        let mut decoder: Box<dyn Read> = match self.file.is_some() {
+            true => Box::new(MultiGzDecoder::new(BufReader::new(self.into_file()?))),
+            false => Box::new(MultiGzDecoder::new(Cursor::new(std::mem::take(&mut self.bytes)))),
+        };
+        let mut step = [0; GUNZIP_STEP];
+        loop {
+            match decoder.read(&mut step) {
+                Ok(0) => return Ok(unpacked),
+                Ok(more) if (packed_size + unpacked.size + more) as u64 > limit => {
+                    return Err(too_large(limit));
+                }
+                Ok(more) => unpacked.append(&step[..more])?,
+                Err(why) => return Err(Error::BadInput(format!("The request's body is not gzip: {why}"))),
+            }
+        }
+    }
+
+    /// From its start.
+    pub fn into_file(mut self) -> Result<File> {
+        let mut file = self.take_file()?;
+        file.rewind()?;
+        Ok(file)
+    }
+
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        if self.file.is_none() {
+            return Ok(self.bytes);
+        }
+        let mut bytes = Vec::with_capacity(self.size);
+        self.into_file()?.read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 }
 
 pub fn too_large(limit: u64) -> Error {
     Error::TooLarge(format!("The request's body is over the limit of {} MiB", limit >> 20))
-}
-
-pub async fn to_memory(payload: &mut Payload, limit: u64, allowance: &mut Allowance) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    let keep = |chunk: Bytes| allowance.grow(chunk.len()).map(|()| body.extend_from_slice(&chunk));
-    read(payload, limit, keep).await?;
-    Ok(body)
-}
-
-/// The file has no name, so nothing stays behind whatever happens.
-pub async fn to_file(payload: &mut Payload, limit: u64, folder: &Path) -> Result<File> {
-    let mut file = tempfile::tempfile_in(folder)?;
-    read(payload, limit, |chunk| Ok(file.write_all(&chunk)?)).await?;
-    file.rewind()?;
-    Ok(file)
 }
 
 async fn read(payload: &mut Payload, limit: u64, mut keep: impl FnMut(Bytes) -> Result) -> Result {
@@ -84,16 +147,4 @@ async fn read(payload: &mut Payload, limit: u64, mut keep: impl FnMut(Bytes) -> 
 /// Many clients read no reply before they have sent everything, and would see only a reset.
 pub async fn drain(payload: &mut Payload) {
     drop(timeout(DRAIN_TIME, async { while let Some(Ok(_)) = payload.next().await {} }).await);
-}
-
-pub fn gunzip(compressed: &[u8], limit: u64, allowance: &mut Allowance) -> Result<Vec<u8>> {
-    let (mut decoder, mut body) = (flate2::bufread::MultiGzDecoder::new(compressed), Vec::new());
-    loop {
-        match (&mut decoder).take(GUNZIP_STEP).read_to_end(&mut body) {
-            Ok(0) => return Ok(body),
-            Ok(_) if (compressed.len() + body.len()) as u64 > limit => return Err(too_large(limit)),
-            Ok(more) => allowance.grow(more)?,
-            Err(why) => return Err(Error::BadInput(format!("The request's body is not gzip: {why}"))),
-        }
-    }
 }

@@ -7,25 +7,26 @@ use actix_web::http::ConnectionType;
 use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
 use crashyard_shared::api::account::CSRF_HEADER;
-use crashyard_shared::api::submit::MAX_BODY_BYTES;
 use crashyard_shared::api::{Method, PREFIX, Permission, percent_encode};
 use tokio::sync::Semaphore;
 
-use super::body::{self, Allowance};
+use super::body::{self, Body};
+use super::memory::{self, Claim, Memory};
 use super::reply::Reply;
 use super::request::{Captures, Request, SESSION_COOKIE};
 use super::routes::{Found, Route, Routes};
-use super::threads::{on_flood_thread, on_thread};
+use super::threads::Lane;
 use super::{assets, connections};
 use crate::error::{Error, Result};
 use crate::services::operation::metrics;
+use crate::services::patience::Waiter;
 use crate::services::people::sessions;
 use crate::services::{App, Caller, ingest};
 
 /// A body up to this size is read before its sender is known, which saves a change of threads.
 const SMALL_BODY_BYTES: u64 = 64 << 10;
-const FLOOD_MEMORY_BYTES: usize = MAX_BODY_BYTES + (16 << 20);
-const OTHER_MEMORY_BYTES: usize = 64 << 20;
+/// How much a report holds shows only once it is read. This is enough for 300,000 files.
+const COVERAGE_MEMORY_BYTES: usize = 128 << 20;
 /// Clients that send again at once would otherwise keep the server busy with refusing them.
 const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 
@@ -33,9 +34,9 @@ pub struct Dispatcher {
     app: Arc<App>,
     routes: Routes,
     public_url: Option<String>,
-    /// Floods have their own threads and memory, so that the web app answers during one.
-    flood_memory: Arc<Semaphore>,
-    other_memory: Arc<Semaphore>,
+    memory: Memory,
+    /// Those that wait for it have claimed no memory yet, and so keep nobody else waiting.
+    coverage_turn: Arc<Semaphore>,
 }
 
 impl Dispatcher {
@@ -44,9 +45,20 @@ impl Dispatcher {
             app,
             routes,
             public_url,
-            flood_memory: Arc::new(Semaphore::new(FLOOD_MEMORY_BYTES)),
-            other_memory: Arc::new(Semaphore::new(OTHER_MEMORY_BYTES)),
+            memory: Memory::default(),
+            coverage_turn: Arc::new(Semaphore::new(1)),
         }
+    }
+
+    /// Waits until there is memory for the request, and says on which threads it is to run.
+    async fn make_room(&self, route: &Route, body: &Body) -> (Lane, [Option<Claim>; 2]) {
+        if route.lane == Lane::Coverage {
+            let turn = self.coverage_turn.clone().acquire_owned().await.ok();
+            let bytes = body.memory().max(COVERAGE_MEMORY_BYTES);
+            return (route.lane, [self.memory.claim(bytes).await, turn]);
+        }
+        let is_bulky = route.is_flooded() && body.memory() > memory::SMALL_BYTES;
+        (if is_bulky { Lane::Bulky } else { route.lane }, [self.memory.claim(body.memory()).await, None])
     }
 }
 
@@ -54,7 +66,7 @@ pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload
     let (path, start) = (http.path(), Instant::now());
     let method = if http.method() == "HEAD" { "GET" } else { http.method().as_str() };
     let found = dispatcher.routes.find(method, path);
-    let flooded = matches!(found, Found::Route(index, _) if dispatcher.routes.0[index].flooded);
+    let flooded = matches!(found, Found::Route(index, _) if dispatcher.routes.0[index].is_flooded());
     let is_page = method == "GET" && !path.starts_with("/api/") && !path.contains("/rest/");
     let is_download = is_page && matches!(found, Found::Route(..));
     let reply = match found {
@@ -119,22 +131,31 @@ async fn call(
         .map_or(matches!(route.method, Method::Get | Method::Delete) && !route.spooled, |length| {
             length <= SMALL_BODY_BYTES
         });
-    if !small {
+    let encoding = header(http, "content-encoding");
+    // Only fuzzers' threads are sure to be free of people's requests.
+    let light_lane = if route.is_flooded() { Lane::Flood } else { Lane::Ordinary };
+    if !small || !encoding.is_empty() {
         let (shared, credentials) = (dispatcher.clone(), credentials.clone());
-        on_thread(move || credentials.admit(&shared.app, &shared.routes.0[index])).await?;
+        light_lane.run(move || credentials.admit(&shared.app, &shared.routes.0[index])).await?;
     }
     if length.is_some_and(|length| length > route.max_body) {
         return Err(body::too_large(route.max_body));
     }
-    let gzipped = match header(http, "content-encoding") {
+    let gzipped = match encoding {
         "" | "identity" => false,
         "gzip" => true,
         other => {
             return Err(Error::BadInput(format!("The content encoding {other} is not supported; use gzip")));
         }
     };
-    let mut allowance =
-        Allowance::of(if route.flooded { &dispatcher.flood_memory } else { &dispatcher.other_memory });
+    let (mut body, limit) =
+        (Body::new(&dispatcher.memory.arriving, dispatcher.app.store.directory()), route.max_body);
+    body.receive(payload, limit).await?;
+    if gzipped && !route.spooled {
+        let lane = if body.size() as u64 > SMALL_BODY_BYTES { Lane::Bulky } else { light_lane };
+        body = lane.run(move || body.gunzipped(limit)).await?;
+    }
+    let (lane, claims) = dispatcher.make_room(route, &body).await;
     let mut request = Request {
         method: route.method,
         caller: Caller::visitor(),
@@ -147,25 +168,31 @@ async fn call(
         body: Vec::new(),
         spooled: None,
     };
-    if route.spooled {
-        request.spooled =
-            Some(body::to_file(payload, route.max_body, dispatcher.app.store.directory()).await?);
-    } else {
-        request.body = body::to_memory(payload, route.max_body, &mut allowance).await?;
-    }
 
     let (shared, wants_gzip) = (dispatcher.clone(), header(http, "accept-encoding").contains("gzip"));
-    let expected = route.flooded.then(|| ingest::Expected::new(&dispatcher.app)).transpose()?;
+    let expected = (lane == Lane::Flood).then(|| ingest::Expected::new(&dispatcher.app)).transpose()?;
+    // It is dropped with this future, which is when the client leaves.
+    let waiter = Waiter::default();
+    let wish = waiter.wish();
     let work = move || {
         let _until_queued = expected;
         let route = &shared.routes.0[index];
-        request.caller = credentials.admit(&shared.app, route)?;
-        if gzipped && !route.spooled {
-            request.body = body::gunzip(&request.body, route.max_body, &mut allowance)?;
+        // A crash that has arrived is stored, whether or not its sender waits for the receipt.
+        if !route.is_flooded() {
+            wish.check()?;
         }
-        (route.handler)(&shared.app, request).map(|reply| if wants_gzip { reply.gzipped() } else { reply })
+        request.caller = credentials.admit(&shared.app, route)?;
+        match route.spooled {
+            true => request.spooled = Some(body.into_file()?),
+            false => request.body = body.into_bytes()?,
+        }
+        // Other changes have several steps, and must not end between them.
+        let may_end = route.method == Method::Get || matches!(lane, Lane::Heavy | Lane::Coverage);
+        let _heeded = may_end.then(|| wish.heed());
+        let reply = (route.handler)(&shared.app, request)?;
+        Ok((if wants_gzip { reply.gzipped() } else { reply }, claims))
     };
-    let mut reply = if route.flooded { on_flood_thread(work).await } else { on_thread(work).await }?;
+    let (mut reply, _until_stored) = lane.run(work).await?;
     match reply.later.take() {
         Some(later) => later.await,
         None => Ok(reply),
@@ -218,7 +245,7 @@ impl Credentials {
 
     fn admit(&self, app: &App, route: &Route) -> Result<Caller> {
         let caller = match (&self.token, &self.cookie) {
-            (Some(token), _) if route.flooded && app.own::<ingest::Queue>().is_flooded() => {
+            (Some(token), _) if route.is_flooded() && app.own::<ingest::Queue>().is_flooded() => {
                 app.own::<sessions::RecentTokens>().caller(app, token)?
             }
             (Some(token), _) => sessions::caller_by_token(app, token)?,

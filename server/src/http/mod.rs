@@ -6,6 +6,8 @@ mod body;
 mod connections;
 mod dispatch;
 mod fuzzmanager;
+mod json_size;
+mod memory;
 mod openapi;
 mod reply;
 mod request;
@@ -60,6 +62,8 @@ pub fn serve(app: Arc<App>, listener: TcpListener, options: Options) -> std::io:
             .worker_max_blocking_threads(BLOCKING_THREADS_PER_WORKER)
             .client_request_timeout(HEAD_TIMEOUT)
             .keep_alive(KEEP_ALIVE)
+            // So that a client's leaving is noticed, and ends the work for it.
+            .h1_allow_half_closed(false)
             .shutdown_signal(stop_requested()?)
             .shutdown_timeout(SHUTDOWN_SECONDS);
         match options.tls {

@@ -7,12 +7,9 @@ use crashyard_shared::api::Method;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::json_size::JsonSize;
 use crate::error::{Error, Result};
 use crate::services::Caller;
-
-/// Bounds what a large body can make the server allocate.
-const MAX_JSON_VALUES: usize = 1_000_000;
-const MAX_JSON_OBJECTS: usize = 50_000;
 
 pub struct Request {
     pub method: Method,
@@ -78,11 +75,7 @@ impl Request {
 
     pub fn json_object(&self) -> Result<Map<String, Value>> {
         let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
-        let over = |byte, limit| memchr::memchr_iter(byte, body).nth(limit).is_some();
-        if over(b',', MAX_JSON_VALUES) || over(b'{', MAX_JSON_OBJECTS) || over(b'[', MAX_JSON_VALUES) {
-            let limits = format!("{MAX_JSON_VALUES} values or {MAX_JSON_OBJECTS} objects");
-            return Err(Error::TooLarge(format!("The body has more than {limits}")));
-        }
+        JsonSize::of(body).check()?;
         serde_json::from_slice(body)
             .map_err(|why| Error::BadInput(format!("The body is not a JSON object: {why}")))
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::reply::Reply;
 use super::request::{Captures, Request};
+use super::threads::Lane;
 use crate::error::Result;
 use crate::services::{App, Caller, Download};
 
@@ -25,10 +26,9 @@ pub struct Route {
     pub permission: Permission,
     pub heeds_scope: bool,
     pub max_body: u64,
-    /// The body goes to a temporary file instead of memory.
+    /// The handler reads the body from a file.
     pub spooled: bool,
-    /// Fuzzers call it in floods, so it gets only a share of the threads and the memory.
-    pub flooded: bool,
+    pub lane: Lane,
     pub handler: Handler,
     /// For `/api/v1`: the request, and the reply unless it is a file.
     pub shapes: Option<(Describe, Option<Describe>)>,
@@ -53,8 +53,16 @@ impl Route {
     }
 
     pub fn flooded(&mut self) -> &mut Self {
-        self.flooded = true;
+        self.lane(Lane::Flood)
+    }
+
+    pub fn lane(&mut self, lane: Lane) -> &mut Self {
+        self.lane = lane;
         self
+    }
+
+    pub fn is_flooded(&self) -> bool {
+        self.lane == Lane::Flood
     }
 
     fn capture(&self, path: &str) -> Option<Captures> {
@@ -176,7 +184,7 @@ impl Routes {
             heeds_scope: permission == Permission::Anyone,
             max_body: DEFAULT_BODY_BYTES,
             spooled: false,
-            flooded: false,
+            lane: Lane::Ordinary,
             handler,
             shapes: None,
         })

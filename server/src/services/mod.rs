@@ -18,6 +18,7 @@ pub mod input;
 pub mod jobs;
 pub mod notifications;
 pub mod operation;
+pub mod patience;
 pub mod people;
 pub mod priority;
 pub mod secrets;

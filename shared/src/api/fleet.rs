@@ -8,6 +8,8 @@ use crate::{endpoints, wire};
 pub const SILENT_AFTER_SECONDS: i64 = 10 * 60;
 /// A fuzzer that runs but has found no new coverage for this long is stalled.
 pub const STALLED_AFTER_SECONDS: i64 = 6 * 3600;
+/// A fuzzer leaves the list when it has not been heard of for this long.
+pub const LISTED_SECONDS: i64 = 7 * 24 * 3600;
 pub const MAX_REPORTED_FUZZERS: usize = 1000;
 
 endpoints! {
@@ -61,17 +63,39 @@ wire! {
         pub edges: Option<i64>,
     }
 
-    /// Lists fuzzers by machine, with the course of their sum.
+    /// Lists fuzzers by machine, a page at a time, with the course of their sum.
     #[derive(Default)]
     pub struct ListFuzzers {
         pub product: Option<String>,
         pub tool: Option<String>,
         /// How far back the samples go: 24 unless given, at most 2160.
         pub hours: Option<u32>,
+        /// Narrows only `fuzzers` and `total`.
+        pub state: Option<FuzzerState>,
+        /// The `next` of the page before.
+        pub after: Option<String>,
+        /// At most 500, which is the default.
+        pub limit: Option<u32>,
+    }
+
+    /// How many fuzzers are in each state, on all pages.
+    #[derive(Copy, Default)]
+    pub struct FleetTotals {
+        pub running: i64,
+        pub stalled: i64,
+        pub silent: i64,
+        pub ended: i64,
+        /// Of those that are running or stalled.
+        pub executions_per_second: i64,
     }
 
     pub struct Fleet {
         pub fuzzers: Vec<Fuzzer>,
+        /// On all pages.
+        pub total: i64,
+        /// Null on the last page.
+        pub next: Option<String>,
+        pub totals: FleetTotals,
         /// Speeds of fuzzers that ran at the same time are summed; corpus sizes and edges are the sums of each target's largest.
         pub samples: Samples,
         /// Of all fuzzers, whatever the filters; as is `tools`.
@@ -194,6 +218,12 @@ wire! {
 }
 
 impl FuzzerState {
+    pub const ALL: [Self; 4] = [Self::Running, Self::Stalled, Self::Silent, Self::Ended];
+
+    pub fn is_at_work(self) -> bool {
+        matches!(self, Self::Running | Self::Stalled)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Running => "running",

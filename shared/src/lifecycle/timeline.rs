@@ -3,12 +3,13 @@
 //! A crash and a clean run are placed by different rules, since a wrong guess costs different things: an old
 //! binary must not regress a bug, and a build from before the bug must not verify it.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering::{Greater, Less};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::versions::{Ancestry, VersionOrder, is_hash, is_same};
+use super::versions::{Ancestry, VersionOrder, VersionSet, is_hash, is_same};
 
-/// A version is compared with so many earlier ones, since each comparison may walk a history.
+/// A version is compared with so many earlier ones, so that placing all builds takes linear time.
 const COMPARED_BUILDS: usize = 32;
 const SHOWN_ID_CHARS: usize = 8;
 
@@ -42,6 +43,30 @@ pub struct Timeline<'a> {
     builds: &'a [Build],
     first_of_binary: HashMap<&'a str, &'a Build>,
     claim: Claim,
+    /// A fix may be recorded long after its version was first seen.
+    last_without_fix: i64,
+    before: OnceCell<Summary<'a>>,
+    crashed: OnceCell<Summary<'a>>,
+    proven: OnceCell<Summary<'a>>,
+}
+
+/// What placing asks of some builds, gathered once for all that are placed.
+struct Summary<'a> {
+    binaries: HashSet<&'a str>,
+    versions: VersionSet<'a>,
+    /// The first few that differ.
+    compared: Vec<&'a str>,
+}
+
+impl<'a> Summary<'a> {
+    fn of(builds: impl Iterator<Item = &'a Build> + Clone) -> Self {
+        let (versions, mut met) = (builds.clone().map(|build| build.version.as_str()), HashSet::new());
+        Self {
+            binaries: builds.map(|build| build.binary.as_str()).filter(|it| !it.is_empty()).collect(),
+            compared: versions.clone().filter(|it| met.insert(*it)).take(COMPARED_BUILDS).collect(),
+            versions: VersionSet::new(versions),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -60,10 +85,6 @@ impl Build {
             (version, _) => version.into(),
         }
     }
-
-    fn is_same_binary(&self, other: &Self) -> bool {
-        !self.binary.is_empty() && self.binary == other.binary
-    }
 }
 
 impl Placement {
@@ -75,7 +96,13 @@ impl Placement {
 impl<'a> Timeline<'a> {
     pub fn new(order: &'a VersionOrder<'a>, builds: &'a [Build], claim: Claim) -> Self {
         let identified = builds.iter().rev().filter(|build| !build.binary.is_empty());
+        let fixed_in = claim.version.as_deref();
+        let first_with = fixed_in.and_then(|fix| builds.iter().find(|build| is_same(&build.version, fix)));
         Self {
+            last_without_fix: first_with.map_or(i64::MAX, |build| build.id - 1).min(claim.last_seen),
+            before: OnceCell::new(),
+            crashed: OnceCell::new(),
+            proven: OnceCell::new(),
             order,
             builds,
             first_of_binary: identified.map(|build| (&*build.binary, build)).collect(),
@@ -93,7 +120,7 @@ impl<'a> Timeline<'a> {
         if let Some(nameless) = nameless(build) {
             return nameless;
         }
-        if self.proofs().any(|proof| proof.is_same_binary(build)) {
+        if self.proven().binaries.contains(&*build.binary) {
             return Placement { has_fix: Some(true), caveat: None };
         }
         let seen_before = || match first.name() {
@@ -115,7 +142,7 @@ impl<'a> Timeline<'a> {
             Some(placement) => return placement,
             None => {}
         }
-        let is_proven_version = self.proofs().any(|proof| is_same(&proof.version, &build.version));
+        let is_proven_version = self.proven().versions.has(&build.version);
         if build.binary.is_empty() && is_proven_version && self.was_seen_before(&build.version) {
             return said(
                 build,
@@ -124,11 +151,10 @@ impl<'a> Timeline<'a> {
             );
         }
         let names_its_code = build.binary.is_empty() || is_hash(&build.version) && !is_proven_version;
-        if first.id <= self.last_without_fix() || names_its_code && self.was_seen_before(&build.version) {
+        if first.id <= self.last_without_fix || names_its_code && self.was_seen_before(&build.version) {
             return seen_before();
         }
-        let earlier = self.builds.iter().rev().filter(|it| it.id <= self.last_without_fix());
-        match self.newer_version(build, earlier) {
+        match self.newer_version(build, self.before()) {
             Some(newer) => {
                 self.placed(build, false, &format!("it is older than {newer}, which was seen before the fix"))
             }
@@ -141,7 +167,7 @@ impl<'a> Timeline<'a> {
         if let Some(nameless) = nameless(build) {
             return nameless;
         }
-        if self.crashed().any(|it| it.is_same_binary(build)) {
+        if self.crashed().binaries.contains(&*build.binary) {
             return said(
                 build,
                 Some(false),
@@ -151,7 +177,7 @@ impl<'a> Timeline<'a> {
         if let Some(placement) = self.by_version(build) {
             return placement;
         }
-        if build.binary.is_empty() && self.crashed().any(|it| is_same(&it.version, &build.version)) {
+        if build.binary.is_empty() && self.crashed().versions.has(&build.version) {
             return self.placed(build, false, "the bug has crashed on it");
         }
         if let Some(newer) = self.newer_version(build, self.crashed()) {
@@ -160,7 +186,8 @@ impl<'a> Timeline<'a> {
         if self.first_sighting(build).id > self.claim.last_seen {
             return self.placed(build, true, "it was first seen after the fix");
         }
-        let mut broken = self.crashed().filter(|it| it.id <= self.claim.last_seen).take(COMPARED_BUILDS);
+        let broken = self.claim.crashed.range(..=self.claim.last_seen).rev();
+        let mut broken = broken.filter_map(|&id| self.build(id)).take(COMPARED_BUILDS);
         match broken.find(|it| !self.is_later(build, it)) {
             Some(it) => self.placed(
                 build,
@@ -211,37 +238,32 @@ impl<'a> Timeline<'a> {
         said(build, Some(has_fix), &format!("{unordered}is taken to {verb} the fix, since {because}"))
     }
 
-    /// A fix may be recorded long after its version was first seen.
-    fn last_without_fix(&self) -> i64 {
-        let fixed_in = self.claim.version.as_deref();
-        let first_with =
-            fixed_in.and_then(|fix| self.builds.iter().find(|build| is_same(&build.version, fix)));
-        first_with.map_or(i64::MAX, |build| build.id - 1).min(self.claim.last_seen)
-    }
-
     fn was_seen_before(&self, version: &str) -> bool {
-        let last = self.last_without_fix();
-        self.builds.iter().take_while(|build| build.id <= last).any(|build| is_same(&build.version, version))
+        self.before().versions.has(version)
     }
 
-    fn newer_version(&self, build: &Build, others: impl Iterator<Item = &'a Build>) -> Option<&'a str> {
-        let mut met = BTreeSet::new();
-        let versions = others.map(|it| it.version.as_str()).filter(|version| met.insert(*version));
+    fn newer_version(&self, build: &Build, others: &Summary<'a>) -> Option<&'a str> {
         let is_newer =
             |version: &&str| self.order.compare(&build.version, version) == Ancestry::Ordered(Less);
-        versions.take(COMPARED_BUILDS).find(is_newer)
+        others.compared.iter().copied().find(is_newer)
     }
 
     fn first_sighting(&self, build: &'a Build) -> &'a Build {
         self.first_of_binary.get(&*build.binary).copied().unwrap_or(build)
     }
 
-    fn crashed(&self) -> impl Iterator<Item = &'a Build> {
-        self.claim.crashed.iter().rev().filter_map(|&id| self.build(id))
+    fn before(&self) -> &Summary<'a> {
+        let builds = self.builds.iter().rev().filter(|build| build.id <= self.last_without_fix);
+        self.before.get_or_init(|| Summary::of(builds))
     }
 
-    fn proofs(&self) -> impl Iterator<Item = &'a Build> {
-        self.claim.proofs.iter().filter_map(|&id| self.build(id))
+    fn crashed(&self) -> &Summary<'a> {
+        self.crashed
+            .get_or_init(|| Summary::of(self.claim.crashed.iter().rev().filter_map(|&id| self.build(id))))
+    }
+
+    fn proven(&self) -> &Summary<'a> {
+        self.proven.get_or_init(|| Summary::of(self.claim.proofs.iter().filter_map(|&id| self.build(id))))
     }
 }
 

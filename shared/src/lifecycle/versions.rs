@@ -1,10 +1,13 @@
 //! The order of a product's versions: by git ancestry, else by number, else by first sighting.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+const MIN_HASH_DIGITS: usize = 7;
 
 /// What a repository says about two versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +23,10 @@ type AskRepository<'a> = dyn Fn(&str, &str) -> Ancestry + 'a;
 
 pub struct VersionOrder<'a> {
     /// In the order in which they were first seen.
-    seen: Vec<String>,
-    rank: HashMap<String, usize>,
+    seen: Vec<&'a str>,
+    rank: HashMap<&'a str, usize>,
+    /// Reading a number takes far longer than comparing two.
+    numbers: RefCell<HashMap<String, Option<Number>>>,
     ancestry: Box<AskRepository<'a>>,
 }
 
@@ -59,12 +64,12 @@ pub fn product_of_fix(version: &str, products: &[Candidate]) -> usize {
 
 impl<'a> VersionOrder<'a> {
     /// `seen` is in the order of first sighting.
-    pub fn new(seen: Vec<String>, ancestry: impl Fn(&str, &str) -> Ancestry + 'a) -> Self {
-        let rank = seen.iter().cloned().zip(0..).collect();
-        Self { seen, rank, ancestry: Box::new(ancestry) }
+    pub fn new(seen: Vec<&'a str>, ancestry: impl Fn(&str, &str) -> Ancestry + 'a) -> Self {
+        let rank = seen.iter().copied().zip(0..).collect();
+        Self { seen, rank, numbers: RefCell::default(), ancestry: Box::new(ancestry) }
     }
 
-    pub fn seen(&self) -> &[String] {
+    pub fn seen(&self) -> &[&'a str] {
         &self.seen
     }
 
@@ -77,9 +82,19 @@ impl<'a> VersionOrder<'a> {
             return Ancestry::Ordered(Ordering::Equal);
         }
         match (self.ancestry)(left, right) {
-            Ancestry::Unknown => compare_numbers(left, right).map_or(Ancestry::Unknown, Ancestry::Ordered),
+            Ancestry::Unknown => self.by_number(left, right).map_or(Ancestry::Unknown, Ancestry::Ordered),
             known => known,
         }
+    }
+
+    fn by_number(&self, left: &str, right: &str) -> Option<Ordering> {
+        let mut numbers = self.numbers.borrow_mut();
+        for version in [left, right] {
+            if !numbers.contains_key(version) {
+                numbers.insert(version.into(), Number::parse(version));
+            }
+        }
+        numbers[left].as_ref()?.compare(numbers[right].as_ref()?)
     }
 
     fn rank_of(&self, version: &str) -> Option<usize> {
@@ -107,7 +122,7 @@ impl<'a> VersionOrder<'a> {
 }
 
 pub(super) fn is_hash(text: &str) -> bool {
-    text.len() >= 7
+    text.len() >= MIN_HASH_DIGITS
         && text.bytes().all(|byte| byte.is_ascii_hexdigit())
         && (text.len() > 14 || !text.bytes().all(|byte| byte.is_ascii_digit()))
 }
@@ -119,17 +134,31 @@ pub fn is_same(left: &str, right: &str) -> bool {
 
 /// `None` unless both are version numbers of one scheme that tell which is later.
 pub fn compare_numbers(left: &str, right: &str) -> Option<Ordering> {
-    let (left, right) = (Number::parse(left)?, Number::parse(right)?);
-    let both_dotted = left.parts.len() > 1 && right.parts.len() > 1;
-    if left.is_date() != right.is_date() || (left.prefix != right.prefix && !both_dotted) {
-        return None;
+    Number::parse(left)?.compare(&Number::parse(right)?)
+}
+
+/// Versions, among which an abbreviated hash is found as [`is_same`] finds it.
+#[derive(Default)]
+pub(super) struct VersionSet<'a>(HashMap<&'a str, Vec<&'a str>>);
+
+impl<'a> VersionSet<'a> {
+    pub fn new(versions: impl Iterator<Item = &'a str>) -> Self {
+        let mut set = Self::default();
+        for version in versions {
+            let alike = set.0.entry(shortest_form(version)).or_default();
+            alike.extend((!alike.contains(&version)).then_some(version));
+        }
+        set
     }
-    let width = left.parts.len().max(right.parts.len());
-    let padded = |number: &Number| (0..width).map(|at| number.parts.get(at).copied().unwrap_or(0)).collect();
-    match Vec::<u64>::cmp(&padded(&left), &padded(&right)) {
-        Ordering::Equal => Some(left.stage?.cmp(&right.stage?)),
-        unequal => Some(unequal),
+
+    pub fn has(&self, version: &str) -> bool {
+        self.0.get(shortest_form(version)).is_some_and(|alike| alike.iter().any(|it| is_same(it, version)))
     }
+}
+
+/// A hash of digits alone is no hash once it is this short, so it only serves as a key.
+fn shortest_form(version: &str) -> &str {
+    if is_hash(version) { &version[..MIN_HASH_DIGITS] } else { version }
 }
 
 struct Number {
@@ -158,6 +187,9 @@ static SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Number {
     fn parse(version: &str) -> Option<Self> {
+        if is_hash(version) {
+            return None;
+        }
         let version = version.trim().to_ascii_lowercase();
         let (_, [prefix, digits, suffix]) = NUMBER.captures(&version)?.extract();
         // The digits that happen to begin a hash, as in `main-3fa9c01`, are no number.
@@ -176,6 +208,17 @@ impl Number {
             other => other,
         };
         Some(Self { prefix: prefix.to_owned(), parts, stage: stage(suffix) })
+    }
+
+    fn compare(&self, other: &Self) -> Option<Ordering> {
+        let both_dotted = self.parts.len() > 1 && other.parts.len() > 1;
+        if self.is_date() != other.is_date() || (self.prefix != other.prefix && !both_dotted) {
+            return None;
+        }
+        let part = |number: &Self, at| number.parts.get(at).copied().unwrap_or(0);
+        let mut each = (0..self.parts.len().max(other.parts.len()))
+            .map(|at| u64::cmp(&part(self, at), &part(other, at)));
+        each.find(|order| order.is_ne()).or_else(|| Some(self.stage?.cmp(&other.stage?)))
     }
 
     fn is_date(&self) -> bool {

@@ -16,7 +16,7 @@ const COLUMNS: &[Column] = &[
     column("Last find", "wide"),
     column("Heard", "wider"),
 ];
-const SHOWN_FUZZERS: usize = 500;
+const PAGE_FUZZERS: u32 = 100;
 
 fn period_filter() -> AnyView {
     select_filter("hours", "Period", || {
@@ -29,6 +29,11 @@ pub fn page() -> AnyView {
         product: query::get("product"),
         tool: query::get("tool"),
         hours: query::parse("hours"),
+        state: FuzzerState::ALL
+            .into_iter()
+            .find(|state| query::get("state").as_deref() == Some(state.as_str())),
+        after: query::get(query::CURSOR),
+        limit: Some(PAGE_FUZZERS),
     })
     .poll(10);
     let choices = move |list: fn(&Fleet) -> &[String]| {
@@ -39,11 +44,16 @@ pub fn page() -> AnyView {
         <div class="filters">
             {select_filter("product", "Product", choices(|fleet| &fleet.products))}
             {select_filter("tool", "Tool", choices(|fleet| &fleet.tools))}
+            {select_filter("state", "State", || plain_options(&FuzzerState::ALL.map(|state| state.as_str().to_owned())))}
             {period_filter()}
         </div>
-        {fleet.view(|fleet| if fleet.fuzzers.is_empty() { empty() } else { overview(fleet) })}
+        {fleet.view(|fleet| if is_empty(fleet) { empty() } else { overview(fleet) })}
     }
     .into_any()
+}
+
+fn is_empty(Fleet { totals, fuzzers, .. }: &Fleet) -> bool {
+    fuzzers.is_empty() && totals.running + totals.stalled + totals.silent + totals.ended == 0
 }
 
 fn empty() -> AnyView {
@@ -60,24 +70,21 @@ fn empty() -> AnyView {
 
 fn overview(fleet: &Fleet) -> AnyView {
     let in_state = |state| fleet.fuzzers.iter().filter(move |fuzzer| fuzzer.state == state);
-    let figure = |state, class| {
-        let number = in_state(state).count() as i64;
-        styled(if number > 0 { class } else { "" }, &count(number))
-    };
+    let figure = |number: i64, class| styled(if number > 0 { class } else { "" }, &count(number));
     let troubled_first =
         [FuzzerState::Silent, FuzzerState::Stalled, FuzzerState::Running, FuzzerState::Ended]
             .into_iter()
             .flat_map(in_state);
     view! {
         <dl class="stats">
-            {fact("Running", figure(FuzzerState::Running, ""))}
-            {fact("Stalled", figure(FuzzerState::Stalled, "warn"))}
-            {fact("Silent", figure(FuzzerState::Silent, "bad"))}
-            {fact("Executions a second", compact(fleet.fuzzers.iter().filter_map(speed).sum()))}
+            {fact("Running", figure(fleet.totals.running, ""))}
+            {fact("Stalled", figure(fleet.totals.stalled, "warn"))}
+            {fact("Silent", figure(fleet.totals.silent, "bad"))}
+            {fact("Executions a second", compact(fleet.totals.executions_per_second))}
         </dl>
         {charts(&fleet.samples)}
-        {table(COLUMNS, each(troubled_first.take(SHOWN_FUZZERS), row))}
-        {when(fleet.fuzzers.len() > SHOWN_FUZZERS, || styled("muted", "There are more. Choose a product or a tool."))}
+        {when(!fleet.fuzzers.is_empty(), || table(COLUMNS, each(troubled_first, row)))}
+        {pager(fleet.total, "fuzzer", fleet.next.as_deref())}
     }
     .into_any()
 }
@@ -130,8 +137,7 @@ fn number(value: Option<i64>) -> AnyView {
 
 /// One that has stopped has none.
 fn speed(fuzzer: &Fuzzer) -> Option<i64> {
-    let runs = matches!(fuzzer.state, FuzzerState::Running | FuzzerState::Stalled);
-    fuzzer.statistics.executions_per_second.filter(|_| runs)
+    fuzzer.statistics.executions_per_second.filter(|_| fuzzer.state.is_at_work())
 }
 
 fn name(fuzzer: &Fuzzer) -> String {

@@ -1,6 +1,7 @@
 use crashyard_shared::api::pieces::MAX_PACK_BYTES;
 
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::services::builds::{corpora, pieces, push, stored};
 use crate::services::fleet::targets;
 use crate::services::tasks::{leases, list};
@@ -9,8 +10,8 @@ use crate::services::tasks::{leases, list};
 const MAX_LIST_BYTES: usize = 16 << 20;
 
 pub fn add(routes: &mut Routes) {
-    routes.upload(MAX_PACK_BYTES, pieces::upload).heeds_scope();
-    routes.download(pieces::download).heeds_scope();
+    routes.upload(MAX_PACK_BYTES, pieces::upload).lane(Lane::Bulky).heeds_scope();
+    routes.download(pieces::download).lane(Lane::Bulky).heeds_scope();
     routes.json(push::push).max_body(MAX_LIST_BYTES).heeds_scope();
     routes.json(stored::list).heeds_scope();
     routes.json(stored::get).heeds_scope();

@@ -1,6 +1,7 @@
 use crashyard_shared::api::coverage::MAX_UPLOAD_BYTES;
 
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::services::builds::repositories;
 use crate::services::coverage::{
     blockers, browse, changes, collections, compare, configurations, crashes, import, targets, trends,
@@ -13,12 +14,12 @@ pub fn add(routes: &mut Routes) {
     routes.json(repositories::fetch);
     routes.json(repositories::remove);
 
-    routes.upload(MAX_UPLOAD_BYTES, import::upload).heeds_scope();
+    routes.upload(MAX_UPLOAD_BYTES, import::upload).lane(Lane::Coverage).heeds_scope();
     routes.json(collections::list).heeds_scope();
     routes.json(collections::get).heeds_scope();
-    routes.json(collections::merge);
+    routes.json(collections::merge).lane(Lane::Coverage);
     routes.json(collections::delete);
-    routes.download(collections::export_lcov).heeds_scope();
+    routes.download(collections::export_lcov).lane(Lane::Coverage).heeds_scope();
 
     routes.json(browse::folder).heeds_scope();
     routes.json(browse::file).heeds_scope();
@@ -33,7 +34,7 @@ pub fn add(routes: &mut Routes) {
 
     routes.json(configurations::list).heeds_scope();
     routes.json(configurations::save);
-    routes.json(configurations::try_directives);
+    routes.json(configurations::try_directives).lane(Lane::Heavy);
     routes.json(configurations::delete);
-    routes.json(configurations::summary).heeds_scope();
+    routes.json(configurations::summary).lane(Lane::Costly).heeds_scope();
 }

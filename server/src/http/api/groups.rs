@@ -1,4 +1,5 @@
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::services::bugs::groups::{self, buckets, decide, ignored, read};
 
 pub fn add(routes: &mut Routes) {
@@ -7,9 +8,9 @@ pub fn add(routes: &mut Routes) {
     routes.json(decide::merge).heeds_scope();
     routes.json(decide::split).heeds_scope();
     routes.json(decide::dismiss).heeds_scope();
-    routes.json(buckets::preview).heeds_scope();
-    routes.json(buckets::make).heeds_scope();
+    routes.json(buckets::preview).lane(Lane::Heavy).heeds_scope();
+    routes.json(buckets::make).lane(Lane::Heavy).heeds_scope();
     routes.json(ignored::get).heeds_scope();
-    routes.json(groups::preview_ignoring).heeds_scope();
+    routes.json(groups::preview_ignoring).lane(Lane::Heavy).heeds_scope();
     routes.json(ignored::set).heeds_scope();
 }

@@ -1,4 +1,5 @@
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::services::bugs::{export, overview, triage};
 use crate::services::fixes::{evidence, lifecycle};
 use crate::services::notifications::{inbox, mail_server, webhooks};
@@ -9,10 +10,10 @@ pub fn add(routes: &mut Routes) {
     routes.json(triage::comment).heeds_scope();
     routes.json(triage::choices).heeds_scope();
     routes.json(lifecycle::get).heeds_scope();
-    routes.json(evidence::get).heeds_scope();
+    routes.json(evidence::get).lane(Lane::Costly).heeds_scope();
     routes.json(overview::get).heeds_scope();
-    routes.download(export::bugs).heeds_scope();
-    routes.download(export::crashes).heeds_scope();
+    routes.download(export::bugs).lane(Lane::Heavy).heeds_scope();
+    routes.download(export::crashes).lane(Lane::Heavy).heeds_scope();
 
     routes.json(manage::list).heeds_scope();
     routes.json(manage::list_options);

@@ -15,6 +15,7 @@ use crashyard_shared::api::{Method, Permission};
 use super::openapi;
 use super::reply::Reply;
 use super::routes::Routes;
+use super::threads::Lane;
 use crate::services::bugs::{history, undo};
 use crate::services::crashes::retention;
 use crate::services::jobs;
@@ -33,7 +34,7 @@ pub fn add(routes: &mut Routes, all: fn() -> Routes) {
     admin::add(routes);
 
     routes.json(history::list).heeds_scope();
-    routes.json(undo::undo).heeds_scope();
+    routes.json(undo::undo).lane(Lane::Heavy).heeds_scope();
     routes.json(jobs::list);
     routes.json(retention::get);
     routes.json(retention::set);
@@ -44,7 +45,9 @@ pub fn add(routes: &mut Routes, all: fn() -> Routes) {
     routes.plain(Method::Get, "/api/v1/openapi.json", Permission::Anyone, move |_, _| {
         Reply::json(&openapi::document(&all()))
     });
-    routes.plain(Method::Get, "/healthz", Permission::Anyone, |app, _| {
-        app.store.check_health().map(|()| Reply::new("text/plain", "ok\n"))
-    });
+    routes
+        .plain(Method::Get, "/healthz", Permission::Anyone, |app, _| {
+            app.store.check_health().map(|()| Reply::new("text/plain", "ok\n"))
+        })
+        .lane(Lane::Health);
 }

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::http::reply::Reply;
 use crate::http::request::Request;
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::ids::{BucketId, CrashId};
 use crate::services::App;
 use crate::services::bugs::bucket_query::{self, Change, Listed, Moved, Write};
@@ -22,9 +23,12 @@ const PREVIEWED_CRASHES: usize = 100;
 pub fn add(routes: &mut Routes) {
     routes.plain(Get, "/crashmanager/rest/buckets/", View, list).heeds_scope();
     routes.plain(Get, "/crashmanager/rest/buckets/{id}/", View, get).heeds_scope();
-    routes.plain(Post, "/crashmanager/rest/buckets/", Triage, create);
-    routes.plain(Patch, "/crashmanager/rest/buckets/{id}/", Triage, edit);
-    routes.plain(Get, "/crashmanager/rest/signatures/download/", View, download).heeds_scope();
+    routes.plain(Post, "/crashmanager/rest/buckets/", Triage, create).lane(Lane::Heavy);
+    routes.plain(Patch, "/crashmanager/rest/buckets/{id}/", Triage, edit).lane(Lane::Heavy);
+    routes
+        .plain(Get, "/crashmanager/rest/signatures/download/", View, download)
+        .lane(Lane::Costly)
+        .heeds_scope();
 }
 
 fn object(entry: &Listed, best_crash: Option<CrashId>) -> Value {

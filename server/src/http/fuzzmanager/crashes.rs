@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::http::reply::Reply;
 use crate::http::request::Request;
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::ids::{BucketId, CrashId};
 use crate::services::crashes;
 use crate::services::crashes::crash_query::{self, Entry};
@@ -26,7 +27,7 @@ use crate::store::crashes::bodies::Body;
 const MAX_PAGE_BYTES: usize = 16 << 20;
 
 pub fn add(routes: &mut Routes) {
-    routes.plain(Get, "/crashmanager/rest/crashes/", View, list).heeds_scope();
+    routes.plain(Get, "/crashmanager/rest/crashes/", View, list).lane(Lane::Costly).heeds_scope();
     routes.plain(Get, "/crashmanager/rest/crashes/{id}/", View, get).heeds_scope();
     routes.plain(Patch, "/crashmanager/rest/crashes/{id}/", Triage, edit).heeds_scope();
     routes.plain(Delete, "/crashmanager/rest/crashes/delete/", Triage, delete).heeds_scope();

@@ -11,6 +11,7 @@ use crate::http::request::Request;
 use crate::ids::CollectionId;
 
 const MAX_FIELDS: usize = 1000;
+const UNESCAPED_BLOCK: usize = if cfg!(test) { 16 } else { 64 << 10 };
 
 /// A value of `None` was JSON's null.
 pub struct Form(HashMap<String, Option<Vec<u8>>>);
@@ -97,13 +98,26 @@ fn urlencoded(body: &[u8]) -> Fields {
 }
 
 /// To bytes, which the crates that read forms do not offer: a text testcase need not be UTF-8.
-fn unescape(text: &[u8]) -> Vec<u8> {
+fn unescape(mut text: &[u8]) -> Vec<u8> {
+    // In blocks, so that a large field is not in memory a third time.
+    let mut bytes = Vec::with_capacity(text.len());
+    while !text.is_empty() {
+        let next_escape =
+            text.get(UNESCAPED_BLOCK..).map(|rest| memchr::memchr(b'%', &rest[..2.min(rest.len())]));
+        let end = next_escape.map_or(text.len(), |at| (UNESCAPED_BLOCK + at.unwrap_or(2)).min(text.len()));
+        unescape_block(&text[..end], &mut bytes);
+        text = &text[end..];
+    }
+    bytes
+}
+
+fn unescape_block(text: &[u8], bytes: &mut Vec<u8>) {
     let spaced: Vec<u8> = text.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
     // A table, since a branch on letter or digit is mostly mispredicted.
     static DIGITS: LazyLock<[Option<u8>; 256]> =
         LazyLock::new(|| std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map(|it| it as u8)));
     let digit = |at: usize| DIGITS[usize::from(*text.get(at)?)];
-    let (mut bytes, mut copied) = (Vec::with_capacity(text.len()), 0);
+    let mut copied = 0;
     for at in memchr::memchr_iter(b'%', text) {
         if let Some((high, low)) = digit(at + 1).zip(digit(at + 2)) {
             bytes.extend_from_slice(&spaced[copied..at]);
@@ -112,7 +126,6 @@ fn unescape(text: &[u8]) -> Vec<u8> {
         }
     }
     bytes.extend_from_slice(&spaced[copied..]);
-    bytes
 }
 
 fn multipart(body: &[u8], parameters: &str) -> Result<Fields> {

@@ -2,7 +2,8 @@
 
 use crashyard_shared::api::buckets::{CreateBucket, EditBucket};
 
-use super::buckets::{self, Budget, Crashes, Pile, Portion, Survey};
+use super::buckets::{self, Crashes, Pile, Portion, Study, Survey};
+use super::journal::Strays;
 use crate::error::Result;
 use crate::ids::{BucketId, BugId, CrashId};
 use crate::services::{App, Caller};
@@ -26,6 +27,16 @@ pub fn get(app: &App, caller: &Caller, id: BucketId) -> Result<(Listed, Option<C
 pub enum Change {
     Create(CreateBucket),
     Edit(EditBucket),
+}
+
+impl Change {
+    /// The bucket, unless it is new, and the signature that it is given.
+    fn signature(&self) -> (Option<BucketId>, Option<&String>) {
+        match self {
+            Self::Create(request) => (None, Some(&request.signature)),
+            Self::Edit(request) => (Some(request.id), request.signature.as_ref()),
+        }
+    }
 }
 
 pub struct Write {
@@ -56,18 +67,25 @@ pub fn write(
     write: Write,
     then: impl FnOnce(&Db, BugId) -> Result,
 ) -> Result<Written> {
-    let [entering, leaving] = app.store.read(|db| moves(app, db, &write))?;
+    let study = &mut Study::default();
+    if let (bucket, Some(text)) = write.change.signature()
+        && write.save
+        && write.reassign
+    {
+        study.signature(app, bucket, text, &Strays::default())?;
+    }
+    let [entering, leaving] = app.store.read(|db| moves(app, db, study, &write))?;
     let host = match &write.change {
         Change::Create(request) if write.save => {
-            app.store.read(|db| buckets::host(app, db, request, write.issue.as_deref()))?
+            app.store.read(|db| buckets::host(app, db, study, request, write.issue.as_deref()))?
         }
         _ => None,
     };
     let crashes = if write.reassign { Crashes::Reassign } else { Crashes::Leave };
     let save = |db: &Db| {
         let bucket = match write.change {
-            Change::Create(request) => buckets::create_in(app, db, caller, request, host, crashes)?,
-            Change::Edit(request) => buckets::edit_in(app, db, caller, request, crashes)?,
+            Change::Create(request) => buckets::create_in(app, db, caller, study, request, host, crashes)?,
+            Change::Edit(request) => buckets::edit_in(app, db, caller, study, request, crashes)?,
         };
         then(db, bucket.bug)?;
         Ok(bucket.id)
@@ -75,18 +93,14 @@ pub fn write(
     Ok(Written { bucket: write.save.then(|| app.store.write(save)).transpose()?, entering, leaving })
 }
 
-fn moves(app: &App, db: &Db, write: &Write) -> Result<[Moved; 2]> {
-    let (bucket, text) = match &write.change {
-        Change::Create(request) => (None, Some(&request.signature)),
-        Change::Edit(request) => {
-            (Some(crate::store::bugs::buckets::get(db, request.id)?.id), request.signature.as_ref())
-        }
-    };
+fn moves(app: &App, db: &Db, study: &Study, write: &Write) -> Result<[Moved; 2]> {
+    let (bucket, text) = write.change.signature();
+    bucket.map(|id| crate::store::bugs::buckets::get(db, id)).transpose()?;
     let Some(signature) = text.map(|text| buckets::parse(text)).transpose()?.filter(|_| write.reassign)
     else {
         return Ok(Default::default());
     };
-    let (piles, budget) = (buckets::piles(app, db)?, &mut Budget::default());
+    let (piles, budget) = (buckets::piles(app, db)?, &mut study.budget());
     let free = piles.iter().filter(|pile| pile.part.bucket.is_none());
     let is_member = |pile: &&Pile| bucket.is_some() && pile.part.bucket == bucket;
     let entering = Survey::of(app, db, &[&signature], free, budget)?.matched;

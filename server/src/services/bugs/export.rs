@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::clock::iso_time;
 use crate::error::{Error, Result};
-use crate::services::{App, Caller, Download, bugs, crashes};
+use crate::services::{App, Caller, Download, bugs, crashes, patience};
 
 const PAGE: Option<u32> = Some(500);
 
@@ -87,7 +87,7 @@ pub fn bugs(app: &App, caller: &Caller, request: ExportBugs) -> Result<Download>
         limit: PAGE,
     };
     export("bugs", format, BUG_COLUMNS, |after| {
-        bugs::list(app, caller, ListBugs { after, ..filter.clone() })
+        bugs::page(app, caller, ListBugs { after, ..filter.clone() }, &Default::default())
             .map(|page| (page.bugs, page.total, page.next))
     })
 }
@@ -145,6 +145,7 @@ fn export<T: Serialize>(
     let (mut csv, mut json, mut after) = (csv::Writer::from_writer(Vec::from("\u{feff}")), Vec::new(), None);
     csv.write_record(columns.iter().map(|column| column.0)).map_err(Error::internal)?;
     loop {
+        patience::check()?;
         let (rows, total, next) = page(after)?;
         if total > MAX_EXPORT_ROWS as i64 {
             return Err(Error::BadInput(format!(

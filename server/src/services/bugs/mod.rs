@@ -27,6 +27,7 @@ use super::{App, Caller, input};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, CrashId};
 use crate::store::Db;
+use crate::store::bugs::spread::Remembered;
 use crate::store::bugs::{self, bug_list, bug_rows};
 use crate::store::builds::sources::Facet;
 use crate::store::crashes::crash_list;
@@ -35,6 +36,11 @@ use crate::store::people::accounts;
 const CHART_HOURS: i64 = 48;
 
 pub fn list(app: &App, caller: &Caller, request: ListBugs) -> Result<BugPage> {
+    page(app, caller, request, &app.own())
+}
+
+/// With nothing remembered, every figure is of this moment.
+fn page(app: &App, caller: &Caller, request: ListBugs, remembered: &Remembered) -> Result<BugPage> {
     let (states, scope) = (states(request.state.as_deref())?, &caller.scope);
     let (after, size) = (input::cursor(request.after.as_deref())?, input::page_size(request.limit));
     app.store.read(|db| {
@@ -43,7 +49,7 @@ pub fn list(app: &App, caller: &Caller, request: ListBugs) -> Result<BugPage> {
         let found = bug_list::find(db, &search, after, size + 1)?;
         let (ids, next) = input::page(&found.positions, size);
         let ids: Vec<BugId> = ids.into_iter().map(BugId).collect();
-        let mut bugs = bug_rows::rows(db, scope, &ids, seen_crash, app.now())?;
+        let mut bugs = bug_rows::listed(db, remembered, scope, &ids, seen_crash, app.now())?;
         if let Some(product) = &request.product {
             let states: HashMap<BugId, BugState> =
                 bug_list::states_in(db, &ids, Some(std::slice::from_ref(product)))?.into_iter().collect();

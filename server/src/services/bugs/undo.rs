@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use crashyard_shared::api::Done;
 use crashyard_shared::api::history::UndoEvent;
 
-use super::buckets::{self, Mover};
+use super::buckets::{self, Mover, Study};
 use super::groups::{self, decide, ignored};
 use super::journal::{self, Journal, Merge, Standing, Step};
 use super::merging::{self, Voices};
@@ -19,6 +19,7 @@ use crate::store::events::{self, NewEvent, What};
 use crate::store::{self, Db};
 
 pub fn undo(app: &App, caller: &Caller, UndoEvent { id }: UndoEvent) -> Result<Done> {
+    let study = study(app, caller, id)?;
     app.store.write(|db| {
         let (event, about) = (events::get(db, id)?, events::bugs_of(db, id)?);
         if !event.undoable {
@@ -33,7 +34,7 @@ pub fn undo(app: &App, caller: &Caller, UndoEvent { id }: UndoEvent) -> Result<D
         events::mark_undone(db, id)?;
         notes::forget_dismissal(db, id)?;
         let before = about.iter().map(|&bug| bugs::get(db, bug)).collect::<Result<Vec<_>>>()?;
-        take_back(app, db, id, &journal)?;
+        take_back(app, db, &study, id, &journal)?;
         groups::reconsider(app, db, &about)?;
         let (mut handovers, mut releases) = (Journal::new(), Vec::new());
         for (&bug, Bug { assignee: before, .. }) in about.iter().zip(before) {
@@ -67,10 +68,32 @@ pub(super) fn is_blocked(db: &Db, event: EventId) -> Result<bool> {
     }
 }
 
-fn take_back(app: &App, db: &Db, event: EventId, journal: &Journal) -> Result {
+/// Of the signatures that the undo brings back or takes away. The write says why, if it cannot be made.
+fn study(app: &App, caller: &Caller, event: EventId) -> Result<Study> {
+    let journal: Journal = app.store.read(|db| {
+        let may_undo = events::get(db, event)?.undoable && reach::may_undo(db, caller, event)?;
+        if may_undo { events::journal(db, event) } else { Ok(Journal::new()) }
+    })?;
+    let mut study = Study::default();
+    for step in &journal {
+        match step {
+            Step::BucketMade(bucket) => study.deletion(app, bucket.id)?,
+            Step::BucketEdited { id, before, after, strays } if before.signature != after.signature => {
+                study.signature(app, Some(*id), &before.signature, strays)?
+            }
+            Step::BucketDeleted { bucket, strays } => {
+                study.signature(app, None, &bucket.settings.signature, strays)?
+            }
+            _ => {}
+        }
+    }
+    Ok(study)
+}
+
+fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journal) -> Result {
     // Fields that only came along with a merge or a bucket give way to later decisions.
     let gives_way = journal.iter().any(|step| step.field_of().is_none());
-    let mut mover = Mover::new(app, db);
+    let mut mover = Mover::new(app, db, study);
     for step in journal.iter().rev() {
         match step {
             Step::Merge(merge) => merging::part(app, db, event, merge)?,

@@ -1,6 +1,5 @@
 //! A product's versions, in order.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use crashyard_shared::api::lifecycle::{RangeCommit, VersionRange};
@@ -9,7 +8,7 @@ use crashyard_shared::lifecycle::versions::{Ancestry, VersionOrder};
 
 use super::mirrors;
 use crate::error::Result;
-use crate::git::Git;
+use crate::git::Lineage;
 use crate::services::App;
 use crate::store::builds::binaries;
 
@@ -18,44 +17,31 @@ const MAX_COMMITS: usize = 100;
 pub struct Versions {
     /// By id.
     pub builds: Vec<Build>,
-    git: Option<Git>,
+    lineage: Option<Lineage>,
 }
 
 impl Versions {
     /// Not for inside a write.
     pub fn of(app: &App, product: &str) -> Result<Self> {
         let builds = app.store.read(|db| binaries::of_product(db, product))?;
-        Ok(Self { builds, git: mirrors::open_for_product(app, product)?.map(|(_, git)| git) })
+        Ok(Self {
+            builds,
+            lineage: mirrors::open_for_product(app, product)?.map(|(_, git)| Lineage::of(git)),
+        })
     }
 
     pub fn order(&self) -> VersionOrder<'_> {
         let mut met = HashSet::from([""]);
         let seen =
-            self.builds.iter().filter(|build| met.insert(&build.version)).map(|build| build.version.clone());
+            self.builds.iter().filter(|build| met.insert(&build.version)).map(|build| build.version.as_str());
         VersionOrder::new(seen.collect(), |left, right| {
-            self.ancestry(left, right).unwrap_or(Ancestry::Unknown)
-        })
-    }
-
-    fn ancestry(&self, left: &str, right: &str) -> Option<Ancestry> {
-        let git = self.git.as_ref()?;
-        let (left, right) = (git.commit_of_version(left)?, git.commit_of_version(right)?);
-        Some(if left == right {
-            Ancestry::Ordered(Ordering::Equal)
-        } else if git.is_ancestor(left, right) {
-            Ancestry::Ordered(Ordering::Less)
-        } else if git.is_ancestor(right, left) {
-            Ancestry::Ordered(Ordering::Greater)
-        } else if git.have_diverged(left, right) {
-            Ancestry::Diverged
-        } else {
-            Ancestry::Unknown
+            self.lineage.as_ref().map_or(Ancestry::Unknown, |lineage| lineage.of_versions(left, right))
         })
     }
 
     pub fn range(&self, after: Option<&str>, until: &str) -> VersionRange {
         let listed = || {
-            let git = self.git.as_ref()?;
+            let git = &self.lineage.as_ref()?.git;
             git.commits(Some(git.commit_of_version(after?)?), git.commit_of_version(until)?, MAX_COMMITS + 1)
                 .ok()
         };

@@ -9,6 +9,7 @@ use crashyard_shared::coverage::{Coverage, Sum, tree, write_lcov};
 
 use super::import::{self, detail};
 use super::selection::{Choice, Selection};
+use super::staging;
 use crate::error::{Error, Result};
 use crate::ids::CollectionId;
 use crate::services::{App, Caller, Download, input};
@@ -47,8 +48,9 @@ pub fn delete(app: &App, caller: &Caller, DeleteCollection { id }: DeleteCollect
     app.store.write(|db| {
         let summary = format!("deleted collection {id} of {}", collections::get(db, id)?.repository);
         caller.event(app, What::CoverageDeleted, summary).record(db)?;
-        collections::delete(db, id)
+        collections::hide(db, id)
     })?;
+    staging::purge(app, id)?;
     Ok(Done {})
 }
 

@@ -10,7 +10,7 @@ use crashyard_shared::report::Report;
 
 use super::sites::crashing_site;
 use crate::error::Result;
-use crate::git::Spacing;
+use crate::git::{Lineage, Spacing};
 use crate::services::App;
 use crate::services::builds::mirrors;
 use crate::store::coverage::{collections, nodes};
@@ -32,6 +32,8 @@ pub struct FixedCrash<'a> {
 /// most. Never fetches, but is not for inside a write.
 pub fn crashing_line(app: &App, crash: &FixedCrash) -> Result<Option<Line>> {
     let Some((repository, git)) = mirrors::open_for_product(app, crash.product)? else { return Ok(None) };
+    let lineage = Lineage::of(git);
+    let git = &lineage.git;
     let fix = crash.fixed_in.and_then(|version| git.commit_of_version(version));
     let crashed_at = git.commit_of_version(crash.version).or_else(|| git.first_parent(fix?));
     let index = crashed_at.or_else(|| git.head()).and_then(|commit| git.path_index(commit).ok());
@@ -39,7 +41,7 @@ pub fn crashing_line(app: &App, crash: &FixedCrash) -> Result<Option<Line>> {
         return Ok(None);
     };
     let has_fix = |collection: &Collection| match (fix, git.commit(&collection.revision)) {
-        (Some(fix), Some(measured)) => fix == measured || git.is_ancestor(fix, measured),
+        (Some(fix), Some(measured)) => lineage.contains(measured, fix),
         (_, measured) => {
             collection.created >= crash.fixed_at && (measured.is_none() || measured != crashed_at)
         }

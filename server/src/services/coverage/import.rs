@@ -8,7 +8,7 @@ use crashyard_shared::coverage::{self, Coverage, Format, Measurement, PathIndex}
 use super::own::{self, Count};
 use super::selection::Foreign;
 use super::source::Snapshot;
-use super::trends;
+use super::{staging, trends};
 use crate::error::{Error, Result};
 use crate::ids::CollectionId;
 use crate::services::builds::mirrors;
@@ -140,25 +140,39 @@ pub(super) fn save(
     }
     let foreign = Foreign::of(&new.notes, files.len() as i64);
     let count = app.store.read(|db| Count::of(db, &repository.name, foreign, files))?;
-    app.store.write(|db| {
+    let Past { id, created } = past.unwrap_or(Past { id: None, created: app.now() });
+    // An import that was cut off may have left it.
+    if let Some(id) = id
+        && app.store.read(|db| collections::is_left_of(db, id, new, created))?
+    {
+        staging::purge(app, id)?;
+    }
+    let id = app.store.write(|db| {
         // It may have been removed while the report was read.
         repositories::get(db, new.repository)?;
-        let Past { id, created } = past.unwrap_or(Past { id: None, created: app.now() });
         if let Some(id) = id
             && collections::exists(db, id)?
         {
             return Err(Error::Conflict(format!("There is already a collection {id}")));
         }
-        let id = collections::add(db, new, id, created)?;
-        rows.store(db, id)?;
+        collections::add(db, new, id, created, app.now())
+    })?;
+    let show = |db: &Db| {
+        collections::keep_hidden(db, id, app.now())?;
+        collections::show(db, id)?;
         count.save(app, db, id)?;
         series.insert(db, id, place)?;
-        let detail = self::detail(db, collections::get(db, id)?)?;
+        let collection = collections::get(db, id)?;
         if past.is_none() && place.next.is_none() {
-            trends::announce_fall(app, db, &detail.collection, new.repository)?;
+            trends::announce_fall(app, db, &collection, new.repository)?;
         }
-        Ok(detail)
-    })
+        Ok(collection)
+    };
+    // If this fails too, the sweep will see to it.
+    staging::fill(app, id, &rows).inspect_err(|_| drop(staging::purge(app, id)))?;
+    drop(rows);
+    let collection = app.store.write(show)?;
+    app.store.read(|db| detail(db, collection))
 }
 
 pub(super) fn checked_description(text: String) -> Result<String> {
@@ -176,6 +190,7 @@ fn destination(
     input::line("tools", listed, MAX_TOOLS_CHARS)?;
     let mut tools: Vec<_> =
         listed.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect();
+    tools.iter().try_for_each(|tool| input::line("tools", tool, MAX_NAME_CHARS))?;
     tools.sort_unstable();
     tools.dedup();
     let (repository, products) = app.store.read(|db| {
@@ -237,7 +252,7 @@ pub fn map_waiting(app: &App, run: &Run) -> Result {
         {
             let rows = Rows::of(coverage)?;
             app.store.write(|db| {
-                rows.store(db, id).and_then(|()| collections::set_mapped(db, id, &revision, &notes))
+                rows.replace(db, id).and_then(|()| collections::set_mapped(db, id, &revision, &notes))
             })?;
             own::recount(app, id)?;
         }

@@ -14,5 +14,6 @@ pub mod own;
 pub mod selection;
 mod sites;
 pub mod source;
+mod staging;
 pub mod targets;
 pub mod trends;

@@ -15,12 +15,12 @@ use super::lifecycle::fixes_of;
 use super::paths::Paths;
 use super::{silence, trials};
 use crate::error::{Error, Result};
-use crate::ids::{BinaryId, BugId, ReplayId};
+use crate::ids::{BinaryId, ReplayId};
 use crate::services::bugs::life;
 use crate::services::builds::versions::Versions;
 use crate::services::coverage::fixes::{FixedCrash, crashing_line};
 use crate::services::crashes::loaded::Loaded;
-use crate::services::{App, Caller, bugs};
+use crate::services::{App, Caller, bugs, patience};
 use crate::store::Db;
 use crate::store::bugs::buckets;
 use crate::store::builds::products;
@@ -40,8 +40,7 @@ pub fn get(app: &App, caller: &Caller, GetEvidence { id }: GetEvidence) -> Resul
         [NotFixed, Hidden, Unproven, Likely, Proven].iter().position(|verdict| *verdict == it.verdict)
     });
     let main = bug.products.first().map_or("", String::as_str);
-    let evidence =
-        weakest.map_or_else(|| weigh(app, caller, bug.id, main, None).map(|it| it.evidence), Ok)?;
+    let evidence = weakest.map_or_else(|| weigh(app, caller, &bug, main, None).map(|it| it.evidence), Ok)?;
     Ok(Evidence { product: evidence.product.filter(|_| bug.product_count > 1), ..evidence })
 }
 
@@ -58,7 +57,7 @@ pub(super) fn weigh_fixes(app: &App, caller: &Caller, bug: &BugRow) -> Result<Ve
     let fixes = app.store.read(|db| fixes_of(db, caller, bug))?;
     let each = fixes
         .iter()
-        .map(|(name, fix)| weigh(app, caller, bug.id, if name.is_empty() { main } else { name }, Some(fix)));
+        .map(|(name, fix)| weigh(app, caller, bug, if name.is_empty() { main } else { name }, Some(fix)));
     each.collect()
 }
 
@@ -106,7 +105,7 @@ impl Record {
     }
 
     /// Each build that the record names, placed by what happened on it.
-    fn place<'a>(&self, timeline: &Timeline<'a>) -> BTreeMap<BinaryId, Placed<'a>> {
+    fn place<'a>(&self, timeline: &Timeline<'a>, is_fixed: bool) -> BTreeMap<BinaryId, Placed<'a>> {
         let hit = self.replays.iter().filter(|it| it.hits > 0).map(|it| it.binary);
         let crashed: BTreeSet<BinaryId> = self.hits.iter().map(|it| it.0).chain(hit).collect();
         let replayed: BTreeSet<BinaryId> = self.replays.iter().map(|it| it.binary).collect();
@@ -115,7 +114,11 @@ impl Record {
         let place = |id: BinaryId| {
             let (build, crashed) = (timeline.build(id.0)?, crashed.contains(&id));
             let is_clean = !crashed && replayed.contains(&id);
-            let placement = if is_clean { timeline.of_clean_run(build) } else { timeline.of_crash(build) };
+            let placement = match (is_fixed, is_clean) {
+                (false, _) => Placement { has_fix: None, caveat: None },
+                (true, true) => timeline.of_clean_run(build),
+                (true, false) => timeline.of_crash(build),
+            };
             Some((id, Placed { build, crashed, placement }))
         };
         named.into_iter().filter_map(place).collect()
@@ -128,19 +131,24 @@ struct Placed<'a> {
     placement: Placement,
 }
 
-fn weigh(app: &App, caller: &Caller, id: BugId, product: &str, fix: Option<&Fix>) -> Result<Weighed> {
+fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<&Fix>) -> Result<Weighed> {
     let narrowed =
         Caller { scope: caller.scope.clone().only(Some(product.to_owned()), None), ..caller.clone() };
     // The bug may have no crash there.
-    let (caller, bug) = app.store.read(|db| match bugs::row(app, db, &narrowed, id) {
-        Err(Error::NotFound(_)) => Ok((caller, bugs::row(app, db, caller, id)?)),
-        bug => Ok((&narrowed, bug?)),
-    })?;
+    let (caller, bug) = match whole.products == [product] {
+        true => (&narrowed, whole.clone()),
+        false => app.store.read(|db| match bugs::row(app, db, &narrowed, whole.id) {
+            Err(Error::NotFound(_)) => Ok((caller, whole.clone())),
+            bug => Ok((&narrowed, bug?)),
+        })?,
+    };
     let mut record = app.store.read(|db| Record::read(app, db, caller, &bug, product, fix))?;
+    patience::check()?;
     let versions = Versions::of(app, product)?;
     let order = versions.order();
     let timeline = Timeline::new(&order, &versions.builds, std::mem::take(&mut record.claim));
-    let placed = record.place(&timeline);
+    let placed = record.place(&timeline, fix.is_some());
+    patience::check()?;
     let has_fix = |id: &BinaryId| fix.is_some() && placed.get(id).is_some_and(|it| it.placement.is_after());
     let with_fix: BTreeSet<BinaryId> = placed.keys().copied().filter(has_fix).collect();
 
@@ -289,11 +297,8 @@ fn ranges(
     let with_fix = those(&|it| fix.is_some() && it.placement.is_after());
     let introduced = order.earliest(broken.iter().copied()).map(|first| {
         // Versions that only other tools have run are not for a restricted caller.
-        let known = order
-            .seen()
-            .iter()
-            .map(String::as_str)
-            .filter(|it| caller.scope.tools.is_none() || named.contains(it));
+        let known =
+            order.seen().iter().copied().filter(|it| caller.scope.tools.is_none() || named.contains(it));
         versions.range(order.latest(known.filter(|it| order.is_before(it, first))), first)
     });
     let first_fixed =

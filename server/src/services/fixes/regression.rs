@@ -66,17 +66,20 @@ pub fn judge(app: &App, only: Option<BugId>) -> Result {
         let name = app.store.read(|db| products::name(db, product))?;
         let versions = Versions::of(app, &name)?;
         let order = versions.order();
+        // Suspects come by bug, and one bug may have crashed on thousands of builds.
+        let mut last: Option<(BugId, Vec<Fix>, Option<Timeline>)> = None;
         for suspect in suspects {
             let all = app.store.read(|db| fixes::of_bug(db, suspect.bug))?;
             // Another product's builds say nothing of a fix.
             let at = all.iter().position(|fix| fix.is_of(product) && fix.regressed_on.is_none());
-            let claim = at
-                .map(|at| app.store.read(|db| super::claim(db, suspect.bug, product, &all[at])))
-                .transpose()?;
-            let placement = claim.and_then(|claim| {
-                let timeline = Timeline::new(&order, &versions.builds, claim);
-                Some(timeline.of_crash(timeline.build(suspect.binary.0)?))
-            });
+            if last.as_ref().is_none_or(|(bug, fixes, _)| *bug != suspect.bug || *fixes != all) {
+                let claim =
+                    at.map(|at| app.store.read(|db| super::claim(db, suspect.bug, product, &all[at])));
+                let timeline = claim.transpose()?.map(|claim| Timeline::new(&order, &versions.builds, claim));
+                last = Some((suspect.bug, all.clone(), timeline));
+            }
+            let timeline = last.as_ref().and_then(|it| it.2.as_ref());
+            let placement = timeline.and_then(|it| Some(it.of_crash(it.build(suspect.binary.0)?)));
             app.store.write(|db| {
                 if fixes::of_bug(db, suspect.bug)? != all || fixes::holding(db, &[suspect.bug])?.is_empty() {
                     return Ok(());

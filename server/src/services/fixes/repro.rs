@@ -1,6 +1,6 @@
 //! Keeping the outcomes of replays. The collector runs them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crashyard_shared::api::Done;
 use crashyard_shared::api::crashes::CrashRow;
@@ -32,15 +32,19 @@ pub fn record_all(app: &App, caller: &Caller, mut request: RecordReplays) -> Res
         return Err(Error::field("results", format!("a request has at most {MAX_RECORDED_REPLAYS}")));
     }
     request.results.iter_mut().try_for_each(check)?;
-    let bugs = app.store.write(|db| {
-        let mut by_bug: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for result in &request.results {
+    let mut by_bug: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    app.store.read(|db| {
+        request.results.iter().try_for_each(|result| {
             let crash = crashes::row(db, &caller.scope, result.crash)?;
-            by_bug.entry((crash.bug, crash.product.clone())).or_default().push((crash, result));
-        }
-        by_bug.values().try_for_each(|results| add(app, db, caller, &request, results))?;
-        Ok(by_bug.into_keys().filter_map(|(bug, _)| bug).collect::<Vec<BugId>>())
+            by_bug.entry((crash.bug, crash.product)).or_default().push(result);
+            Ok(())
+        })
     })?;
+    // A whole suite in one transaction would hold up submissions.
+    let mut bugs = BTreeSet::new();
+    for results in by_bug.values() {
+        bugs.extend(app.store.write(|db| add_all(app, db, caller, &request, results))?);
+    }
     bugs.into_iter().try_for_each(|bug| verification::after_replays(app, bug))?;
     Ok(Done {})
 }
@@ -59,6 +63,23 @@ pub fn check(result: &mut CaseResult) -> Result {
     } else {
         Ok(())
     }
+}
+
+/// Returns the bugs that the crashes are of now, which regrouping may have changed.
+fn add_all(
+    app: &App,
+    db: &Db,
+    caller: &Caller,
+    request: &RecordReplays,
+    results: &[&CaseResult],
+) -> Result<Vec<BugId>> {
+    let mut by_bug: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &result in results {
+        let crash = crashes::row(db, &caller.scope, result.crash)?;
+        by_bug.entry(crash.bug).or_default().push((crash, result));
+    }
+    by_bug.values().try_for_each(|results| add(app, db, caller, request, results))?;
+    Ok(by_bug.into_keys().flatten().collect())
 }
 
 /// The results are of one bug and one product.

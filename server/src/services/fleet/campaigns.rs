@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use crashyard_shared::api::fleet::{BugCurve, Campaign, Campaigns, Interval, ListCampaigns};
 use crashyard_shared::estimate::Finds;
 
-use super::{list, one_in};
+use super::{census, new_coverage_one_in, one_in};
 use crate::error::Result;
 use crate::services::{App, Caller};
-use crate::store::fleet::{self, FuzzerRow};
+use crate::store::fleet;
+use crate::store::fleet::fuzzers::Squad;
 
 const CURVE_POINTS: i64 = 60;
 
@@ -16,13 +17,13 @@ const CURVE_POINTS: i64 = 60;
 struct Record {
     /// Each bug's count and first sighting.
     bugs: Vec<(i64, i64)>,
-    fuzzers: Vec<FuzzerRow>,
+    fuzzers: Vec<Squad>,
 }
 
 pub fn list(app: &App, caller: &Caller, request: ListCampaigns) -> Result<Campaigns> {
     let scope = caller.scope.clone().only(request.product, request.tool);
     let (finds, fuzzers) =
-        app.store.read(|db| Ok((fleet::finds(db, &scope)?, fleet::all(db, &scope, None)?)))?;
+        app.store.read(|db| Ok((fleet::finds(db, &scope)?, census::squads(app, db, &scope)?)))?;
     let mut records: BTreeMap<(String, String), Record> = BTreeMap::new();
     for (product, tool, count, first_seen) in finds {
         records.entry((product, tool)).or_default().bugs.push((count, first_seen));
@@ -40,7 +41,7 @@ fn campaign(product: String, tool: String, record: &Record, now: i64) -> Campaig
     let executions =
         Some(record.fuzzers.iter().map(|it| it.total_executions).sum()).filter(|sum: &i64| *sum > 0);
     let per_million = |chance: f64| (chance * 1e6).round() as i64;
-    let current = record.fuzzers.iter().filter(|fuzzer| list::is_listed(fuzzer, now));
+    let current = record.fuzzers.iter().filter(|squad| squad.state.is_some());
     Campaign {
         product,
         tool,
@@ -63,7 +64,7 @@ fn campaign(product: String, tool: String, record: &Record, now: i64) -> Campaig
             .filter(|_| finds.crashes() == 0 || !finds.is_thin())
             .and_then(|executions| finds.bound_on_new_bug(executions as u64))
             .map(one_in),
-        new_coverage_one_in: current.filter_map(list::new_coverage_one_in).min(),
+        new_coverage_one_in: current.filter_map(|it| new_coverage_one_in(it.shortest_dry_spell)).min(),
     }
 }
 

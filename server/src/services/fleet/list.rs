@@ -4,65 +4,69 @@ use std::collections::BTreeSet;
 
 use crashyard_shared::api::Done;
 use crashyard_shared::api::fleet::{
-    Fleet, ForgetFuzzer, Fuzzer, FuzzerDetail, FuzzerState, GetFuzzer, ListFuzzers, SILENT_AFTER_SECONDS,
-    STALLED_AFTER_SECONDS, Samples,
+    Fleet, FleetTotals, ForgetFuzzer, Fuzzer, FuzzerDetail, FuzzerState, GetFuzzer, ListFuzzers,
+    SILENT_AFTER_SECONDS, STALLED_AFTER_SECONDS, Samples,
 };
-use crashyard_shared::estimate::bound_on_new_coverage;
 
-use super::{STEPS, one_in};
-use crate::clock::{DAY, HOUR};
+use super::{STEPS, census, new_coverage_one_in};
+use crate::clock::HOUR;
 use crate::error::{Error, Result};
 use crate::ids::FuzzerId;
-use crate::services::{App, Caller};
+use crate::services::{App, Caller, input};
 use crate::store::Db;
-use crate::store::fleet::{self, FuzzerRow, Stint};
-
-const LISTED_FOR: i64 = 7 * DAY;
+use crate::store::fleet::fuzzers::{self, FuzzerRow, Squad};
+use crate::store::fleet::samples::{self, Course, Stint};
 
 pub fn list(app: &App, caller: &Caller, request: ListFuzzers) -> Result<Fleet> {
-    let now = app.now();
+    let ListFuzzers { product, tool, hours, state, after, limit } = request;
+    let (now, scope) = (app.now(), caller.scope.clone().only(product, tool));
+    let (after, size) = (input::cursor(after.as_deref())?, input::page_size(limit.or(Some(u32::MAX))));
     app.store.read(|db| {
-        let mut rows = fleet::all(db, &caller.scope, None)?;
-        let names = |name: fn(&FuzzerRow) -> &String| {
-            let listed = rows.iter().filter(|row| is_listed(row, now));
-            listed.map(name).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+        let mut listed = census::squads(app, db, &caller.scope)?;
+        listed.retain(|squad| squad.state.is_some());
+        let names = |name: fn(&Squad) -> &String| BTreeSet::from_iter(listed.iter().map(name).cloned());
+        let (products, tools) = (names(|it| &it.product), names(|it| &it.tool));
+        listed.retain(|squad| scope.allows(&squad.product, &squad.tool));
+        let count = |state: Option<FuzzerState>| {
+            listed.iter().filter(|it| state.is_none() || it.state == state).map(|it| it.fuzzers).sum()
         };
-        let (products, tools) = (names(|row| &row.product), names(|row| &row.tool));
-        let passes =
-            |wanted: &Option<String>, name: &String| wanted.as_ref().is_none_or(|wanted| wanted == name);
-        rows.retain(|row| passes(&request.product, &row.product) && passes(&request.tool, &row.tool));
-        let samples = samples(db, &rows.iter().map(|row| row.id).collect::<Vec<_>>(), request.hours, now)?;
-        let fuzzers =
-            rows.into_iter().filter(|row| is_listed(row, now)).map(|row| describe(row, now)).collect();
-        Ok(Fleet { fuzzers, samples, products, tools })
+        let [running, stalled, silent, ended] = FuzzerState::ALL.map(Some).map(count);
+        let at_work = listed.iter().filter(|it| it.state.is_some_and(FuzzerState::is_at_work));
+        let executions_per_second = at_work.map(|it| it.speed).fold(0, i64::saturating_add);
+
+        let after = after.map(|[id]| visible(db, caller, FuzzerId(id))).transpose()?;
+        let rows = fuzzers::page(db, &scope, (state, now), after.as_ref(), size + 1)?;
+        let next = rows.get(size).and(rows.get(size - 1)).and_then(|last| last.id).map(|id| id.to_string());
+        Ok(Fleet {
+            fuzzers: rows.into_iter().take(size).map(|row| describe(row, now)).collect(),
+            total: count(state),
+            next,
+            totals: FleetTotals { running, stalled, silent, ended, executions_per_second },
+            samples: chart(hours, now, |step, slots| samples::of_fleet(db, &scope, step, slots))?,
+            products: products.into_iter().collect(),
+            tools: tools.into_iter().collect(),
+        })
     })
 }
 
 pub fn get(app: &App, caller: &Caller, GetFuzzer { id, hours }: GetFuzzer) -> Result<FuzzerDetail> {
     app.store.read(|db| {
         let fuzzer = describe(visible(db, caller, id)?, app.now());
-        Ok(FuzzerDetail { fuzzer, samples: samples(db, &[id], hours, app.now())? })
+        let samples = chart(hours, app.now(), |step, slots| samples::of_fuzzer(db, id, step, slots))?;
+        Ok(FuzzerDetail { fuzzer, samples })
     })
 }
 
 pub fn forget(app: &App, caller: &Caller, ForgetFuzzer { id }: ForgetFuzzer) -> Result<Done> {
-    app.store.write(|db| fleet::forget(db, visible(db, caller, id)?.id))?;
+    app.store.write(|db| visible(db, caller, id).and_then(|_| fuzzers::forget(db, id)))?;
     Ok(Done {})
 }
 
 fn visible(db: &Db, caller: &Caller, id: FuzzerId) -> Result<FuzzerRow> {
-    fleet::all(db, &caller.scope, Some(id))?.pop().ok_or_else(|| Error::missing("fuzzer", id))
+    fuzzers::find(db, &caller.scope, id)?.ok_or_else(|| Error::missing("fuzzer", id))
 }
 
-pub(super) fn is_listed(row: &FuzzerRow, now: i64) -> bool {
-    !row.forgotten && row.last_seen > now - LISTED_FOR
-}
-
-pub(super) fn new_coverage_one_in(row: &FuzzerRow) -> Option<i64> {
-    bound_on_new_coverage(row.statistics.0.executions_since_find? as u64).map(one_in)
-}
-
-pub(super) fn describe(row: FuzzerRow, now: i64) -> Fuzzer {
+fn describe(row: FuzzerRow, now: i64) -> Fuzzer {
     let state = if row.ended {
         FuzzerState::Ended
     } else if row.last_seen < now - SILENT_AFTER_SECONDS {
@@ -73,8 +77,8 @@ pub(super) fn describe(row: FuzzerRow, now: i64) -> Fuzzer {
         FuzzerState::Running
     };
     Fuzzer {
-        new_coverage_one_in: new_coverage_one_in(&row),
-        id: row.id,
+        new_coverage_one_in: new_coverage_one_in(row.statistics.0.executions_since_find),
+        id: row.id.unwrap_or_default(),
         machine: row.machine,
         name: row.name,
         product: row.product,
@@ -90,7 +94,8 @@ pub(super) fn describe(row: FuzzerRow, now: i64) -> Fuzzer {
     }
 }
 
-fn samples(db: &Db, fuzzers: &[FuzzerId], hours: Option<u32>, now: i64) -> Result<Samples> {
+/// `read` is given the step and the slots.
+fn chart(hours: Option<u32>, now: i64, read: impl FnOnce(i64, &[i64]) -> Result<Course>) -> Result<Samples> {
     let span = i64::from(hours.unwrap_or(24).max(1)) * HOUR;
     let (step, kept) = STEPS.into_iter().find(|(_, kept)| span <= *kept).unwrap_or(STEPS[STEPS.len() - 1]);
     let slots = span.min(kept) / step;
@@ -102,11 +107,12 @@ fn samples(db: &Db, fuzzers: &[FuzzerId], hours: Option<u32>, now: i64) -> Resul
             *cell = value;
         }
     };
-    for (slot, inputs, reached) in fleet::sizes(db, fuzzers, step, first)? {
+    let course = read(step, &Vec::from_iter(first..first + slots))?;
+    for (slot, inputs, reached) in course.sizes {
         set(&mut corpus_size, slot, inputs);
         set(&mut edges, slot, reached);
     }
-    for stints in fleet::stints(db, fuzzers, step, first)?.chunk_by(|a, b| a.slot == b.slot) {
+    for stints in course.stints.chunk_by(|a, b| a.slot == b.slot) {
         set(&mut executions_per_second, stints[0].slot, joint_speed(stints));
     }
     Ok(Samples { start: first * step, step_seconds: step, executions_per_second, corpus_size, edges })

@@ -9,13 +9,13 @@ use crashyard_shared::api::fleet::FuzzerState;
 use crashyard_shared::api::lifecycle::CoveragePoint;
 use crashyard_shared::api::targets::{FuzzTarget, FuzzTargets, Health, ListFuzzTargets, ReportHealth};
 
-use super::list::describe;
+use super::census;
 use crate::error::{Error, Result};
 use crate::services::builds::{mirrors, stored::visible};
 use crate::services::{App, Caller, input};
+use crate::store::Db;
 use crate::store::builds::{corpora, stored};
 use crate::store::coverage::collections;
-use crate::store::{Db, fleet};
 
 const MAX_DETAIL_BYTES: usize = 4 << 10;
 
@@ -69,16 +69,14 @@ pub fn list(app: &App, caller: &Caller, ListFuzzTargets { product }: ListFuzzTar
         for corpus in corpora::all(db, scope, None)? {
             table.row(&corpus.product, &corpus.target).corpus = Some(corpus.figures);
         }
-        for fuzzer in fleet::all(db, scope, None)?.into_iter().map(|row| describe(row, app.now())) {
-            let runs = matches!(fuzzer.state, FuzzerState::Running | FuzzerState::Stalled);
-            let Some(row) = table.0.get_mut(&(fuzzer.product, fuzzer.target)).filter(|_| runs) else {
+        for squad in census::squads(app, db, scope)? {
+            let state = squad.state.filter(|state| state.is_at_work());
+            let Some((row, state)) = table.0.get_mut(&(squad.product, squad.target)).zip(state) else {
                 continue;
             };
-            row.fuzzers += 1;
-            row.executions_per_second = row
-                .executions_per_second
-                .saturating_add(fuzzer.statistics.executions_per_second.unwrap_or(0));
-            row.health = match (row.health, fuzzer.state) {
+            row.fuzzers += squad.fuzzers;
+            row.executions_per_second = row.executions_per_second.saturating_add(squad.speed);
+            row.health = match (row.health, state) {
                 (Health::Idle | Health::Stalled, FuzzerState::Running) => Health::Healthy,
                 (Health::Idle, _) => Health::Stalled,
                 (health, _) => health,

@@ -12,7 +12,8 @@ use super::common::{SPARE_IDS, reserve};
 use super::source::{Source, id, text};
 use crate::error::{Error, Result};
 use crate::ids::{BucketId, BugId};
-use crate::services::bugs::buckets::{self, Crashes, Settings};
+use crate::services::bugs::buckets::{self, Crashes, Settings, Study};
+use crate::services::bugs::journal::Strays;
 use crate::services::bugs::rules;
 use crate::services::{App, Caller, secrets};
 use crate::store::import::imports;
@@ -20,6 +21,7 @@ use crate::store::tickets::{self, TicketRow};
 use crate::store::{self, Db};
 
 pub(super) const KIND: &str = "bucket";
+const BUCKETS_PER_TRANSACTION: usize = 50;
 const PATH: &str = "/crashmanager/rest/buckets/";
 
 pub(super) fn list(source: &Source) -> Result<Vec<Value>> {
@@ -37,11 +39,18 @@ pub(super) fn list(source: &Source) -> Result<Vec<Value>> {
 }
 
 pub(super) fn bring(app: &App, listed: &[Value], comparison: &mut Comparison) -> Result {
-    let here = app.store.write(|db| {
-        reserve(app, db, imports::Numbered::Buckets, listed.iter().map(id).max().unwrap_or(0), SPARE_IDS)?;
-        listed.iter().map(|bucket| save(app, db, bucket, &mut comparison.remarks)).collect::<Result<Vec<_>>>()
-    })?;
-    let here: Vec<BucketId> = here.into_iter().flatten().collect();
+    let last = listed.iter().map(id).max().unwrap_or(0);
+    app.store.write(|db| reserve(app, db, imports::Numbered::Buckets, last, SPARE_IDS))?;
+    let (mut here, remarks) = (Vec::new(), &mut comparison.remarks);
+    for some in listed.chunks(BUCKETS_PER_TRANSACTION) {
+        remarks.extend(some.iter().filter_map(|bucket| {
+            let why = Signature::parse(&text(bucket, "signature")).err()?;
+            Some(format!("bucket {} takes no new crashes until its signature is mended: {why}", id(bucket)))
+        }));
+        let saved: Vec<_> =
+            app.store.write(|db| some.iter().map(|bucket| save(app, db, bucket, remarks)).collect())?;
+        here.extend(saved.into_iter().flatten());
+    }
     let linked = app.store.read(|db| {
         here.iter()
             .map(|&id| tickets::get(db, store::bugs::buckets::get(db, id)?.bug))
@@ -66,9 +75,6 @@ fn save(app: &App, db: &Db, bucket: &Value, remarks: &mut Vec<String>) -> Result
         permanent: flag("permanent"),
         do_not_reduce: flag("doNotReduce"),
     };
-    if let Err(why) = Signature::parse(&settings.signature) {
-        remarks.push(format!("bucket {source_id} takes no new crashes until its signature is mended: {why}"));
-    }
     let digest = secrets::digest(&json!([settings, bucket["bug"]]).to_string());
     let earlier = imports::find(db, KIND, source_id.0)?;
     let row = match &earlier {
@@ -147,9 +153,13 @@ pub fn from_archive(app: &App, zip: impl Read + Seek) -> Result<Comparison> {
             .unwrap_or(Value::Null);
         match Signature::parse(&files[&format!("{stem}.signature")]) {
             Ok(signature) => {
+                let study = &mut Study::default();
+                study.signature(app, None, signature.text(), &Strays::default())?;
                 here += app
                     .store
-                    .write(|db| add_archived(app, db, number(stem).map(BucketId), &signature, &metadata))
+                    .write(|db| {
+                        add_archived(app, db, study, number(stem).map(BucketId), &signature, &metadata)
+                    })
                     .map(|()| 1)?
             }
             Err(why) => comparison.remarks.push(format!("{stem}.signature: {why}")),
@@ -159,7 +169,14 @@ pub fn from_archive(app: &App, zip: impl Read + Seek) -> Result<Comparison> {
     Ok(comparison)
 }
 
-fn add_archived(app: &App, db: &Db, id: Option<BucketId>, signature: &Signature, metadata: &Value) -> Result {
+fn add_archived(
+    app: &App,
+    db: &Db,
+    study: &Study,
+    id: Option<BucketId>,
+    signature: &Signature,
+    metadata: &Value,
+) -> Result {
     if store::bugs::buckets::signatures(db)?.iter().any(|(_, known)| known == signature.text()) {
         return Ok(());
     }
@@ -171,5 +188,5 @@ fn add_archived(app: &App, db: &Db, id: Option<BucketId>, signature: &Signature,
     let reassign =
         EditBucket { id: row.id, signature: Some(signature.text().into()), ..EditBucket::default() };
     link(db, row.bug, &json!({"bug": metadata["bug__id"]}))?;
-    buckets::edit_in(app, db, &Caller::command_line(), reassign, Crashes::Reassign).map(drop)
+    buckets::edit_in(app, db, &Caller::command_line(), study, reassign, Crashes::Reassign).map(drop)
 }

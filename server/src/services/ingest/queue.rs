@@ -105,7 +105,8 @@ impl Queue {
     ) -> Result<impl Future<Output = Result<Vec<Stored>>> + use<>> {
         let stopping = || Error::Unavailable("The server is stopping".into());
         let (reply, answer) = oneshot::channel();
-        let bytes = crashes.iter().map(|crash| crash.submission.size()).sum();
+        // A larger request keeps its own claim on memory until it is answered, and must not fill the queue.
+        let bytes = crashes.iter().map(|crash| crash.submission.size()).sum::<usize>().min(1 << 20);
         let mut waiting = self.waiting.lock();
         if waiting.closed {
             return Err(stopping());

@@ -1,12 +1,13 @@
 //! What lists and pages show of a bug, counted over the crashes that a scope allows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crashyard_shared::api::Share;
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::{BestTestcase, BugRow, TicketSummary};
 
 use super::bug_list;
+use super::spread::{self, Remembered, Spread, Values};
 use crate::clock::{DAY, HOUR};
 use crate::error::Result;
 use crate::ids::{BugId, CrashId, ProductId};
@@ -17,16 +18,38 @@ use crate::store::tickets::OTHER_PROJECT;
 use crate::store::{Conditions, Db};
 
 const TREND_DAYS: i64 = 14;
-const TOP_VALUES: usize = 5;
 const MAX_SHARES: usize = 50;
 
 type Rows = BTreeMap<BugId, BugRow>;
 
 /// In the order of `ids`. Bugs that do not exist, or have no crash that `scope` allows, are left out.
 pub fn rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64, now: i64) -> Result<Vec<BugRow>> {
+    assemble(db, scope, ids, (seen_crash, now), spread::count(db, scope, ids)?)
+}
+
+/// As [`rows`], in a time that does not grow with the builds that the bugs have crashed on.
+pub fn listed(
+    db: &Db,
+    remembered: &Remembered,
+    scope: &Scope,
+    ids: &[BugId],
+    seen_crash: i64,
+    now: i64,
+) -> Result<Vec<BugRow>> {
+    assemble(db, scope, ids, (seen_crash, now), remembered.count(db, scope, ids)?)
+}
+
+fn assemble(
+    db: &Db,
+    scope: &Scope,
+    ids: &[BugId],
+    (seen_crash, now): (i64, i64),
+    spreads: HashMap<BugId, Spread>,
+) -> Result<Vec<BugRow>> {
     let mut rows = bare_rows(db, scope, ids, seen_crash)?;
     add_members(db, &mut rows, ids)?;
     add_sources(db, &mut rows, scope, ids)?;
+    add_spreads(&mut rows, spreads);
     add_trends(db, &mut rows, scope, ids, now)?;
     Ok(ids.iter().filter_map(|id| rows.remove(id)).collect())
 }
@@ -125,45 +148,44 @@ fn counted(table: &str, scope: &Scope, ids: &[BugId]) -> (String, Conditions) {
     (format!("parts p CROSS JOIN {table} t CROSS JOIN sources s"), conditions)
 }
 
+/// The same for their rows `s` of `tool_tallies`, which are as few with many builds as with one.
+fn by_tool(scope: &Scope, ids: &[BugId]) -> (String, Conditions) {
+    let mut conditions = Conditions::default();
+    conditions.among_ids("p.bug_id", ids);
+    conditions.and("s.part_id = p.id");
+    sources::restrict(&mut conditions, scope);
+    ("parts p CROSS JOIN tool_tallies s".into(), conditions)
+}
+
 fn add_sources(db: &Db, rows: &mut Rows, scope: &Scope, ids: &[BugId]) -> Result {
-    #[derive(Default)]
-    struct Sums {
-        values: [BTreeMap<String, i64>; 3],
-        /// Rank, and the crash negated: the newest wins a tie.
-        best: Option<(i64, i64)>,
-    }
-    let (from, conditions) = counted("tallies", scope, ids);
-    let sql = format!(
-        "SELECT p.bug_id, t.count, t.best_rank, -t.best_crash, {PRODUCT}, {VERSION}, s.tool FROM {from} WHERE {conditions}"
-    );
-    let mut sums: BTreeMap<BugId, Sums> = BTreeMap::new();
+    let (from, conditions) = by_tool(scope, ids);
+    let sql = format!("SELECT p.bug_id, s.count, {PRODUCT}, s.tool FROM {from} WHERE {conditions}");
+    let mut sums: BTreeMap<BugId, [HashMap<String, i64>; 2]> = BTreeMap::new();
     db.each(&sql, &conditions.params(), &mut |row| {
-        let (bug, count, rank, crash): (BugId, i64, Option<i64>, Option<i64>) = FromRow::from_row(row)?;
-        let sums = sums.entry(bug).or_default();
-        sums.best = sums.best.into_iter().chain(rank.zip(crash)).min();
-        for values in &mut sums.values {
+        let (bug, count): (BugId, i64) = FromRow::from_row(row)?;
+        for values in sums.entry(bug).or_default() {
             *values.entry(row.get()?).or_default() += count;
         }
         Ok(())
     })?;
-    for (bug, Sums { values, best }) in sums {
+    for (bug, values) in sums {
         let Some(row) = rows.get_mut(&bug) else { continue };
-        [row.product_count, row.version_count, row.tool_count] =
-            values.each_ref().map(|counts| counts.keys().filter(|value| !value.is_empty()).count() as i64);
-        [row.products, row.versions, row.tools] = values.map(most_frequent);
+        [(row.product_count, row.products), (row.tool_count, row.tools)] =
+            values.map(Values::of).map(|it| (it.count, it.top));
+    }
+    Ok(())
+}
+
+fn add_spreads(rows: &mut Rows, spreads: HashMap<BugId, Spread>) {
+    for (bug, Spread { versions, best, .. }) in spreads {
+        let Some(row) = rows.get_mut(&bug) else { continue };
+        (row.version_count, row.versions) = (versions.count, versions.top);
         row.best_testcase = best.map(|(rank, crash)| BestTestcase {
             crash: CrashId(-crash),
             size: rank.rem_euclid(QUALITY_STEP),
             quality: rank.div_euclid(QUALITY_STEP),
         });
     }
-    Ok(())
-}
-
-fn most_frequent(counts: BTreeMap<String, i64>) -> Vec<String> {
-    let mut counts: Vec<_> = counts.into_iter().filter(|(value, _)| !value.is_empty()).collect();
-    counts.sort_by_key(|(_, count)| -count);
-    counts.into_iter().take(TOP_VALUES).map(|(value, _)| value).collect()
 }
 
 fn add_trends(db: &Db, rows: &mut Rows, scope: &Scope, ids: &[BugId], now: i64) -> Result {
@@ -201,12 +223,17 @@ pub fn hourly(db: &Db, scope: &Scope, bug: BugId, hours: i64, now: i64) -> Resul
 /// The bug's crashes by a facet, most frequent first.
 pub fn shares(db: &Db, scope: &Scope, bug: BugId, facet: Facet) -> Result<Vec<Share>> {
     let column = facet.column();
-    let (from, conditions) = counted("tallies", scope, &[bug]);
+    let ((from, conditions), count) = match facet {
+        Facet::Product | Facet::Tool => (by_tool(scope, &[bug]), "s.count"),
+        _ => (counted("tallies", scope, &[bug]), "t.count"),
+    };
+    // One more, since that of the crashes without a value is left out.
     let sql = format!(
-        "SELECT {column}, SUM(t.count) FROM {from} WHERE {conditions} AND {column} <> ''
-         GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MAX_SHARES}"
+        "SELECT {column}, SUM({count}) FROM {from} WHERE {conditions} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {}",
+        MAX_SHARES + 1
     );
-    Ok(db.all(&sql, &conditions.params())?.into_iter().map(|(value, count)| Share { value, count }).collect())
+    let all = db.all(&sql, &conditions.params())?.into_iter().map(|(value, count)| Share { value, count });
+    Ok(all.filter(|share| !share.value.is_empty()).take(MAX_SHARES).collect())
 }
 
 pub fn newest_crash(db: &Db, scope: &Scope, bug: BugId) -> Result<Option<CrashId>> {

@@ -7,6 +7,7 @@ pub mod bug_rows;
 pub mod ignored_frames;
 pub mod notes;
 pub mod overview;
+pub mod spread;
 pub mod triage;
 pub mod variants;
 

@@ -17,8 +17,9 @@ use crate::store::{Conditions, Db, Json};
 /// The `format` of a sum of collections.
 pub const MERGED: &str = "merged";
 
-/// Collections `c` with their repositories `r`.
-pub(super) const JOINED: &str = "collections c JOIN repositories r ON r.id = c.repository_id";
+/// Collections `c` that are not hidden, with their repositories `r`.
+pub(super) const JOINED: &str =
+    "collections c JOIN repositories r ON r.id = c.repository_id AND c.hidden_since IS NULL";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Notes {
@@ -72,14 +73,19 @@ impl FromRow for Collection {
     }
 }
 
-/// `id` is given only by an import, which keeps the ids of its source.
-pub fn add(db: &Db, new: &NewCollection, id: Option<CollectionId>, created: i64) -> Result<CollectionId> {
-    const COLUMNS: &str =
-        "created, repository_id, revision, branch, tools, target, client, description, format, mapped";
-    const VALUES: &str = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10";
+/// It is hidden until [`show`] is called. `id` is given only by an import, which keeps the ids of its source.
+pub fn add(
+    db: &Db,
+    new: &NewCollection,
+    id: Option<CollectionId>,
+    created: i64,
+    now: i64,
+) -> Result<CollectionId> {
+    const COLUMNS: &str = "created, repository_id, revision, branch, tools, target, client, description, format, mapped, hidden_since";
+    const VALUES: &str = "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11";
     let sql = match id {
         None => format!("INSERT INTO collections ({COLUMNS}) VALUES ({VALUES}) RETURNING id"),
-        Some(_) => format!("INSERT INTO collections ({COLUMNS}, id) VALUES ({VALUES}, ?11) RETURNING id"),
+        Some(_) => format!("INSERT INTO collections ({COLUMNS}, id) VALUES ({VALUES}, ?12) RETURNING id"),
     };
     let NewCollection {
         repository,
@@ -96,7 +102,20 @@ pub fn add(db: &Db, new: &NewCollection, id: Option<CollectionId>, created: i64)
     let joined = tools.join(",");
     let id = db.one(
         &sql,
-        &[&created, repository, revision, branch, &joined, target, client, description, format, mapped, &id],
+        &[
+            &created,
+            repository,
+            revision,
+            branch,
+            &joined,
+            target,
+            client,
+            description,
+            format,
+            mapped,
+            &now,
+            &id,
+        ],
     )?;
     for tool in tools {
         db.run("INSERT INTO collection_tools (collection_id, tool) VALUES (?1, ?2)", &[&id, tool])?;
@@ -258,7 +277,10 @@ pub fn set_own(db: &Db, id: CollectionId, own: (i64, Totals), stamp: &str) -> Re
 }
 
 pub fn awaiting_mapping(db: &Db, repository: RepositoryId) -> Result<Vec<CollectionId>> {
-    db.all("SELECT id FROM collections WHERE repository_id = ?1 AND mapped = 0", &[&repository])
+    db.all(
+        "SELECT id FROM collections WHERE repository_id = ?1 AND mapped = 0 AND hidden_since IS NULL",
+        &[&repository],
+    )
 }
 
 pub fn set_mapped(db: &Db, id: CollectionId, revision: &str, notes: &Notes) -> Result {
@@ -266,12 +288,43 @@ pub fn set_mapped(db: &Db, id: CollectionId, revision: &str, notes: &Notes) -> R
     db.run("UPDATE collection_notes SET notes = ?2 WHERE collection_id = ?1", &[&id, &Json(notes)])
 }
 
+/// Notes that its rows are still being written. Fails if it is being deleted.
+pub fn keep_hidden(db: &Db, id: CollectionId, now: i64) -> Result {
+    match db.execute(
+        "UPDATE collections SET hidden_since = ?2 WHERE id = ?1 AND hidden_since > 0",
+        &[&id, &now],
+    )? {
+        0 => Err(Error::Conflict("The repository was removed while the report was being stored".into())),
+        _ => Ok(()),
+    }
+}
+
+pub fn show(db: &Db, id: CollectionId) -> Result {
+    db.run("UPDATE collections SET hidden_since = NULL WHERE id = ?1", &[&id])
+}
+
+/// For good, since its rows are to be deleted.
+pub fn hide(db: &Db, id: CollectionId) -> Result {
+    let previous = "SELECT previous_id FROM collections WHERE id = ?1";
+    db.run(&format!("UPDATE collections SET previous_id = ({previous}) WHERE previous_id = ?1"), &[&id])?;
+    db.run("UPDATE collections SET hidden_since = 0, previous_id = NULL WHERE id = ?1", &[&id])
+}
+
+/// Whether it is what an unfinished write of the same collection has left.
+pub fn is_left_of(db: &Db, id: CollectionId, new: &NewCollection, created: i64) -> Result<bool> {
+    let sql = "SELECT 1 FROM collections WHERE id = ?1 AND repository_id = ?2 AND created = ?3 AND hidden_since IS NOT NULL";
+    db.exists(sql, &[&id, &new.repository, &created])
+}
+
+pub fn hidden_before(db: &Db, time: i64) -> Result<Vec<CollectionId>> {
+    db.all("SELECT id FROM collections WHERE hidden_since < ?1", &[&time])
+}
+
 pub fn delete(db: &Db, id: CollectionId) -> Result {
+    hide(db, id)?;
     for table in ["coverage_nodes", "collection_tools", "collection_notes", "collection_blockers"] {
         db.run(&format!("DELETE FROM {table} WHERE collection_id = ?1"), &[&id])?;
     }
-    let previous = "SELECT previous_id FROM collections WHERE id = ?1";
-    db.run(&format!("UPDATE collections SET previous_id = ({previous}) WHERE previous_id = ?1"), &[&id])?;
     db.run("DELETE FROM collections WHERE id = ?1", &[&id])
 }
 

@@ -7,11 +7,13 @@ use crashyard_shared::coverage::{Coverage, FileCoverage, file_name, tree};
 use crate::error::{Error, Result};
 use crate::ids::CollectionId;
 use crate::store::Db;
-use crate::store::db::sql::{FromRow, Param, Row};
+use crate::store::db::sql::{self, FromRow, Param, Row};
 
 pub(super) const TOTALS: &str =
     "lines_covered, lines_total, branches_covered, branches_total, functions_covered, functions_total";
 const COMPRESSION_LEVEL: i32 = 1;
+const ROWS_PER_TRANSACTION: usize = 1024;
+const BYTES_PER_TRANSACTION: usize = 2 << 20;
 /// With the collection in `?1`, and [`key`] and [`end_of`] of a folder in `?2` and `?3`.
 const BELOW: &str = "collection_id = ?1 AND parent >= ?2 AND parent < ?3";
 /// With the collection in `?1`, and [`place`] of a path in `?2` and `?3`.
@@ -31,7 +33,7 @@ impl Counts {
     }
 }
 
-/// A collection's rows, made before the transaction that stores them.
+/// A collection's rows, made before the transactions that store them.
 pub struct Rows {
     folders: Vec<Node>,
     files: Vec<(Node, Counts)>,
@@ -53,25 +55,57 @@ impl Rows {
         self.files.iter().map(|(node, _)| node).collect()
     }
 
+    /// Each is short enough for one transaction.
+    pub fn batches(&self, collection: CollectionId) -> impl Iterator<Item = Batch> {
+        let files = self.files.iter().map(|(node, counts)| (node, Some(&counts.0)));
+        let mut all = self.folders.iter().map(|node| (node, None)).chain(files);
+        std::iter::from_fn(move || {
+            let (mut rows, mut count, mut bytes) = (sql::Rows::default(), 0, 0);
+            while count < ROWS_PER_TRANSACTION
+                && bytes < BYTES_PER_TRANSACTION
+                && let Some((node, counts)) = all.next()
+            {
+                let ((parent, name), depth) = (place(&node.path), tree::depth_of(&node.path));
+                let mut values: Vec<&dyn Param> =
+                    vec![&collection, &parent, &name, &node.folder, &depth, &node.files, &counts];
+                for tally in [&node.totals.lines, &node.totals.branches, &node.totals.functions] {
+                    values.extend([&tally.covered as &dyn Param, &tally.total]);
+                }
+                rows.push(&values);
+                count += 1;
+                bytes += node.path.len() + counts.map_or(0, Vec::len);
+            }
+            (count > 0).then_some(Batch(rows))
+        })
+    }
+
     /// In place of those that the collection has.
-    pub fn store(&self, db: &Db, collection: CollectionId) -> Result {
+    pub fn replace(&self, db: &Db, collection: CollectionId) -> Result {
         db.run("DELETE FROM coverage_nodes WHERE collection_id = ?1", &[&collection])?;
+        self.batches(collection).try_for_each(|batch| batch.store(db))
+    }
+}
+
+pub struct Batch(sql::Rows);
+
+impl Batch {
+    pub fn store(self, db: &Db) -> Result {
         let sql = format!(
             "INSERT INTO coverage_nodes (collection_id, parent, name, folder, depth, files, counts, {TOTALS})
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)"
         );
-        let files = self.files.iter().map(|(node, counts)| (node, Some(&counts.0)));
-        for (node, counts) in self.folders.iter().map(|node| (node, None)).chain(files) {
-            let ((parent, name), depth) = (place(&node.path), tree::depth_of(&node.path));
-            let mut params: Vec<&dyn Param> =
-                vec![&collection, &parent, &name, &node.folder, &depth, &node.files, &counts];
-            for tally in [&node.totals.lines, &node.totals.branches, &node.totals.functions] {
-                params.extend([&tally.covered as &dyn Param, &tally.total]);
-            }
-            db.run(&sql, &params)?;
-        }
-        Ok(())
+        db.run_for(&sql, self.0)
     }
+}
+
+/// Says whether there may be more.
+pub fn delete_some(db: &Db, collection: CollectionId) -> Result<bool> {
+    let sql = format!(
+        "DELETE FROM coverage_nodes WHERE (collection_id, parent, name, folder) IN (
+            SELECT collection_id, parent, name, folder FROM coverage_nodes WHERE collection_id = ?1
+            ORDER BY parent, name LIMIT {ROWS_PER_TRANSACTION})"
+    );
+    Ok(db.execute(&sql, &[&collection])? == ROWS_PER_TRANSACTION as u64)
 }
 
 /// The `parent` of a folder's children.

@@ -54,7 +54,7 @@ impl Series {
         db.run(&format!("UPDATE collections SET place = place + 1 WHERE id IN ({later})"), &all.params())?;
         // Either neighbour may have been deleted meanwhile.
         db.run(
-            "UPDATE collections SET place = ?2, previous_id = (SELECT id FROM collections WHERE id = ?3) WHERE id = ?1",
+            "UPDATE collections SET place = ?2, previous_id = (SELECT id FROM collections WHERE id = ?3 AND hidden_since IS NULL) WHERE id = ?1",
             &[&id, &place, &previous],
         )?;
         db.run("UPDATE collections SET previous_id = ?1 WHERE id = ?2", &[&id, &next])

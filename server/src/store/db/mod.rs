@@ -5,6 +5,7 @@ pub mod checkpoints;
 pub mod conditions;
 pub mod driver;
 pub mod handle;
+pub mod keys;
 pub mod lookups;
 pub mod migrations;
 pub mod postgres;

@@ -1,5 +1,7 @@
 //! How much each binary was fuzzed, by the hour.
 
+use std::collections::BTreeMap;
+
 use crashyard_shared::api::account::Scope;
 
 use crate::error::Result;
@@ -25,9 +27,16 @@ pub fn note_life<'a>(db: &Db, alive: impl IntoIterator<Item = (Fuzzed<'a>, i64)>
     db.run_for(&format!("{INSERT} DO NOTHING"), rows)
 }
 
-pub fn add_executions(db: &Db, (binary, tool, target): Fuzzed, hour: i64, executions: i64) -> Result {
-    let sql = format!("{INSERT} DO UPDATE SET executions = fuzzing_hours.executions + ?5");
-    db.run(&sql, &[&binary, &tool, &target, &hour, &executions])
+/// By what was fuzzed, and by the hour.
+pub fn add_executions(db: &Db, executions: &BTreeMap<(Fuzzed, i64), i64>) -> Result {
+    let mut rows = Rows::default();
+    executions
+        .iter()
+        .for_each(|(((binary, tool, target), hour), count)| rows.push(&[binary, tool, target, hour, count]));
+    db.run_for(
+        &format!("{INSERT} DO UPDATE SET executions = fuzzing_hours.executions + excluded.executions"),
+        rows,
+    )
 }
 
 /// The executions of the tools and targets that have hit the bug in the product.

@@ -74,6 +74,11 @@ impl<'a> Input<'a> {
         self.text.trim_start()
     }
 
+    /// Whether the head is all of the text.
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
     /// Blanks the head above the first line from which `opens` takes the rest. Returns the first line of that.
     pub fn skip_to_line(&mut self, opens: fn(&str) -> bool) -> Option<String> {
         let mut starts = memchr2_iter(b'\n', b'\r', self.text.as_bytes()).map(|end| end + 1);

@@ -73,8 +73,8 @@ fn read_text(mut input: Input, mut sink: Sink) -> Result<Measurement, ReadError>
         match input.head().chars().next() {
             Some('{') => json::read(input, &mut sink)?,
             Some('<') => xml::read(input, &mut sink)?,
-            Some(_) => return Err(ReadError::Unknown),
-            None => return Err(ReadError::Empty),
+            None if input.has_ended() => return Err(ReadError::Empty),
+            _ => return Err(ReadError::Unknown),
         }
     };
     let measurement = sink.finish(format);

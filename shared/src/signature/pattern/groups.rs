@@ -53,7 +53,7 @@ impl Parser {
             self.lookaround(kind, start)
         } else if self.eat(">") {
             self.backtracks = true;
-            self.body("(?>", start)
+            self.body(if self.loosens { "(?:" } else { "(?>" }, start)
         } else if self.eat("(") {
             self.conditional(start)
         } else {
@@ -86,7 +86,8 @@ impl Parser {
         if kind.starts_with('<') && inner.width.is_none() {
             return self.fail(start, "a lookbehind must have a fixed width");
         }
-        Ok(Piece { assertion: true, ..Piece::of_width(inner.regex, 0) })
+        let regex = if self.loosens { "(?:)".into() } else { inner.regex };
+        Ok(Piece { assertion: true, ..Piece::of_width(regex, 0) })
     }
 
     fn conditional(&mut self, start: usize) -> Parsed<Piece> {
@@ -136,7 +137,8 @@ impl Parser {
             return self.fail(start, "this refers to no group that ends before it");
         };
         self.backtracks = true;
-        Ok(Piece { regex: format!(r"(?:\{number})"), width: group.width, ..Piece::default() })
+        let regex = if self.loosens { "(?s:.*)".into() } else { format!(r"(?:\{number})") };
+        Ok(Piece { regex, width: group.width, ..Piece::default() })
     }
 
     fn name(&mut self, terminator: char) -> Parsed<String> {

@@ -41,7 +41,8 @@ struct Compiled {
 enum Engine {
     Substring,
     Linear(regex::Regex),
-    Backtracking(Box<fancy_regex::Regex>),
+    /// With a linear regex that spares it most lines, unless the pattern has a condition.
+    Backtracking(Box<fancy_regex::Regex>, Option<regex::Regex>),
 }
 
 impl Pattern {
@@ -146,17 +147,16 @@ impl Compiled {
         }
         let too_costly = || refuse("it is too large when compiled; use smaller repeat counts".to_owned());
         let translation = translate::translate(source)?;
+        let linear = |regex: &str| regex::RegexBuilder::new(regex).size_limit(MAX_COMPILED_BYTES).build();
         let engine = if translation.backtracks {
             let built = fancy_regex::RegexBuilder::new(&translation.regex)
                 .backtrack_limit(MAX_BACKTRACKS)
                 .delegate_size_limit(MAX_COMPILED_BYTES)
                 .build();
-            Engine::Backtracking(Box::new(
-                built.map_err(|error| refuse(format!("it is not supported: {error}")))?,
-            ))
+            let built = built.map_err(|error| refuse(format!("it is not supported: {error}")))?;
+            Engine::Backtracking(Box::new(built), linear(&translate::loosened(source)?).ok())
         } else {
-            let built = regex::RegexBuilder::new(&translation.regex).size_limit(MAX_COMPILED_BYTES).build();
-            Engine::Linear(built.map_err(|_| too_costly())?)
+            Engine::Linear(linear(&translation.regex).map_err(|_| too_costly())?)
         };
         Ok(Self::new(source, engine, translation.literals))
     }
@@ -166,7 +166,8 @@ impl Compiled {
         match &self.engine {
             Engine::Substring => Some(text.contains(&self.source)),
             Engine::Linear(regex) => Some(regex.is_match(text)),
-            Engine::Backtracking(regex) => regex.is_match(text).ok(),
+            Engine::Backtracking(_, Some(filter)) if !filter.is_match(text) => Some(false),
+            Engine::Backtracking(regex, _) => regex.is_match(text).ok(),
         }
     }
 
@@ -178,7 +179,7 @@ impl Compiled {
             let judge = match &self.engine {
                 Engine::Substring => MaskedJudge::new(&regex::escape(&self.source)),
                 Engine::Linear(regex) => MaskedJudge::new(regex.as_str()),
-                Engine::Backtracking(_) => None,
+                Engine::Backtracking(..) => None,
             };
             judge.map(Mutex::new).map(Box::new)
         });

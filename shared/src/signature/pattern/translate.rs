@@ -57,6 +57,8 @@ pub(super) struct Parser {
     pub at: usize,
     pub flags: Flags,
     pub backtracks: bool,
+    /// See [`loosened`].
+    pub loosens: bool,
     pub groups: Vec<Group>,
     pub depth: usize,
 }
@@ -68,7 +70,16 @@ pub(super) struct Group {
 }
 
 pub fn translate(source: &str) -> Parsed<Translation> {
-    let mut parser = Parser { chars: source.chars().collect(), ..Parser::default() };
+    parse(source, false)
+}
+
+/// A regex that needs no backtracking, and matches every line that `source` does, and some more.
+pub fn loosened(source: &str) -> Parsed<String> {
+    parse(source, true).map(|translation| translation.regex)
+}
+
+fn parse(source: &str, loosens: bool) -> Parsed<Translation> {
+    let mut parser = Parser { chars: source.chars().collect(), loosens, ..Parser::default() };
     parser.global_flags()?;
     let piece = parser.alternatives()?;
     if parser.peek().is_some() {
@@ -214,7 +225,7 @@ impl Parser {
             format!("{}{{{low},{}}}", atom.regex, high.map(|high| high.to_string()).unwrap_or_default());
         if self.eat("?") {
             regex.push('?');
-        } else if self.eat("+") {
+        } else if self.eat("+") && !self.loosens {
             self.backtracks = true;
             regex = format!("(?>{regex})");
         }

@@ -12,6 +12,7 @@ use crate::http::fuzzmanager::form::{self, ids};
 use crate::http::reply::Reply;
 use crate::http::request::Request;
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::ids::CollectionId;
 use crate::services::coverage::selection::Choice;
 use crate::services::coverage::source::{self, Snapshot};
@@ -25,7 +26,10 @@ const NUMBERS: [&str; 4] = ["linesTotal", "linesCovered", "linesMissed", "covera
 pub fn add(routes: &mut Routes) {
     routes.plain(Get, "/covmanager/collections/{id}/browse/api/*", View, show).heeds_scope();
     routes.plain(Get, "/covmanager/collections/diff/api/*", View, diff).heeds_scope();
-    routes.plain(Get, "/covmanager/collections/{id}/download/", View, download).heeds_scope();
+    routes
+        .plain(Get, "/covmanager/collections/{id}/download/", View, download)
+        .lane(Lane::Coverage)
+        .heeds_scope();
 }
 
 fn path(request: &Request) -> String {

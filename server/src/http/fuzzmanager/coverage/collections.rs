@@ -17,6 +17,7 @@ use crate::http::fuzzmanager::lists;
 use crate::http::reply::Reply;
 use crate::http::request::Request;
 use crate::http::routes::Routes;
+use crate::http::threads::Lane;
 use crate::ids::CollectionId;
 use crate::services::builds::repositories;
 use crate::services::coverage::{collections, import};
@@ -44,11 +45,12 @@ pub fn add(routes: &mut Routes) {
     routes
         .plain(Post, "/covmanager/rest/collections/", Submit, submit)
         .spooled(MAX_UPLOAD_BYTES)
+        .lane(Lane::Coverage)
         .heeds_scope();
     routes.plain(Get, "/covmanager/rest/collections/", View, list).heeds_scope();
     routes.plain(Get, "/covmanager/rest/collections/{id}/", View, get).heeds_scope();
     routes.plain(Get, "/covmanager/rest/repositories/", View, list_repositories).heeds_scope();
-    routes.plain(Post, "/covmanager/collections/aggregate/api/", Triage, aggregate);
+    routes.plain(Post, "/covmanager/collections/aggregate/api/", Triage, aggregate).lane(Lane::Coverage);
 }
 
 fn object(collection: &Collection) -> Value {

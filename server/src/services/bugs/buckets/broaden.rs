@@ -147,7 +147,7 @@ impl Proposer<'_> {
         saved: &Signature,
         broader: &Signature,
     ) -> Result<(Proposal, bool)> {
-        let (app, db, budget) = (self.app, self.db, &mut Budget::share(self.proposals));
+        let (app, db, budget) = (self.app, self.db, &mut Budget::default().share(self.proposals));
         let free = self.piles.iter().filter(|pile| pile.part.bucket.is_none());
         let gained = Survey::of(app, db, &[broader], free, budget)?;
         let newly_touched = self.piles.iter().filter(|pile| {

@@ -6,7 +6,7 @@ use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::signature::Signature;
 
 use super::{
-    Budget, Crashes, Mover, Settings, Survey, as_description, check_description, describe_saved, losses,
+    Crashes, Mover, Settings, Study, Survey, as_description, check_description, describe_saved, losses,
     parse, parse_for, piles,
 };
 use crate::error::{Error, Result};
@@ -21,20 +21,28 @@ use crate::store::bugs::{self, Bug};
 use crate::store::events::What;
 
 pub fn create(app: &App, caller: &Caller, request: CreateBucket) -> Result<Bucket> {
-    let bug = app.store.read(|db| host(app, db, &request, None))?;
+    let study = &mut Study::default();
+    study.signature(app, None, &request.signature, &Strays::default())?;
+    let bug = app.store.read(|db| host(app, db, study, &request, None))?;
     app.store.write(|db| {
-        describe_saved(db, caller, create_in(app, db, caller, request, bug, Crashes::Reassign)?.id)
+        describe_saved(db, caller, create_in(app, db, caller, study, request, bug, Crashes::Reassign)?.id)
     })
 }
 
 /// The bug that the bucket will be of, unless that is a new one. It takes long, so ask before the write.
-pub fn host(app: &App, db: &Db, request: &CreateBucket, issue: Option<&str>) -> Result<Option<BugId>> {
+pub fn host(
+    app: &App,
+    db: &Db,
+    study: &Study,
+    request: &CreateBucket,
+    issue: Option<&str>,
+) -> Result<Option<BugId>> {
     let (signature, piles) = (parse(&request.signature)?, piles(app, db)?);
     if request.bug.is_some() {
         return Ok(request.bug);
     }
     let free = piles.iter().filter(|pile| pile.part.bucket.is_none());
-    let taken = Survey::of(app, db, &[&signature], free, &mut Budget::default())?.matched;
+    let taken = Survey::of(app, db, &[&signature], free, &mut study.budget())?.matched;
     Ok(losses::host(db, &taken, request.crash, issue)?.map(|bug| bug.id))
 }
 
@@ -43,13 +51,14 @@ pub fn create_in(
     app: &App,
     db: &Db,
     caller: &Caller,
+    study: &Study,
     request: CreateBucket,
     bug: Option<BugId>,
     crashes: Crashes,
 ) -> Result<BucketRow> {
     let CreateBucket { signature, description, frequent, permanent, do_not_reduce, .. } = request;
     let settings = Settings { signature, description, frequent, permanent, do_not_reduce };
-    Ok(add(app, db, caller, vec![settings], bug, crashes)?.remove(0))
+    Ok(add(app, db, caller, study, vec![settings], bug, crashes)?.remove(0))
 }
 
 /// Saves buckets for `bug`, or else for a new one, as one change that can be undone.
@@ -57,6 +66,7 @@ pub fn add(
     app: &App,
     db: &Db,
     caller: &Caller,
+    study: &Study,
     list: Vec<Settings>,
     bug: Option<BugId>,
     crashes: Crashes,
@@ -74,7 +84,7 @@ pub fn add(
     let is_first = buckets::ids_of_bug(db, bug.id)?.is_empty();
     rules::changed(db)?;
 
-    let (mut mover, mut added) = (Mover::new(app, db), Vec::new());
+    let (mut mover, mut added) = (Mover::new(app, db, study), Vec::new());
     for (settings, signature) in list.into_iter().zip(&signatures) {
         let settings = Settings { signature: signature.text().into(), ..settings };
         let mut bucket = buckets::add(db, None, bug.id, &settings, app.now())?;
@@ -133,8 +143,10 @@ pub fn import(app: &App, db: &Db, id: Option<BucketId>, settings: Settings) -> R
 }
 
 pub fn delete(app: &App, caller: &Caller, DeleteBucket { id }: DeleteBucket) -> Result<Done> {
+    let study = &mut Study::default();
+    study.deletion(app, id)?;
     app.store.write(|db| {
-        let (bucket, mut mover) = (reach::bucket(db, caller, id)?, Mover::new(app, db));
+        let (bucket, mut mover) = (reach::bucket(db, caller, id)?, Mover::new(app, db, study));
         let summary = format!("deleted bucket {id}, “{}”", bucket.settings.description);
         let event = caller
             .event(app, What::BucketDeleted, summary)

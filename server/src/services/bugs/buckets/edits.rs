@@ -5,7 +5,7 @@ use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::signature::{Signature, diff, diff_text};
 
 use super::changes::{fill_description, host, retitle};
-use super::{Crashes, Mover, Settings, check_description, describe_saved, parse_for};
+use super::{Crashes, Mover, Settings, Study, check_description, describe_saved, parse_for};
 use crate::error::{Error, Result};
 use crate::ids::BucketId;
 use crate::services::bugs::journal::{self, Journal, Step, Strays};
@@ -19,9 +19,14 @@ use crate::store::bugs::buckets::{self, BucketRow};
 use crate::store::events::{self, Filter, NewEvent, What};
 
 pub fn edit(app: &App, caller: &Caller, request: EditBucket) -> Result<Bucket> {
-    // Fills the cache, which would hold up submissions inside the write.
-    request.signature.iter().try_for_each(|_| app.store.read(|db| super::piles(app, db).map(drop)))?;
-    app.store.write(|db| describe_saved(db, caller, edit_in(app, db, caller, request, Crashes::Reassign)?.id))
+    let study = &mut Study::default();
+    request
+        .signature
+        .iter()
+        .try_for_each(|text| study.signature(app, Some(request.id), text, &Strays::default()))?;
+    app.store.write(|db| {
+        describe_saved(db, caller, edit_in(app, db, caller, study, request, Crashes::Reassign)?.id)
+    })
 }
 
 /// As [`edit`], in the caller's transaction. A signature that is given moves crashes even if it is
@@ -30,6 +35,7 @@ pub fn edit_in(
     app: &App,
     db: &Db,
     caller: &Caller,
+    study: &Study,
     request: EditBucket,
     crashes: Crashes,
 ) -> Result<BucketRow> {
@@ -47,9 +53,9 @@ pub fn edit_in(
         do_not_reduce: request.do_not_reduce.unwrap_or(before.do_not_reduce),
     };
     save(db, &bucket, &before)?;
-    let (mut mover, mut steps) = (Mover::new(app, db), Journal::new());
+    let (mut mover, mut steps) = (Mover::new(app, db, study), Journal::new());
     if let Some(signature) = signature.filter(|_| crashes == Crashes::Reassign) {
-        steps = join_host(app, db, &mut bucket, &signature)?;
+        steps = join_host(app, db, study, &mut bucket, &signature)?;
         mover.reassign(bucket.id, &signature, &Strays::default())?;
     }
     if described {
@@ -70,12 +76,18 @@ pub fn edit_in(
 }
 
 /// A bucket whose first signature matched nothing finds its bug as a new one would.
-fn join_host(app: &App, db: &Db, bucket: &mut BucketRow, signature: &Signature) -> Result<Journal> {
+fn join_host(
+    app: &App,
+    db: &Db,
+    study: &Study,
+    bucket: &mut BucketRow,
+    signature: &Signature,
+) -> Result<Journal> {
     if !bugs::is_blank(db, bucket.bug)? {
         return Ok(Vec::new());
     }
     let request = CreateBucket { signature: signature.text().into(), ..CreateBucket::default() };
-    let Some(host) = host(app, db, &request, None)? else { return Ok(Vec::new()) };
+    let Some(host) = host(app, db, study, &request, None)? else { return Ok(Vec::new()) };
     let (host, blank) = (bugs::get(db, host)?, bugs::get(db, bucket.bug)?);
     let mut steps = merging::absorb(
         app,

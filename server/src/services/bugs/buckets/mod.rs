@@ -12,7 +12,9 @@ mod piles;
 mod preview;
 mod reassign;
 pub mod scan;
+mod study;
 mod survey;
+mod verdicts;
 
 use crashyard_shared::api::buckets::{
     Bucket, BucketDraft, BucketsBug, DraftBucket, GetBucket, GetBucketsBug, Reassignment,
@@ -26,6 +28,7 @@ pub use losses::losses;
 pub use piles::{Pile, piles};
 pub use preview::{preview, problem};
 pub use reassign::Mover;
+pub use study::Study;
 pub use survey::{Budget, Portion, Survey, overlaps, sample};
 
 use crate::error::{Error, Result};

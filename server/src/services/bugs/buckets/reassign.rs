@@ -1,17 +1,18 @@
-//! Moves crashes in and out of a bucket whose signature has changed. What would take too long to
+//! Moves crashes in and out of a bucket whose signature has changed. What the [`Study`] has not
 //! read is left to [`SCAN`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crashyard_shared::signature::{Signature, Verdict};
 
-use super::{Budget, Pile, Portion, SCAN, Survey, piles};
+use super::study::is_available;
+use super::{Budget, Pile, Portion, SCAN, Study, Survey, piles};
 use crate::error::Result;
 use crate::ids::{BucketId, BugId, CohortId, CrashId, PartId};
 use crate::services::App;
 use crate::services::bugs::journal::{Journal, Strays};
 use crate::services::bugs::merging::{self, Voices};
-use crate::services::bugs::{rules, states};
+use crate::services::bugs::states;
 use crate::store::Db;
 use crate::store::bugs::buckets::{self, BucketRow};
 use crate::store::bugs::{self, Bug};
@@ -21,6 +22,7 @@ use crate::store::crashes::parts;
 pub struct Mover<'a> {
     app: &'a App,
     pub(super) db: &'a Db,
+    study: &'a Study,
     budget: Budget,
     pub(super) strays: Strays,
     /// By the bug that they were of.
@@ -36,8 +38,15 @@ struct Departure {
 }
 
 impl<'a> Mover<'a> {
-    pub fn new(app: &'a App, db: &'a Db) -> Self {
-        Self { app, db, budget: Budget::default(), strays: Strays::default(), departures: BTreeMap::new() }
+    pub fn new(app: &'a App, db: &'a Db, study: &'a Study) -> Self {
+        Self {
+            app,
+            db,
+            study,
+            budget: study.closed_budget(),
+            strays: Strays::default(),
+            departures: BTreeMap::new(),
+        }
     }
 
     /// Releases the members that do not match. Takes what matches and is in no bucket, or among `reclaim`.
@@ -45,9 +54,7 @@ impl<'a> Mover<'a> {
         let piles = piles(self.app, self.db)?;
         let members = piles.iter().filter(|pile| pile.part.bucket == Some(bucket));
         let members = self.survey(bucket, signature, members)?;
-        let available = piles.iter().filter(|pile| {
-            pile.part.bucket.is_none_or(|other| reclaim.0.contains(&(pile.part.cohort, other)))
-        });
+        let available = piles.iter().filter(|pile| is_available(pile, reclaim));
         let available = self.survey(bucket, signature, available)?;
         let mut moves = Moves::default();
         available.matched.iter().for_each(|portion| moves.add(portion, Some(bucket)));
@@ -73,34 +80,28 @@ impl<'a> Mover<'a> {
         if portions.is_empty() {
             return self.make(moves);
         }
-        let rules = rules::current(self.app, self.db)?;
-        let signatures = rules.signatures.signatures();
-        // By position in `signatures`: the cohorts of which that bucket may want some crashes.
-        let mut undecided: BTreeMap<usize, BTreeSet<CohortId>> = BTreeMap::new();
+        let contest = self.study.contest(self.db)?;
+        // The piles of which a bucket may want some crashes.
+        let mut undecided: BTreeMap<BucketId, (&Signature, Vec<&Pile>)> = BTreeMap::new();
         for portion in portions {
-            let Pile { part, facts, .. } = portion.pile;
-            let (mut certain, mut possible) = (Vec::new(), Vec::new());
-            for (at, (bucket, signature)) in signatures.iter().enumerate().filter(|(_, it)| it.0 != from) {
-                match signature.judge(facts) {
-                    Verdict::Yes => certain.push(*bucket),
-                    Verdict::Maybe => possible.push(at),
-                    Verdict::No => {}
-                }
-            }
-            let destination = buckets::choose(self.db, &certain, Some(part.cohort), None)?;
+            let (pile, mut suitors) = (portion.pile, contest.suitors(portion.pile));
+            suitors.retain(|suitor| suitor.0 != from);
+            let certain: Vec<BucketId> =
+                suitors.iter().filter(|it| it.2 == Verdict::Yes).map(|it| it.0).collect();
+            let destination = buckets::choose(self.db, &certain, Some(pile.part.cohort), None)?;
             match destination {
-                Some(bucket) => drop(self.strays.0.insert((part.cohort, bucket))),
-                None => possible.into_iter().for_each(|at| {
-                    undecided.entry(at).or_default().insert(part.cohort);
+                Some(bucket) => drop(self.strays.0.insert((pile.part.cohort, bucket))),
+                None => suitors.into_iter().for_each(|(bucket, signature, _)| {
+                    undecided.entry(bucket).or_insert((signature, Vec::new())).1.push(pile);
                 }),
             }
             moves.add(portion, destination);
         }
         self.make(moves)?;
-        undecided.into_iter().try_for_each(|(at, cohorts)| {
-            let (bucket, signature) = &signatures[at];
-            self.offer(*bucket, signature, &cohorts)
-        })
+        undecided
+            .into_iter()
+            .rev()
+            .try_for_each(|(bucket, (signature, piles))| self.offer(bucket, signature, piles))
     }
 
     pub(super) fn put(&mut self, portions: &[Portion], bucket: BucketId) -> Result {
@@ -159,14 +160,19 @@ impl<'a> Mover<'a> {
         Ok(journal)
     }
 
-    /// Lets a bucket take what it matches of these cohorts' free crashes.
-    fn offer(&mut self, bucket: BucketId, signature: &Signature, cohorts: &BTreeSet<CohortId>) -> Result {
+    /// Lets a bucket take what it matches of the free crashes in these piles' cohorts.
+    fn offer(&mut self, bucket: BucketId, signature: &Signature, mut piles: Vec<&Pile>) -> Result {
         if self.budget.is_spent() {
             return SCAN.request(self.app, self.db, &bucket.to_string(), 0);
         }
-        let piles = piles(self.app, self.db)?;
-        let free = piles.iter().filter(|it| it.part.bucket.is_none() && cohorts.contains(&it.part.cohort));
-        let taken = self.survey(bucket, signature, free)?.matched;
+        piles.sort_by_key(|pile| pile.part.cohort);
+        piles.dedup_by_key(|pile| pile.part.cohort);
+        let mut free = Vec::new();
+        for Pile { part, variant, facts } in piles {
+            let parts = parts::of_cohort(self.db, part.cohort)?.into_iter().filter(|it| it.bucket.is_none());
+            free.extend(parts.map(|part| Pile { part, variant: *variant, facts: facts.clone() }));
+        }
+        let taken = self.survey(bucket, signature, free.iter())?.matched;
         self.strays.0.extend(taken.iter().map(|portion| (portion.pile.part.cohort, bucket)));
         self.put(&taken, bucket)
     }

@@ -3,18 +3,19 @@
 use crashyard_shared::signature::{Signature, Verdict};
 
 use super::reassign::{Mover, Moves};
-use super::{Budget, Pile, Portion, piles};
+use super::{Budget, Pile, Portion, Study, piles};
 use crate::error::{Error, Result};
 use crate::ids::{BucketId, CrashId, EventId};
 use crate::services::App;
 use crate::services::bugs::journal::{self, Journal, Step};
 use crate::services::jobs::Run;
+use crate::services::priority::{Priority, give_way};
 use crate::store::bugs::buckets;
 use crate::store::crashes::parts;
 use crate::store::events::{self, What};
 use crate::store::{self, Db};
 
-const MOVES_PER_TRANSACTION: usize = 2000;
+const MOVES_PER_TRANSACTION: usize = 500;
 
 struct Scan<'a> {
     app: &'a App,
@@ -26,6 +27,7 @@ struct Scan<'a> {
 }
 
 pub fn run(app: &App, run: &Run) -> Result {
+    give_way(Priority::Bulk);
     let bucket = run.subject.parse().map_err(Error::internal)?;
     let (row, piles) = app.store.read(|db| Ok((buckets::find(db, bucket)?, piles(app, db)?)))?;
     let Some(signature) = row.and_then(|row| Signature::parse(&row.settings.signature).ok()) else {
@@ -51,10 +53,14 @@ impl Scan<'_> {
             false => Ok(Vec::new()),
         })?;
         let misplaced = self.misplaced(pile, &stored)?;
+        let study = &mut Study::default();
+        if !misplaced.is_empty() && pile.part.bucket.is_some() {
+            store.read(|db| study.departure(self.app, db, [pile].into_iter()))?;
+        }
         if !stored.is_empty() && misplaced.len() == stored.len() {
             let moved = store.write(|db| {
                 let unchanged = store::crashes::piles::crashes(db, part, usize::MAX)? == stored;
-                unchanged.then(|| self.transfer(db, Portion::whole(pile))).transpose()
+                unchanged.then(|| self.transfer(db, study, Portion::whole(pile))).transpose()
             })?;
             if moved.is_some() {
                 return Ok(());
@@ -64,7 +70,7 @@ impl Scan<'_> {
             self.run.progress(self.done, self.total)?;
             store.write(|db| {
                 let crashes = Some(store::crashes::piles::still_in(db, part, crashes)?);
-                self.transfer(db, Portion { pile, crashes })
+                self.transfer(db, study, Portion { pile, crashes })
             })
         })
     }
@@ -75,11 +81,11 @@ impl Scan<'_> {
         while unread.len() > 0 {
             app.store.read(|db| {
                 let mut budget = Budget::default();
-                while !budget.is_spent()
+                while budget.may_read()
                     && let Some(&crash) = unread.next()
                 {
                     match budget.test(app, db, &[&self.signature], crash) {
-                        Ok(matches) if matches != pile.part.bucket.is_some() => misplaced.push(crash),
+                        Ok(Some(matches)) if matches != pile.part.bucket.is_some() => misplaced.push(crash),
                         Ok(_) | Err(Error::NotFound(_)) => {}
                         Err(error) => return Err(error),
                     }
@@ -100,8 +106,8 @@ impl Scan<'_> {
             && parts.iter().any(|part| (part.id, part.bucket) == (pile.part.id, pile.part.bucket)))
     }
 
-    fn transfer(&self, db: &Db, portion: Portion) -> Result {
-        let mut mover = Mover::new(self.app, db);
+    fn transfer(&self, db: &Db, study: &Study, portion: Portion) -> Result {
+        let mut mover = Mover::new(self.app, db, study);
         match (self.applies(db, portion.pile)?, portion.pile.part.bucket) {
             (false, _) => return Ok(()),
             (true, Some(_)) => mover.release(self.bucket, &[portion], Moves::default())?,

@@ -2,16 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::buckets::{CrashSample, Overlap};
 use crashyard_shared::signature::{Signature, Verdict};
 
 use super::Pile;
+use super::verdicts::Verdicts;
 use crate::error::Result;
 use crate::ids::{BucketId, CrashId};
-use crate::services::App;
-use crate::services::crashes::loaded::Loaded;
+use crate::services::{App, patience};
 use crate::store::bugs::buckets;
 use crate::store::{self, Db, crashes};
 
@@ -22,39 +23,51 @@ const MAX_OVERLAPS: usize = 50;
 pub struct Budget {
     crashes: usize,
     bytes: usize,
+    verdicts: Rc<Verdicts>,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { crashes: 1000, bytes: 16 << 20 }
+        Self::with(&Rc::default())
     }
 }
 
 impl Budget {
+    pub(super) fn with(verdicts: &Rc<Verdicts>) -> Self {
+        Self { crashes: 1000, bytes: 16 << 20, verdicts: verdicts.clone() }
+    }
+
     /// For one of several surveys that are independent of each other.
-    pub fn share(ways: usize) -> Self {
-        let (Self { crashes, bytes }, ways) = (Self::default(), ways.max(1));
-        Self { crashes: crashes / ways, bytes: bytes / ways }
+    pub fn share(&self, ways: usize) -> Self {
+        let (Self { crashes, bytes, verdicts }, ways) = (Self::with(&self.verdicts), ways.max(1));
+        Self { crashes: crashes / ways, bytes: bytes / ways, verdicts }
+    }
+
+    pub(super) fn may_read(&self) -> bool {
+        !self.is_spent() && self.verdicts.may_read()
     }
 
     pub(super) fn is_spent(&self) -> bool {
         self.crashes == 0 || self.bytes == 0
     }
 
-    /// Reads a crash, and says whether any of the signatures matches it.
+    /// Whether any of the signatures matches the crash. `None` if that is not known, and it may not be read.
     pub(super) fn test(
         &mut self,
         app: &App,
         db: &Db,
         signatures: &[&Signature],
         crash: CrashId,
-    ) -> Result<bool> {
-        let crash = Loaded::read(app, db, Scope::EVERYTHING, crash)?;
-        let (body, testcase) = (&crash.body, crash.testcase.as_ref().map_or(0, Vec::len));
-        let bytes = body.stdout.len() + body.stderr.len() + body.crashdata.len() + testcase;
-        (self.crashes, self.bytes) = (self.crashes.saturating_sub(1), self.bytes.saturating_sub(bytes));
-        let subject = crash.subject();
-        Ok(signatures.iter().any(|signature| signature.matches(&subject)))
+    ) -> Result<Option<bool>> {
+        self.crashes = self.crashes.saturating_sub(1);
+        let known = self.verdicts.of_crash(signatures, crash);
+        if known.is_some() || !self.verdicts.may_read() {
+            return Ok(known);
+        }
+        patience::check()?;
+        let (matches, bytes) = self.verdicts.read(app, db, signatures, crash)?;
+        self.bytes = self.bytes.saturating_sub(bytes);
+        Ok(Some(matches))
     }
 }
 
@@ -109,15 +122,16 @@ impl<'a> Survey<'a> {
         // By variant: whether the crashes that were read have matched, and whether some have not.
         let (mut sides, mut pruned) = (HashMap::<_, [bool; 2]>::new(), Vec::new());
         for pile in piles {
-            let verdict = signatures.iter().map(|signature| signature.judge(&pile.facts)).max();
+            patience::check()?;
+            let verdict = signatures.iter().map(|signature| budget.verdicts.of_pile(signature, pile)).max();
             match verdict.unwrap_or(Verdict::No) {
                 Verdict::Yes => survey.matched.push(Portion::whole(pile)),
                 Verdict::No => survey.unmatched.push(Portion::whole(pile)),
                 Verdict::Maybe if pile.part.count == 0 => {}
                 Verdict::Maybe if budget.is_spent() => survey.complete = false,
                 Verdict::Maybe => match survey.read(app, db, signatures, pile, budget)? {
-                    [false, false] => pruned.push(pile),
-                    [matched, unmatched] => {
+                    None => pruned.push(pile),
+                    Some([matched, unmatched]) => {
                         let known = sides.entry(pile.variant).or_default();
                         *known = [known[0] || matched, known[1] || unmatched];
                     }
@@ -135,7 +149,7 @@ impl<'a> Survey<'a> {
         Ok(survey)
     }
 
-    /// Says whether any crash has matched, and whether any has not.
+    /// Says whether any crash has matched, and whether any has not. `None` if none is stored.
     fn read(
         &mut self,
         app: &App,
@@ -143,7 +157,7 @@ impl<'a> Survey<'a> {
         signatures: &[&Signature],
         pile: &'a Pile,
         budget: &mut Budget,
-    ) -> Result<[bool; 2]> {
+    ) -> Result<Option<[bool; 2]>> {
         let stored = store::crashes::piles::crashes(db, pile.part.id, budget.crashes + 1)?;
         let (mut matched, mut unmatched) = (Vec::new(), Vec::new());
         for &crash in &stored {
@@ -151,8 +165,11 @@ impl<'a> Survey<'a> {
                 self.complete = false;
                 break;
             }
-            let side = if budget.test(app, db, signatures, crash)? { &mut matched } else { &mut unmatched };
-            side.push(crash);
+            match budget.test(app, db, signatures, crash)? {
+                Some(true) => matched.push(crash),
+                Some(false) => unmatched.push(crash),
+                None => self.complete = false,
+            }
         }
         let found = [!matched.is_empty(), !unmatched.is_empty()];
         for (side, crashes) in [(&mut self.matched, matched), (&mut self.unmatched, unmatched)] {
@@ -161,7 +178,7 @@ impl<'a> Survey<'a> {
                 side.push(Portion { pile, crashes: (crashes.len() < stored.len()).then_some(crashes) });
             }
         }
-        Ok(found)
+        Ok((!stored.is_empty()).then_some(found))
     }
 }
 

@@ -8,7 +8,8 @@ use crashyard_shared::api::groups::{
 use crashyard_shared::signature::{Facts, Signature, propose_for_all};
 
 use crate::error::{Error, Result};
-use crate::services::bugs::buckets::{self, Budget, Crashes, Pile, Portion, Settings, Survey};
+use crate::services::bugs::buckets::{self, Budget, Crashes, Pile, Portion, Settings, Study, Survey};
+use crate::services::bugs::journal::Strays;
 use crate::services::bugs::reach;
 use crate::services::{App, Caller};
 
@@ -37,7 +38,7 @@ pub fn preview(app: &App, caller: &Caller, request: PreviewGroupBuckets) -> Resu
         let mut signatures = Vec::new();
         for (signature, parsed) in texts.iter().cloned().zip(&parsed) {
             let alone: Vec<&Signature> = parsed.iter().collect();
-            let survey = Survey::of(app, db, &alone, own.iter().copied(), &mut Budget::share(texts.len()))?;
+            let survey = Survey::of(app, db, &alone, own.iter().copied(), &mut budget.share(texts.len()))?;
             let error = parsed.as_ref().err().cloned().map(buckets::problem);
             signatures.push(GroupSignature { signature, error, matched: Portion::total(&survey.matched) });
         }
@@ -60,6 +61,8 @@ fn facts<'a>(piles: &[&'a Pile]) -> Vec<&'a Facts> {
 
 pub fn make(app: &App, caller: &Caller, request: MakeGroupBuckets) -> Result<MadeBuckets> {
     check_count(&request.signatures)?;
+    let study = &mut Study::default();
+    request.signatures.iter().try_for_each(|text| study.signature(app, None, text, &Strays::default()))?;
     app.store.write(|db| {
         let group = reach::whole_group(db, caller, request.id)?;
         let given = Some(request.description).filter(|text| !text.trim().is_empty());
@@ -67,7 +70,7 @@ pub fn make(app: &App, caller: &Caller, request: MakeGroupBuckets) -> Result<Mad
         let settings =
             |signature| Settings { signature, description: description.clone(), ..Settings::default() };
         let list = request.signatures.into_iter().map(settings).collect();
-        let made = buckets::add(app, db, caller, list, Some(group.id), Crashes::Reassign)?;
+        let made = buckets::add(app, db, caller, study, list, Some(group.id), Crashes::Reassign)?;
         Ok(MadeBuckets { bug: group.id, buckets: made.iter().map(|bucket| bucket.id).collect() })
     })
 }

@@ -12,6 +12,7 @@ use super::{ignored, rekey};
 use crate::error::Result;
 use crate::ids::{CohortId, VariantId};
 use crate::services::bugs::reach;
+use crate::services::patience;
 use crate::services::{App, Caller};
 use crate::store::bugs::variants::Variant;
 use crate::store::builds::products;
@@ -30,6 +31,7 @@ pub fn preview_ignoring(app: &App, caller: &Caller, request: PreviewIgnoredFrame
         // A variant that the list changes is planned as one for each of its cohorts.
         let (mut of_variant, mut of_cohort) = (HashMap::new(), HashMap::new());
         for variant in std::mem::take(&mut snapshot.variants) {
+            patience::check()?;
             for cohort in cohorts::of_variant(db, variant.id)? {
                 let report = cohorts::report(db, cohort.id)?;
                 let frames = || {

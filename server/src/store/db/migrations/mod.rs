@@ -28,6 +28,8 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Script(include_str!("format_6/5_teams.sql")),
         Script(include_str!("format_6/6_coverage.sql")),
         Script(include_str!("format_6/7_loop.sql")),
+        Script(include_str!("format_6/8_large_fleets.sql")),
+        Code(format_6::fuzzers::convert),
     ],
 ];
 

@@ -62,8 +62,7 @@ CREATE TABLE sources (
     target TEXT NOT NULL,
     first_seen INTEGER NOT NULL,
     count INTEGER NOT NULL DEFAULT 0, -- the sum of its tallies, as is `stored`
-    stored INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (build_id, binary_id, platform, os, tool, target)
+    stored INTEGER NOT NULL DEFAULT 0
 );
 
 -- Sums of `tallies` over all else that tells sources apart, above all their many builds.
@@ -257,8 +256,7 @@ CREATE TABLE fuzzers (
     dry_since INTEGER, -- the last find, else the start of the run
     ended INTEGER NOT NULL,
     forgotten INTEGER NOT NULL DEFAULT 0,
-    silence_noted INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (machine, name, product_id, tool, target)
+    silence_noted INTEGER NOT NULL DEFAULT 0
 );
 
 -- Hours in which a build was fuzzed, as statistics or crashes showed.

@@ -3,6 +3,7 @@
 //! This knows both formats, and so uses none of the store's queries, which will move on.
 
 mod fixes;
+pub mod fuzzers;
 mod history;
 mod old;
 mod orphans;

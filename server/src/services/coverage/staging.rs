@@ -1,0 +1,29 @@
+//! Writing and deleting a collection's rows in short transactions, while nothing shows the collection.
+
+use crate::clock::HOUR;
+use crate::error::Result;
+use crate::ids::CollectionId;
+use crate::services::{App, patience};
+use crate::store::coverage::collections;
+use crate::store::coverage::nodes::{self, Rows};
+
+pub(super) fn fill(app: &App, id: CollectionId, rows: &Rows) -> Result {
+    rows.batches(id).try_for_each(|batch| {
+        patience::check()?;
+        app.store.write(|db| collections::keep_hidden(db, id, app.now()).and_then(|()| batch.store(db)))
+    })
+}
+
+/// For one that is hidden.
+pub(super) fn purge(app: &App, id: CollectionId) -> Result {
+    while app.store.write(|db| nodes::delete_some(db, id))? {}
+    app.store.write(|db| collections::delete(db, id))
+}
+
+/// For what a server left that was stopped in the middle of either.
+pub(super) fn sweep(app: &App) -> Result {
+    app.store
+        .read(|db| collections::hidden_before(db, app.now() - HOUR))?
+        .into_iter()
+        .try_for_each(|id| purge(app, id))
+}

@@ -1,0 +1,108 @@
+//! Gathers statistics, so that a large fleet costs a few transactions a second.
+//!
+//! While few requests come, each is answered once it is on disk. Beyond that they are answered at once and
+//! written within a second or two: a report that a kill loses is made up for by its fuzzer's next.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::oneshot;
+
+use super::saving::{self, Arrival};
+use crate::error::{Error, Result};
+use crate::services::App;
+
+const GATHER_TIME: Duration = Duration::from_secs(1);
+/// In one [`GATHER_TIME`].
+const MAX_SYNCED_REQUESTS: usize = 100;
+/// Six seconds of 100,000 machines. Beyond half of this, senders wait for the disk, which slows them.
+const MAX_WAITING_REPORTS: usize = 20_000;
+const MAX_WAITING_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+pub struct Queue {
+    waiting: Mutex<Waiting>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Waiting {
+    reports: Vec<Arrival>,
+    bytes: usize,
+    senders: Vec<oneshot::Sender<Result>>,
+    /// When the counting of requests began, and how many came since.
+    recent: Option<(Instant, usize)>,
+    was_busy: bool,
+    /// Then senders are to hear how their own write goes.
+    has_failed: bool,
+    closed: bool,
+}
+
+impl Waiting {
+    /// Counts a request, and says whether they are too many to sync each.
+    fn is_busy(&mut self) -> bool {
+        let (since, count) = self.recent.get_or_insert((Instant::now(), 0));
+        if since.elapsed() > GATHER_TIME {
+            self.was_busy = *count > MAX_SYNCED_REQUESTS && since.elapsed() < 2 * GATHER_TIME;
+            (*since, *count) = (Instant::now(), 0);
+        }
+        *count += 1;
+        self.was_busy || *count > MAX_SYNCED_REQUESTS
+    }
+}
+
+impl Queue {
+    pub(super) fn push(&self, reports: Vec<Arrival>) -> Result<impl Future<Output = Result> + use<>> {
+        let stopping = || Error::Unavailable("The server is stopping".into());
+        let mut waiting = self.waiting.lock();
+        if waiting.closed {
+            return Err(stopping());
+        } else if waiting.reports.len() >= MAX_WAITING_REPORTS || waiting.bytes >= MAX_WAITING_BYTES {
+            return Err(Error::Unavailable(
+                "More statistics arrive than the server can store; try again".into(),
+            ));
+        }
+        waiting.bytes += reports.iter().map(Arrival::size).sum::<usize>();
+        waiting.reports.extend(reports);
+        let is_behind = waiting.reports.len() > MAX_WAITING_REPORTS / 2 || waiting.has_failed;
+        let (sender, answer) = oneshot::channel();
+        if waiting.is_busy() && !is_behind {
+            drop(sender.send(Ok(())));
+        } else {
+            waiting.senders.push(sender);
+            self.changed.notify_one();
+        }
+        Ok(async move { answer.await.map_err(|_| stopping())? })
+    }
+
+    /// The writer ends once it has written what waits.
+    pub fn close(&self) {
+        self.waiting.lock().closed = true;
+        self.changed.notify_one();
+    }
+}
+
+pub fn write_until_closed(app: &App) {
+    let queue = app.own::<Queue>();
+    loop {
+        let mut waiting = queue.waiting.lock();
+        queue.changed.wait_while_for(&mut waiting, |it| it.senders.is_empty() && !it.closed, GATHER_TIME);
+        let (reports, senders) = (std::mem::take(&mut waiting.reports), std::mem::take(&mut waiting.senders));
+        let is_last = waiting.closed;
+        waiting.bytes = 0;
+        drop(waiting);
+        let result = catch_unwind(AssertUnwindSafe(|| saving::save(app, &reports)))
+            .unwrap_or_else(|_| Err(Error::internal("the writer of statistics panicked")));
+        if !reports.is_empty() {
+            queue.waiting.lock().has_failed = result.is_err();
+        }
+        if let Err(error) = &result {
+            tracing::warn!(%error, reports = reports.len(), "cannot store statistics");
+        }
+        senders.into_iter().for_each(|sender| drop(sender.send(result.clone())));
+        if is_last {
+            return;
+        }
+    }
+}
