@@ -1,4 +1,4 @@
-"""A real PostgreSQL and a real S3 server on loopback, each with TLS."""
+"""A real PostgreSQL and a real S3 server on loopback, each with TLS, and a real PgBouncer."""
 
 import json
 import os
@@ -40,7 +40,7 @@ def certificate(folder: Path) -> tuple[Path, Path, Path]:
 
 
 class Postgres:
-    def __init__(self) -> None:
+    def __init__(self, standby_of: "Postgres | None" = None) -> None:
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self.programs = Path(debian[-1] if debian else require("initdb")).parent
         self.folder = Path(tempfile.mkdtemp(prefix="crashyard-postgres-"))
@@ -51,7 +51,11 @@ class Postgres:
         if self.user:
             for path in [self.folder, *self.folder.iterdir()]:
                 shutil.chown(path, self.user)
-        self.run("initdb", "-D", "data", "-U", "postgres", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if standby_of:
+            primary = f"host=127.0.0.1 port={standby_of.port} user=postgres"
+            self.run("pg_basebackup", "-D", "data", "-d", primary, "-R", "--checkpoint=fast", "--no-sync")
+        else:
+            self.run("initdb", "-D", "data", "-U", "postgres", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
 
     def run(self, program: str, *args: str) -> str:
@@ -80,6 +84,31 @@ class Postgres:
         name = f"test_{uuid.uuid4().hex}"
         self.sql(f"CREATE DATABASE {name}")
         return f"postgres://postgres@127.0.0.1:{self.port}/{name}"
+
+
+class PgBouncer:
+    """In transaction mode, with fewer backends than a server has connections."""
+
+    def __init__(self, postgres: Postgres) -> None:
+        (self.port,) = free_ports(1)
+        self.postgres, settings = postgres, postgres.folder / f"pgbouncer-{self.port}.ini"
+        (postgres.folder / "users").write_text('"postgres" ""\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 6\nserver_round_robin = 1\n"
+        )
+        command = [require("pgbouncer"), "-q", str(settings)]
+        self.process = subprocess.Popen(command, cwd=postgres.folder, user=postgres.user)
+        eventually(lambda: listens(self.port))
+
+    def new_database(self) -> str:
+        return self.postgres.new_database().replace(f":{self.postgres.port}/", f":{self.port}/")
+
+    def close(self) -> None:
+        self.process.terminate()
+        self.process.wait()
 
 
 class S3:

@@ -4,14 +4,12 @@ import argparse
 import json
 import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import probes
-from driver import CONNECTIONS, FILLING_CONNECTIONS, Bench, acknowledged_per_second, seconds, show
-from support.backends import Postgres
+from driver import FILLING_CONNECTIONS, Bench, seconds, show
 from support.server import Client, Server
 
 BUCKETS = 1000
@@ -87,20 +85,6 @@ def overloaded(bench: Bench, server: Server) -> None:
     show("  slowest list of bugs; peak memory", f"{slowest:.2f} s; {server.peak_megabytes()} MB")
 
 
-def on_postgres(bench: Bench) -> None:
-    with closing(Postgres()) as postgres:
-        storage = ["--database", postgres.new_database()]
-        with bench.server("node-1", *storage) as first, bench.server("node-2", *storage) as second:
-            first.add_admin()
-            bench.fill(first.start(), 10_000)
-            show("on PostgreSQL, one node", f"{bench.rate(first.port, first.token):.0f}")
-            loads = [
-                bench.start_load(node.port, first.token, connections=CONNECTIONS // 2)
-                for node in (first, second.start())
-            ]
-            show("on PostgreSQL, two nodes", f"{sum(map(acknowledged_per_second, loads)):.0f}")
-
-
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--crashes", type=int, nargs="+", default=[1_000_000], help="sizes to measure at")
@@ -111,7 +95,6 @@ def arguments() -> argparse.Namespace:
         metavar=("PORT", "TOKEN"),
         help="an empty server on 127.0.0.1, such as a FuzzManager",
     )
-    parser.add_argument("--postgres", action="store_true", help="also one and two nodes on PostgreSQL")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder to leave the data in")
     return parser.parse_args()
 
@@ -132,8 +115,6 @@ def measure(bench: Bench, args: argparse.Namespace) -> None:
             show(f"with those buckets and {crashes:,} stored", f"{large:.0f}, ratio {large / small:.2f}")
             when_full(bench, server)
         overloaded(bench, server)
-    if args.postgres:
-        on_postgres(bench)
     # Last, since a FuzzManager goes on working through its queue.
     if args.compare:
         compare(bench, int(args.compare[0]), args.compare[1], signatures, (plain, small))

@@ -93,8 +93,8 @@ FORMATS = [
 CHATTER = f"#1{DIGIT * 4}\tNEW    cov: 18{DIGIT * 2} ft: 52{DIGIT * 2} corp: 9{DIGIT}/31Kb lim: 4096 exec/s: 9{DIGIT * 3} rss: 412Mb L: 2{DIGIT * 2}/4096 MS: 2 ChangeBit-CopyPart-\n"
 
 
-def write(path: Path, stacks: int = 5000, all_new: bool = False) -> Path:
-    """With `all_new`, each request gets an innermost function of its own."""
+def write(path: Path, stacks: int = 5000, all_new: bool = False, small: bool = False) -> Path:
+    """With `all_new`, each request gets an innermost function of its own. `small` is four frames and 48 bytes."""
     bodies = []
     for number in range(stacks):
         rng = random.Random(number)
@@ -104,11 +104,13 @@ def write(path: Path, stacks: int = 5000, all_new: bool = False) -> Path:
             + CHATTER * max(1, (rng.randint(4200, 10_000) - len(report)) // len(CHATTER))
             + report
         )
+        if small:
+            log = ubsan(rng, stack(rng)[:4])
         fields = {
             "rawStdout": "",
             "rawStderr": log,
             "rawCrashData": "",
-            "testcase": TESTCASE,
+            "testcase": TESTCASE[:64] if small else TESTCASE,
             "testcase_isbinary": "True",
             "testcase_ext": "bin",
         }

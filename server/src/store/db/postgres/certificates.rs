@@ -18,9 +18,10 @@ use rustls::pki_types::{
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use x509_cert::crl::CertificateList;
+use x509_cert::crl::RevokedCert;
 use x509_cert::der::oid::db::{rfc4519::CN, rfc5280::ID_CE_SUBJECT_ALT_NAME};
-use x509_cert::der::{Decode, Encode, EncodeValue};
+use x509_cert::der::{Any, Decode, Encode, EncodeValue, Tag, Tagged};
+use x509_cert::name::Name;
 use x509_cert::spki::AlgorithmIdentifierOwned;
 use x509_cert::{Certificate, Version};
 
@@ -28,6 +29,8 @@ use super::options::Options;
 use crate::tls;
 
 type Verdict<T = ()> = Result<T, rustls::Error>;
+/// An authority, and what it has revoked.
+type Revocations = (Name, Vec<RevokedCert>);
 
 /// What is asked of the server's certificate.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,7 +86,7 @@ struct Trust {
     roots: RootCertStore,
     /// Those that the operator has put in a file.
     listed: Vec<Certificate>,
-    revoked: Vec<CertificateList>,
+    revoked: Vec<Revocations>,
     checks_name: bool,
 }
 
@@ -120,19 +123,21 @@ impl Trust {
     }
 
     fn has_revoked(&self, Certificate { tbs_certificate: it, .. }: &Certificate) -> bool {
-        let lists =
-            self.revoked.iter().map(|list| &list.tbs_cert_list).filter(|list| list.issuer == it.issuer);
-        lists
-            .flat_map(|list| list.revoked_certificates.iter().flatten())
-            .any(|entry| entry.serial_number == it.serial_number)
+        let lists = self.revoked.iter().filter(|(issuer, _)| *issuer == it.issuer);
+        lists.flat_map(|(_, entries)| entries).any(|entry| entry.serial_number == it.serial_number)
     }
 }
 
-fn revocations(file: &Path) -> anyhow::Result<Vec<CertificateList>> {
-    let read = || -> anyhow::Result<Vec<CertificateList>> {
-        CertificateRevocationListDer::pem_file_iter(file)?
-            .map(|list| Ok(CertificateList::from_der(&list?)?))
-            .collect()
+fn revocations(file: &Path) -> anyhow::Result<Vec<Revocations>> {
+    // The crate's own type for a list cannot read version 1, which is what `openssl ca` writes unless told otherwise.
+    let of_list = |list: &[u8]| {
+        let fields: Vec<Any> = Vec::<Any>::from_der(list)?.first().context("it is empty")?.decode_as()?;
+        let mut after_algorithm = fields.iter().filter(|field| field.tag() == Tag::Sequence).skip(1);
+        let issuer = after_algorithm.next().context("it has no issuer")?.decode_as()?;
+        anyhow::Ok((issuer, after_algorithm.next().map(Any::decode_as).transpose()?.unwrap_or_default()))
+    };
+    let read = || -> anyhow::Result<Vec<_>> {
+        CertificateRevocationListDer::pem_file_iter(file)?.map(|list| of_list(&list?)).collect()
     };
     let lists = read().with_context(|| format!("cannot read revocation lists from {}", file.display()))?;
     ensure!(!lists.is_empty(), "{} holds no revocation list in PEM", file.display());
