@@ -123,7 +123,7 @@ fn render(source: &str, facts: &Facts, markup: Markup, budget: usize) -> Result<
     });
     environment.add_filter("block", move |text: String| Value::from_safe_string(markup.block(&text, budget)));
     environment.add_function("heading", move |text: String| Value::from_safe_string(markup.heading(&text)));
-    let text = environment.render_str(source, facts.to_value()).map_err(|error| {
+    let text = environment.render_str(source, facts.to_value(markup)).map_err(|error| {
         let line = error.line().map(|line| format!(" on line {line}")).unwrap_or_default();
         format!(
             "{}{line}{}",
@@ -135,7 +135,7 @@ fn render(source: &str, facts: &Facts, markup: Markup, budget: usize) -> Result<
 }
 
 impl Facts {
-    fn to_value(&self) -> Value {
+    fn to_value(&self, markup: Markup) -> Value {
         let ours = |text: &String| Value::from_safe_string(text.clone());
         let none = Testcase::default();
         let testcase = self.testcase.as_ref().unwrap_or(&none);
@@ -149,7 +149,7 @@ impl Facts {
             ("target", Value::from(&self.target)),
             ("count", Value::from(self.count)),
             ("first_seen", ours(&self.first_seen)),
-            ("introduced", Value::from(&self.introduced)),
+            ("introduced", ours(&markup.prose(&self.introduced))),
             ("stack", Value::from(&self.stack)),
             ("log", Value::from(&self.log)),
             ("command", Value::from(&self.command)),

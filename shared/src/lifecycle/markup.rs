@@ -11,6 +11,11 @@ const MAX_INLINE_BYTES: usize = 500;
 static TERMINAL_CODE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").expect("a valid pattern")
 });
+/// With the punctuation around it.
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(\(?)(.+?)(\)?[.,:;]?)$").expect("a valid pattern"));
+static PLAIN_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^([\pL\pN]+('\pL+)?|[0-9]+([.,][0-9]+)+)$").expect("a valid pattern"));
 static NOFORMAT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)\{(noformat)").expect("a valid pattern"));
 
@@ -40,6 +45,20 @@ impl Markup {
                 escaped
             }),
         }
+    }
+
+    /// A sentence with values in it. Plain words and numbers stand as they are, and any other word is a value.
+    pub fn prose(self, text: &str) -> String {
+        if self != Self::Markdown {
+            return self.inline(text);
+        }
+        let show = |word: &str| match WORD.captures(word) {
+            Some(parts) if !PLAIN_WORD.is_match(&parts[2]) => {
+                format!("{}{}{}", &parts[1], self.inline(&parts[2]), &parts[3])
+            }
+            _ => word.to_owned(),
+        };
+        Vec::from_iter(one_line(text, MAX_INLINE_BYTES).split_whitespace().map(show)).join(" ")
     }
 
     /// Lines shown as they are, of which at most `budget` bytes are kept.
@@ -186,11 +205,23 @@ mod tests {
             assert!([0, 2].contains(&Markup::Markdown.inline(&text).matches('`').count()));
             assert!(!Markup::JiraWiki.inline(&text).contains("[~"));
 
+            let prose = Markup::Markdown.prose(&text);
+            let outside: String = prose.split('`').step_by(2).collect();
+            assert!(outside.chars().all(|it| it.is_alphanumeric() || " ().,:;'".contains(it)), "{prose:?}");
+
             let title = title(&text, 40);
             assert!(title.len() <= 40 && !title.contains('\n'), "{title:?}");
             assert!(!title.contains("@admin") && !title.contains("#12"), "{title:?}");
             assert!(!chat(&text, 100).contains(['<', '>']));
         }
+    }
+
+    #[test]
+    fn a_sentence_keeps_its_plain_words() {
+        assert_eq!(
+            Markup::Markdown.prose("by f6305fd of Zoë: Bob's 1,200 rows (see #12), in ini_hex, for @all."),
+            "by f6305fd of Zoë: Bob's 1,200 rows (see `#12`), in `ini_hex`, for `@all`."
+        );
     }
 
     #[test]

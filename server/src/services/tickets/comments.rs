@@ -137,9 +137,9 @@ pub fn tell_finding(app: &App, run: &Run) -> Result {
         Err(why) => return app.store.write(|db| tickets::set_error(db, bug, why)),
     };
     let markup = connection.config.format().markup;
-    let detail = event.detail.map(|text| format!("\n\n{}", markup.inline(&text))).unwrap_or_default();
+    let detail = event.detail.map(|text| format!("\n\n{}", markup.prose(&text))).unwrap_or_default();
     let text =
-        format!("crashyard {}{detail}\n\nIn crashyard: {site}{}", markup.inline(&event.summary), bug.page());
+        format!("crashyard {}{detail}\n\nIn crashyard: {site}{}", markup.prose(&event.summary), bug.page());
     connection.comment_once(&issue.id, &text, &format!("event {id} {}", event.at), event.at)
 }
 
