@@ -75,7 +75,10 @@ fn fixed<'a>(evidence: &'a Evidence, fix: Option<&Fix>) -> Step<'a> {
     let named = named.unwrap_or_default();
     match evidence.verdict {
         Verdict::Open => step("Fixed", Progress::Open, "Not yet"),
-        Verdict::NotFixed => step("Not fixed", Progress::Refuted, &format!("The fix{named} did not hold")),
+        Verdict::NotFixed => match evidence.life.as_ref().and_then(|life| life.returned.as_ref()) {
+            Some(range) => Step { progress: Progress::Refuted, ..within("Brought back", range) },
+            None => step("Not fixed", Progress::Refuted, &format!("The fix{named} did not hold")),
+        },
         _ if is_proven(evidence) => match evidence.fixed.as_ref().filter(|range| range.after.is_some()) {
             Some(range) => within("Fixed", range),
             None => step("Fixed", Progress::Shown, &format!("Marked fixed{named}")),
@@ -133,7 +136,7 @@ mod tests {
             replays: Vec::new(),
             introduced: range.clone(),
             fixed: range,
-            life: Some(Life { rate: None, minimized: None, bisected, check }),
+            life: Some(Life { rate: None, minimized: None, bisected, returned: None, check }),
         };
         steps(&evidence, &[], String::new()).map(|step| step.progress)
     }

@@ -110,8 +110,9 @@ class Machine:
         self.server.settle()
         return self.server.get("/crashes")["crashes"][0]["bug"]
 
-    def work(self, *flags, attack=4):
-        done = self("worker", "--until-idle", "--attack-for", attack, "--minimize-for", 20, *flags)
+    def work(self, *flags, attack=4, inputs=200, minimize=20):
+        limits = ["--attack-for", attack, "--attack-inputs", inputs, "--minimize-for", minimize]
+        done = self("worker", "--until-idle", *limits, *flags)
         print(done.stderr)
         self.server.settle()
         return done

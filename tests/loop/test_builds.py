@@ -208,3 +208,29 @@ def test_retention_thins_builds_but_keeps_the_bounds_of_a_bug(server, machine, o
     assert "old builds" in crashyard("prune", "--keep-newest", 5, *server.storage, env=server.env).stdout
     left = {it["version"] for it in server.get("/builds")["builds"]}
     assert {"1.3", "1.4", *(f"1.{number}" for number in range(10, 31))} <= left and len(left) <= 24
+
+
+def test_a_corpus_for_no_target_of_the_builds_is_taken_with_a_warning(machine, out):
+    def push(*flags):
+        return machine("corpus", "push", *flags, machine.plant(b"a").parent).stderr
+
+    assert push("--target", "records") == ""
+    machine.push(out(), "1.0")
+    assert push("--target", "records") == ""
+    assert "no target recrods, so nothing fuzzes this corpus yet. They have: records" in push(
+        "--target", "recrods"
+    )
+    assert "dmeo has no build yet. These have: demo" in push("--product", "dmeo", "--target", "records")
+
+
+def test_names_may_be_as_long_as_the_server_takes(server, machine, out):
+    machine.env["CRASHYARD_PRODUCT"], version = "é" * 255, "v" * 255
+    machine.push(broken := out("STALE"), version)
+    machine("corpus", "push", "--target", "records", machine.plant(b"a").parent)
+    bug = machine.find(broken, version, b"Rx")
+    machine("fuzz", "--for", 0.5, "--jobs", 1)
+    machine.work(minimize=0.001)
+    assert server.get(f"/bugs/{bug}/evidence")["life"]["rate"]["hits"] > 0
+    assert (
+        "longer than 255 characters" in machine("build", "pull", "--product", "p" * 256, "x", status=2).stderr
+    )

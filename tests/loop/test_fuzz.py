@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from support.fuzzing import seeded
 from support.server import Client
 from support.tools import eventually, require
 
@@ -168,7 +169,10 @@ def test_the_whole_loop_outlasts_a_killed_server_and_a_killed_worker(server, new
     commits = [history.commit(*["OVERFLOW"] * (number >= 3), message=str(number)) for number in range(6)]
     ci.push(out(), commits[0])
     running = [it.start("fuzz", "--jobs", 1) for it in fuzzers]
-    working = [it.start("worker", "--attack-for", 6, "--minimize-for", 10, *history.flags) for it in workers]
+    working = [
+        it.start("worker", "--attack-for", 6, "--attack-inputs", 200, "--minimize-for", 10, *history.flags)
+        for it in workers
+    ]
     eventually(lambda: len(server.get("/fuzzers")["fuzzers"]) and target(server)["corpus"])
     ci.push(out("OVERFLOW"), commits[5])
     victim = eventually(lambda: next((it for it in working if "Reproduce" in it.log()), None), 120)
@@ -217,3 +221,34 @@ def test_the_blockers_dictionary_joins_the_targets_own(server, machine, out, his
 
     eventually(lambda: (now := words()).startswith(b'own="Rx"\n') and b'"keyword"' in now)
     assert "refuses" not in fuzz.log()
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("harmful", [b"shows at once", b"shows late"])
+def test_an_input_that_damages_the_heap_does_not_keep_a_target_from_being_fuzzed(
+    server, machine, out, harmful
+):
+    harmless = [b"x" * size for size in range(2, 40)]
+    machine.push(seeded(out("DAMAGES", kind="none"), harmful, *harmless), "1.0")
+    machine.start("fuzz", "--jobs", 1)
+    eventually(lambda: any(it["total_executions"] > 50_000 for it in server.get("/fuzzers")["fuzzers"]), 120)
+    kept = {it.read_bytes() for it in machine.home.glob(".cache/crashyard/*/*/corpora/*/new-*")}
+    assert kept >= set(harmless)
+    crash = eventually(lambda: server.get("/crashes")["crashes"])[-1]
+    if harmful == b"shows at once":
+        assert server.request("GET", f"/api/v1/crashes/{crash['id']}/testcase").content == harmful
+        assert harmful not in kept
+
+
+@pytest.mark.sqlite_only
+def test_inputs_that_ran_before_a_crash_in_the_corpus_are_counted(machine, out, tmp_path):
+    source = tmp_path / "dies.c"
+    source.write_text("int LLVMFuzzerTestOneInput(char *data, long size) { return size ? data[size] : 0; }")
+    (folder := tmp_path / "out").mkdir()
+    subprocess.run(
+        [require("clang"), "-fsanitize=address,fuzzer", source, "-o", folder / "records"], check=True
+    )
+    seeded(folder, *(b"%d" % number for number in range(2000)))
+    assert re.search(
+        r"crashyard: [1-9][\d,]* executions", machine("fuzz", "--for", 3, "--jobs", 1, folder).stderr
+    )

@@ -1,17 +1,10 @@
 """`gate` fails only on what the base lacks."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import pytest
-
-
-def seeded(folder, *inputs):
-    with zipfile.ZipFile(folder / "records_seed_corpus.zip", "w") as seeds:
-        for number, content in enumerate(inputs):
-            seeds.writestr(str(number), content)
-    return folder
+from support.fuzzing import seeded
 
 
 @pytest.mark.parametrize("kind", ["address", "afl"])

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.fuzzing import seeded
 from support.tools import BINARY, environment, eventually, require
 
 pytestmark = pytest.mark.sqlite_only
@@ -92,3 +93,13 @@ def test_a_deadlock_costs_one_input_of_a_measurement(server, machine, out, histo
     machine.push(folder, history.commit())
     machine.work()
     assert server.get("/collections")["collections"][0]["report_totals"]["lines"]["covered"] > 0
+
+
+def test_a_deadlocked_crash_handler_is_not_given_the_inputs_time_limit(server, machine, out):
+    folder = out("DAMAGES", kind="none")
+    (folder / "records.options").write_text("[libfuzzer]\ntimeout = 3600\n")
+    machine.push(seeded(folder, b"shows at once"), "1.0")
+    machine.start("fuzz", "--jobs", 1)
+    (crash,) = eventually(lambda: server.get("/crashes")["crashes"], 120)
+    log = str(server.get(f"/crashes/{crash['id']}"))
+    assert "deadly signal" in log and "since it did nothing for 3 s" in log

@@ -63,10 +63,11 @@ def test_a_bug_is_minimised_bisected_and_proven_fixed(server, machine, out, hist
     # A revert gives the old binary byte for byte.
     machine.push(broken, history.commit("OVERFLOW"))
     machine.work()
-    assert state(server, bug) == "regressed"
+    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("regressed", "not_fixed")
     machine.push(out("OVERFLOW", "MENDED", kind=kind), again := history.commit("OVERFLOW", "MENDED"))
     machine.work(*history.flags, attack=8)
     assert (state(server, bug), commit_of(evidence(server, bug)["fixed"])) == ("verified", again)
+    assert evidence(server, bug)["life"]["returned"] is None
 
 
 @pytest.mark.parametrize(
@@ -253,6 +254,16 @@ def test_the_issue_is_told_the_commits(server, machine, out, history):
         assert f"introduced by {culprit[:10]} of tests" in str(issue.comments[0])
         assert f"fixed by {fix[:10]}" in str(issue.comments[1]) and history.builds_made() == 0
 
+        steps = ["MENDED"], ["STALE"], ["STALE"], ["STALE"]
+        _, revert, _, last = (history.commit(*it, message="Cache it again for #7") for it in steps)
+        machine.push(broken, last)
+        machine.work(*history.flags)
+        assert commit_of(evidence(server, bug)["life"]["returned"]) == revert
+        told = f"crashyard found that it was brought back by {revert[:10]} of tests: Cache it again for `#7`"
+        eventually(lambda: told in str(issue.comments))
+        assert f"- Brought back: `{revert}`" in machine("bug", "show", bug).stdout
+        assert machine.work(*history.flags).stderr == ""
+
 
 def test_a_testcase_that_runs_on_into_an_older_bug_does_not_hold_up_a_fix(server, machine, out):
     machine.push(broken := out("OVERFLOW", "STALE", "TRAILER"), "1.0")
@@ -270,3 +281,31 @@ def test_a_commit_that_only_stops_calling_the_code_is_not_named_as_the_fix(serve
     machine.push(out("OVERFLOW", "MENDED"), commits[-1])
     machine.work(*history.flags)
     assert commit_of(evidence(server, bug)["fixed"]) == commits[3]
+
+
+def test_a_fix_that_other_crashes_keep_from_being_attacked_is_not_verified(server, machine, out):
+    machine.push(broken := out("OVERFLOW", "SHALLOW"), "1.0")
+    bug = machine.find(broken, "1.0", b"S123456789")
+    (mended := out("OVERFLOW", "MENDED", "SHALLOW")).joinpath("records.dict").write_text('"!"\n')
+    machine.push(mended, "1.1")
+    machine.work(attack=1, inputs=10_000_000, minimize=0.001)
+    check = evidence(server, bug)["life"]["check"]
+    assert (state(server, bug), check["result"]) == ("new", "cannot_tell")
+    assert "of the 10,000,000 new inputs that a proof takes, as other crashes stopped it" in check["text"]
+
+
+def test_a_bug_that_a_person_has_marked_fixed_gets_the_range_in_which_it_came_back(server, machine, out):
+    machine.push(broken := out("STALE"), "1.0")
+    bug = machine.find(broken, "1.0", b"Rx")
+    server.post("/bugs/changes", bugs=[bug], state="fixed", fixed_in="1.1")
+    for version, switches in (
+        ("1.1", []),
+        ("1.2", []),
+        ("1.3", ["STALE", "INDEX"]),
+        ("1.4", ["STALE", "INDEX"]),
+    ):
+        machine.push(out(*switches), version)
+    machine.work(minimize=0.001)
+    returned = evidence(server, bug)["life"]["returned"]
+    assert (state(server, bug), returned["after"], returned["until"]) == ("regressed", "1.2", "1.3")
+    assert machine.work().stderr == ""

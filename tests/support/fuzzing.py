@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+import zipfile
 from pathlib import Path
 
 
@@ -27,3 +28,11 @@ def commit(folder: Path, message: str = "change") -> str:
     """Commits what is staged or tracked, and returns the id."""
     git(folder, "commit", "--allow-empty", "-am", message)
     return git(folder, "rev-parse", "HEAD")
+
+
+def seeded(folder: Path, *inputs: bytes) -> Path:
+    """Gives the target `records` in a build these seeds."""
+    with zipfile.ZipFile(folder / "records_seed_corpus.zip", "w") as seeds:
+        for number, content in enumerate(inputs):
+            seeds.writestr(str(number), content)
+    return folder

@@ -136,6 +136,26 @@ def test_a_failed_task_is_reached_from_its_bug_and_has_its_log(server, page):
     expect(panel(page, "Log")).to_contain_text(MARKUP)
 
 
+def test_a_regressed_bug_shows_the_commit_that_brought_it_back(server, page):
+    push(server, "1")
+    crash = submit(server, "decode", "main")["id"]
+    server.settle()
+    reproduce_and_bisect(server, ["a" * 40])
+    server.post("/bugs/changes", bugs=[1], state="fixed", fixed_in="2")
+    mended, broken, task = push(server, "2"), push(server, "3"), lease(server)
+    replay = {"crash": crash, "outcome": "reproduces", "runs": 1, "hits": 1}
+    path = {"path": task["job"]["check"]["paths"][0]["path"], "target": "fuzz", "build": broken}
+    check = {"result": "crashes", "build": "3", "text": "It still shows the bug."}
+    finish(server, task, checked={"check": check, "paths": [path | {"replays": [replay]}]})
+    commit = {"id": "b" * 40, "summary": "Revert the check of the row length", "author": "demo", "at": 0}
+    found = {"after": "c" * 40, "until": commit["id"], "commits": [commit], "more": False, "exact": True}
+    finish(server, lease(server), bisected={"range": found, "lower": mended, "upper": broken})
+    page.goto("/bugs/1")
+    expect(steps(page, "refuted")).to_have_text(["Brought back"])
+    expect(panel(page, "Life")).to_contain_text("bbbbbbbbbb by demoRevert the check")
+    expect(panel(page, "Versions").first).to_contain_text("Brought back by bbbbbbbbbb, after cccccccccc")
+
+
 def test_an_open_page_learns_that_an_input_got_through_a_fix_that_nobody_marked(server, page):
     push(server, "1")
     submit(server, "decode", "main")

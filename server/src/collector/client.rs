@@ -40,6 +40,11 @@ impl ClientError {
         matches!(self, Self::Unreachable { .. } | Self::Refused { status: 408 | 429 | 500.., .. })
     }
 
+    /// Whether the error is a temporary one of these.
+    pub fn is_passing(error: &anyhow::Error) -> bool {
+        error.downcast_ref().is_some_and(Self::is_temporary)
+    }
+
     pub fn status(&self) -> Option<u16> {
         match self {
             Self::Refused { status, .. } => Some(*status),

@@ -152,8 +152,8 @@ impl LocalCorpus {
         path.ends_with(hash.to_string())
     }
 
+    /// What the folder held at the last pull.
     pub fn push(&mut self, remote: Remote) -> anyhow::Result<()> {
-        self.scan()?;
         let unshared = self.files.iter().filter(|(_, hash)| !self.shared.contains(hash));
         let new = Vec::from_iter(unshared.map(|(path, hash)| (*hash, path.clone())));
         if !new.is_empty() {
@@ -165,13 +165,13 @@ impl LocalCorpus {
 
     /// Fetches what is new, and drops what the server has pruned. Returns the inputs that were listed.
     pub fn pull(&mut self, remote: Remote) -> anyhow::Result<Vec<Hash>> {
+        self.scan()?;
         let (mut listed, mut last, mut corpus) = match remote.list(self.last) {
             Err(error) if error.downcast_ref().and_then(ClientError::status) == Some(404) => {
                 return Ok(Vec::new());
             }
             listing => listing?,
         };
-        self.scan()?;
         if corpus.edition != self.edition {
             if self.last > 0 {
                 (listed, last, corpus) = remote.list(0)?;
@@ -180,7 +180,11 @@ impl LocalCorpus {
             let is_pruned = |(path, hash): &(&PathBuf, &Hash)| {
                 !kept.contains(hash) && (self.shared.contains(hash) || Self::is_fetched(path, hash))
             };
-            self.files.iter().filter(is_pruned).for_each(|(path, _)| _ = fs::remove_file(path));
+            let pruned = Vec::from_iter(self.files.iter().filter(is_pruned).map(|(path, _)| path.clone()));
+            pruned
+                .iter()
+                .filter(|path| fs::remove_file(path).is_ok())
+                .for_each(|path| _ = self.files.remove(path));
         }
         let present: HashSet<&Hash> = self.files.values().collect();
         let lacking = Vec::from_iter(listed.iter().filter(|hash| !present.contains(hash)).copied());
@@ -199,7 +203,6 @@ impl LocalCorpus {
     pub fn mirror(folder: PathBuf, remote: Remote) -> anyhow::Result<Self> {
         let mut corpus = Self::open(folder)?;
         let listed: HashSet<Hash> = corpus.pull(remote)?.into_iter().collect();
-        corpus.scan()?;
         corpus.files.retain(|path, hash| listed.contains(hash) || fs::remove_file(path).is_err());
         Ok(corpus)
     }

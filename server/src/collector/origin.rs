@@ -15,9 +15,8 @@ use super::identity::{Identity, Reach};
 use super::settings::{given, user_conf};
 use super::{reports, secrets};
 
-/// Of a product, tool, platform or OS, as on the server.
-const MAX_NAME_CHARS: usize = 63;
-const MAX_VERSION_CHARS: usize = 127;
+/// As on the server.
+const MAX_NAME_CHARS: usize = 255;
 
 #[derive(clap::Args, Debug)]
 pub struct OriginArgs {
@@ -156,12 +155,12 @@ impl Origin {
 
     /// Refuses now what the server would refuse only when the spool is delivered.
     fn check(&self) -> anyhow::Result<()> {
-        for (what, name, limit) in [
-            ("product", &self.product, MAX_NAME_CHARS),
-            ("tool", &self.tool, MAX_NAME_CHARS),
-            ("version", &self.version, MAX_VERSION_CHARS),
-        ] {
-            ensure!(name.chars().count() <= limit, "the {what} {name:?} is longer than {limit} characters");
+        let Self { product, tool, version, target, .. } = self;
+        for (what, name) in [("product", product), ("tool", tool), ("version", version), ("target", target)] {
+            ensure!(
+                name.chars().count() <= MAX_NAME_CHARS,
+                "the {what} {name:?} is longer than {MAX_NAME_CHARS} characters"
+            );
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -43,25 +44,31 @@ impl WorkArgs {
 
     pub fn seat(&self, server: &str, role: &str, product: &str) -> anyhow::Result<Seat> {
         let parent = self.root().join(folder_name(server));
-        let take = || -> std::io::Result<Seat> {
+        let take = || -> io::Result<Seat> {
             create_private_directory(&parent)?;
-            for number in 1..=MAX_SEATS {
-                let folder = parent
-                    .canonicalize()?
-                    .join(format!("{role}-{}-{number}", &digest(&[product.as_bytes()])[..8]));
-                fs::create_dir_all(&folder)?;
-                let lock = File::create(folder.join("lock"))?;
-                if lock.try_lock().is_ok() {
-                    // What a killed process has left.
-                    _ = fs::remove_dir_all(folder.join("scratch"));
-                    fs::create_dir_all(folder.join("scratch"))?;
-                    return Ok(Seat { number, folder, _lock: lock });
-                }
-            }
-            Err(std::io::Error::other("every folder there is taken"))
+            let (parent, product) = (parent.canonicalize()?, digest(&[product.as_bytes()]));
+            let folder_of = |number| parent.join(format!("{role}-{}-{number}", &product[..8]));
+            let (number, lock) = lowest_free(|number| {
+                fs::create_dir_all(folder_of(number)).map(|()| folder_of(number).join("lock"))
+            })?;
+            let seat = Seat { number, folder: folder_of(number), _lock: lock };
+            // What a killed process has left.
+            _ = fs::remove_dir_all(seat.scratch());
+            fs::create_dir_all(seat.scratch()).map(|()| seat)
         };
         take().with_context(|| format!("cannot work in {}; give --work DIR", parent.display()))
     }
+}
+
+/// The lowest number whose file no other process has locked, with the lock.
+pub fn lowest_free(file_of: impl Fn(u32) -> io::Result<PathBuf>) -> io::Result<(u32, File)> {
+    for number in 1..=MAX_SEATS {
+        let lock = File::create(file_of(number)?)?;
+        if lock.try_lock().is_ok() {
+            return Ok((number, lock));
+        }
+    }
+    Err(io::Error::other("every place there is taken"))
 }
 
 impl Seat {

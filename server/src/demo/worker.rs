@@ -146,11 +146,14 @@ impl Worker<'_> {
     }
 
     fn bisect(&self, path: &PathJob, change: Change, log: &mut String) -> Bisection {
-        let (crash, came) = (path.cases[0].crash, change == Change::Introduced);
+        let (crash, came) = (path.cases[0].crash, change != Change::Fixed);
         let first =
             path.builds.iter().position(|build| self.crashes_on(crash, build, log) == came).unwrap_or(0);
         let (lower, upper) = (path.builds[..first].last(), &path.builds[first]);
-        let (all, found) = (&self.project.commits, self.commit(crash, if came { INTRODUCED } else { FIXED }));
+        let (all, found) = (
+            &self.project.commits,
+            self.commit(crash, if came { INTRODUCED } else { FIXED }).filter(|_| change != Change::Returned),
+        );
         let range = VersionRange {
             after: found.map(|at| all[at - 1].id.clone()).or(lower.map(|build| build.version.clone())),
             until: found.map_or(&upper.version, |at| &all[at].id).clone(),

@@ -141,6 +141,8 @@ wire! {
         pub minimized: Option<(u64, u64)>,
         /// Whether `introduced` is from bisection, and not from sightings.
         pub bisected: bool,
+        /// While it is regressed: where bisection has shown it to come back.
+        pub returned: Option<VersionRange>,
         /// The last, on the newest build.
         pub check: Option<FixCheck>,
     }

@@ -84,6 +84,8 @@ wire! {
     pub enum Change {
         Introduced,
         Fixed,
+        /// It came back after a fix.
+        Returned,
     }
 
     /// Answers 409 if the task has gone to another worker.
@@ -202,6 +204,17 @@ wire! {
     pub struct TaskDetail {
         pub task: Task,
         pub log: String,
+    }
+}
+
+impl Change {
+    /// Reads on from "it was".
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Introduced => "introduced",
+            Self::Fixed => "fixed",
+            Self::Returned => "brought back",
+        }
     }
 }
 

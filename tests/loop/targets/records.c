@@ -1,4 +1,5 @@
 /* A parser whose bugs and fixes are switched by `config.h`, so that a test can write any history. */
+#include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 #include "config.h"
 
 volatile char sink;
+void *volatile kept;
 
 static void store(const uint8_t *data, size_t size) {
 #ifdef ABORTS
@@ -52,10 +54,24 @@ __attribute__((noinline)) static void look_up(int index) {
     sink = table[index];
 }
 
+/* Spoils the size of what follows a cell. glibc notices at the next large allocation, with its lock held. */
+__attribute__((noinline)) static void spill(void) {
+    volatile char *cell = malloc(100000);
+    for (size_t at = 0; at < 8; at++) cell[malloc_usable_size((void *)cell) + at] = 0x7f;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
 #ifdef SHALLOW
     if (data[0] == '!') *(volatile int *)16 = 1;
+#endif
+#ifdef DAMAGES
+    /* By a sum, which tells the fuzzer nothing of how to make such an input. */
+    uint32_t sum = 0;
+    for (size_t at = 0; at < size; at++) sum = sum * 2654435761u + data[at];
+    if (sum == 0x4d5999ca) spill(); /* "shows late" */
+    if (size == 39) free(kept = malloc(100000));
+    if (sum == 0x98e3a33e) spill(), *(volatile char *)malloc(100000) = 1; /* "shows at once" */
 #endif
 #ifdef FLAKY
     if (arc4random_uniform(3)) return 0;

@@ -138,7 +138,12 @@ pub fn ranges_panel(evidence: Loaded<Evidence>) -> AnyView {
             Some(range) if range.exact => "Fixed by",
             _ => "Fixed in",
         };
-        let ranges = [(came, &evidence.introduced), (went, &evidence.fixed)];
+        let returned = evidence.life.as_ref().map_or(&None, |life| &life.returned);
+        let back = match returned {
+            Some(range) if range.exact => "Brought back by",
+            _ => "Brought back no later than",
+        };
+        let ranges = [(came, &evidence.introduced), (went, &evidence.fixed), (back, returned)];
         let product = each(&evidence.product, |name| styled("muted", &format!("Of {name}")));
         let list = each(ranges, |(label, it)| each(it, |it| range(label, it)));
         when(

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use crashyard_shared::api::builds::{BuildFile, GetBuild, ListBuilds, StoredBuild};
+use crashyard_shared::api::builds::{BuildFile, GetBuild, StoredBuild};
 use crashyard_shared::words::plural;
 
 use super::names::{Settings, size};
 use crate::collector::builds::{self, Build};
+use crate::collector::repro::sanitizer_of;
 
 #[derive(clap::Subcommand, Debug)]
 pub enum Command {
@@ -67,16 +68,8 @@ fn describe(build: &StoredBuild) -> String {
 
 /// As `-fsanitize` spells it.
 fn spelled(sanitizer: &str) -> String {
-    let short = [
-        ("asan", "address"),
-        ("hwasan", "hwaddress"),
-        ("lsan", "leak"),
-        ("msan", "memory"),
-        ("tsan", "thread"),
-        ("ubsan", "undefined"),
-    ];
     let name = sanitizer.to_lowercase();
-    short.iter().find(|it| it.0 == name).map_or(name.clone(), |it| it.1.into())
+    sanitizer_of(&name).map_or(name, Into::into)
 }
 
 fn push(folder: &Path, sanitizer: Option<String>, settings: &Settings) -> anyhow::Result<()> {
@@ -100,16 +93,7 @@ fn push(folder: &Path, sanitizer: Option<String>, settings: &Settings) -> anyhow
 fn pull(folder: &Path, [sanitizer, engine]: [Option<String>; 2], settings: &Settings) -> anyhow::Result<()> {
     let client = settings.delivery.courier()?.client;
     let (origin, sanitizer) = (settings.of_server(&client)?, sanitizer.as_deref().map(spelled));
-    let version = Some(origin.version).filter(|it| !it.is_empty());
-    let all = builds::listed(
-        &client,
-        &ListBuilds {
-            product: Some(origin.product),
-            newest: Some(version.is_none()),
-            version,
-            ..Default::default()
-        },
-    )?;
+    let all = builds::listed(&client, &origin.product, &origin.version)?;
     let fits = |it: &&StoredBuild| {
         sanitizer.as_ref().is_none_or(|name| *name == it.sanitizer)
             && engine.as_ref().is_none_or(|name| *name == it.engine)

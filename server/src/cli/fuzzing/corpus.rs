@@ -1,11 +1,13 @@
 //! `corpus push` and `corpus pull`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use crashyard_shared::api::builds::{BuildPage, ListBuilds};
 use crashyard_shared::api::pieces::PIECE_BYTES;
+use crashyard_shared::lifecycle::markup::one_line;
 use crashyard_shared::words::plural;
 use rayon::prelude::*;
 use walkdir::WalkDir;
@@ -49,9 +51,25 @@ pub fn run(command: Command) -> anyhow::Result<()> {
     let remote = Remote { client: &client, product: &settings.of_server(&client)?.product, target };
     let note = settings.work.note_on(folder, &[client.server(), remote.product, target]);
     if matches!(command, Command::Push(_)) {
+        warn_of_unknown_names(remote);
         push(remote, folder, &note)
     } else {
         pull(remote, folder, &note)
+    }
+}
+
+/// Only a warning, since a corpus may come before its target's first build. A submit-only token sees no builds.
+fn warn_of_unknown_names(Remote { client, product, target }: Remote) {
+    let request = ListBuilds { product: Some(product.into()), newest: Some(true), ..Default::default() };
+    let Ok(BuildPage { builds, products, .. }) = client.call(&request) else { return };
+    let targets = BTreeSet::from_iter(builds.iter().flat_map(|build| &build.targets).map(String::as_str));
+    if builds.is_empty() && !products.is_empty() {
+        eprintln!("crashyard: warning: {product} has no build yet. These have: {}", products.join(", "));
+    } else if !builds.is_empty() && !targets.contains(target) {
+        let known = one_line(&Vec::from_iter(targets).join(", "), 500);
+        eprintln!(
+            "crashyard: warning: the newest builds of {product} have no target {target}, so nothing fuzzes this corpus yet. They have: {known}"
+        );
     }
 }
 

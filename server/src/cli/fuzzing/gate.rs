@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use crashyard_shared::api::builds::ListBuilds;
+use anyhow::Context;
 
 use super::gate_report::Report;
 use super::names::{Settings, named_target};
@@ -76,13 +75,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let bases = match (&args.base_dir, &client) {
         (Some(folder), _) => vec![Arc::new(Build::read(folder)?)],
         (None, client) => {
-            let (client, version) = (client.as_ref().context("--base takes a server")?, args.base.clone());
-            ensure!(version.as_ref().is_some_and(|it| !it.is_empty()), "--base is empty");
-            let (cache, request) = (
-                BuildCache::new(client, seat.folder.join("builds")),
-                ListBuilds { product: product.clone(), version, ..Default::default() },
-            );
-            let stored = builds::listed(client, &request)?;
+            let client = client.as_ref().context("--base takes a server")?;
+            let version = args.base.as_deref().filter(|it| !it.is_empty()).context("--base is empty")?;
+            let cache = BuildCache::new(client, seat.folder.join("builds"));
+            let stored = builds::listed(client, product.as_deref().unwrap_or_default(), version)?;
             stored
                 .iter()
                 .filter(|it| it.is_for_fuzzing())

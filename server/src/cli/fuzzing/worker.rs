@@ -17,6 +17,8 @@ use crate::collector::{Client, interrupt};
 /// With `fuzz --local`, someone is waiting.
 const BRIEFLY: Duration = Duration::from_secs(30);
 
+const ATTACK_INPUTS: i64 = 100_000;
+
 const EXAMPLES: &str = "\
 Examples:
   crashyard worker --product imgtool
@@ -41,6 +43,9 @@ struct Tasks {
     /// How long a fix is fuzzed before it counts as proven
     #[arg(long, default_value = "300", value_name = "SECONDS", value_parser = seconds)]
     attack_for: Duration,
+    /// The fewest new inputs that such fuzzing must try. It goes on for up to four times as long to reach them
+    #[arg(long, default_value_t = ATTACK_INPUTS, value_name = "COUNT", value_parser = clap::value_parser!(i64).range(1..))]
+    attack_inputs: i64,
     /// The longest that one testcase is minimised
     #[arg(long, default_value = "120", value_name = "SECONDS", value_parser = seconds)]
     minimize_for: Duration,
@@ -75,7 +80,12 @@ pub fn beside_fuzzers(
     serve(
         client,
         machine,
-        &Tasks { attack_for: BRIEFLY, minimize_for: BRIEFLY, ..Tasks::default() },
+        &Tasks {
+            attack_for: BRIEFLY,
+            attack_inputs: ATTACK_INPUTS,
+            minimize_for: BRIEFLY,
+            ..Tasks::default()
+        },
         settings,
         sandbox,
     )
@@ -104,6 +114,7 @@ fn serve(
         builds: &builds,
         source: source.take(),
         attack_for: tasks.attack_for,
+        attack_inputs: tasks.attack_inputs,
         minimize_for: tasks.minimize_for,
         log: Log::default(),
     };

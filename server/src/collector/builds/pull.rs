@@ -14,14 +14,20 @@ use crate::collector::Client;
 use crate::collector::transfer::Fetcher;
 use crate::pack::Hash;
 
-/// Of each sanitizer and engine the newest that passes. Fails if there is none.
-pub fn listed(client: &Client, request: &ListBuilds) -> anyhow::Result<Vec<StoredBuild>> {
-    let (mut page, mut met) = (client.call(request)?, HashSet::new());
+/// Of each sanitizer and engine the newest, of the version unless that is empty. Fails if there is none.
+pub fn listed(client: &Client, product: &str, version: &str) -> anyhow::Result<Vec<StoredBuild>> {
+    let request = ListBuilds {
+        product: Some(product.into()),
+        newest: Some(version.is_empty()),
+        version: (!version.is_empty()).then(|| version.into()),
+        ..Default::default()
+    };
+    let (mut page, mut met) = (client.call(&request)?, HashSet::new());
     page.builds.retain(|build| met.insert((build.sanitizer.clone(), build.engine.clone())));
-    let product = request.product.clone().unwrap_or_default();
+
     match (page.builds.is_empty(), &request.version) {
         (false, _) => Ok(page.builds),
-        (_, Some(version)) if page.products.contains(&product) => {
+        (_, Some(version)) if page.products.iter().any(|it| it == product) => {
             Err(anyhow!("{product} has no build of version {version}"))
         }
         _ if page.products.is_empty() => {

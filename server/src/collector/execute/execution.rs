@@ -67,13 +67,14 @@ impl Execution {
         execution
     }
 
+    /// For a run that is no replay, and of which only the end is to be told.
+    pub fn of_tool(finished: Finished) -> Self {
+        Self::new(finished, Vec::new(), BTreeMap::new())
+    }
+
     /// A report from the log of a fuzzer.
     pub fn of_log(text: Vec<u8>) -> Self {
-        Self::new(
-            Finished { ending: Ending::Exited(1), stdout: Vec::new(), stderr: text },
-            Vec::new(),
-            BTreeMap::new(),
-        )
+        Self::of_tool(Finished { ending: Ending::Exited(1), stdout: Vec::new(), stderr: text })
     }
 
     /// The run's reports besides the one that leads: a sanitizer may report several faults of one input.

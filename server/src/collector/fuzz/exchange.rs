@@ -57,7 +57,7 @@ impl<'a> Exchange<'a> {
         let mut trouble = None;
         for step in steps {
             let Err(error) = step(self, board) else { continue };
-            let is_away = error.downcast_ref().is_some_and(ClientError::is_temporary);
+            let is_away = ClientError::is_passing(&error);
             match error.downcast_ref() {
                 Some(ClientError::WrongToken { .. }) => return Err(error),
                 _ if error.is::<Interrupted>() => continue,
@@ -96,10 +96,7 @@ impl<'a> Exchange<'a> {
             let remote = Remote { client: &self.client, product: &self.fuzz.machine.product, target };
             // First, so that what the server has pruned is not sent again. A token that cannot read may still send.
             let pulled = corpus.pull(remote);
-            if !pulled
-                .as_ref()
-                .is_err_and(|error| error.downcast_ref().is_some_and(ClientError::is_temporary))
-            {
+            if !pulled.as_ref().is_err_and(ClientError::is_passing) {
                 corpus.push(remote)?;
             }
             pulled?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use crashyard_shared::api::builds::{BuildDetail, GetBuild, ListBuilds, StoredBuild};
+use crashyard_shared::api::builds::{BuildDetail, GetBuild, StoredBuild};
 
 use crate::collector::builds::{Build, BuildCache, fingerprint, push};
 use crate::collector::workplace::Seat;
@@ -73,7 +73,7 @@ impl Supply {
     }
 
     fn newest(&mut self) -> anyhow::Result<Option<Vec<Arc<Build>>>> {
-        let is_away = |error: &anyhow::Error| error.downcast_ref().is_some_and(ClientError::is_temporary);
+        let is_away = ClientError::is_passing;
         let details = match self.list() {
             Err(error) if is_away(&error) && self.current.is_empty() => {
                 eprintln!("crashyard: {error:#}");
@@ -97,14 +97,7 @@ impl Supply {
     }
 
     fn list(&self) -> anyhow::Result<Option<Vec<BuildDetail>>> {
-        let version = Some(self.version.clone()).filter(|it| !it.is_empty());
-        let request = ListBuilds {
-            product: Some(self.product.clone()),
-            newest: Some(version.is_none()),
-            version,
-            ..Default::default()
-        };
-        let mut builds = crate::collector::builds::listed(&self.client, &request)?;
+        let mut builds = crate::collector::builds::listed(&self.client, &self.product, &self.version)?;
         builds.retain(StoredBuild::is_for_fuzzing);
         ensure!(!builds.is_empty(), "there is only a coverage build, which is not for fuzzing");
         let details = builds.iter().map(|build| Ok(self.client.call(&GetBuild { id: build.id })?));

@@ -47,6 +47,8 @@ pub struct LogReader {
     honggfuzz_columns: Vec<String>,
     /// With `-fork`, the lines of single jobs are part of its own count.
     forks: bool,
+    /// libFuzzer has begun to run a corpus, and may die before its first line of status.
+    has_corpus: bool,
     ended: bool,
 }
 
@@ -177,6 +179,11 @@ impl LogReader {
             line.strip_prefix("stat::number_of_executed_units:").filter(|_| !self.forks)
         {
             self.statistics.executions = self.statistics.executions.max(number(count));
+            if self.has_corpus {
+                (self.tool, self.last_status) = (Some(LIBFUZZER), self.last_status.or(Some(now)));
+            }
+        } else if line.starts_with("INFO: seed corpus: ") || line.starts_with("INFO: A corpus is not") {
+            self.has_corpus = true;
         } else if line == "PASS" || line.starts_with("INFO: exiting: ") {
             self.ended = true;
         }

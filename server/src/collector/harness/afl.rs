@@ -201,7 +201,7 @@ pub fn needed_inputs(harness: &Harness, corpus: &Path) -> anyhow::Result<HashSet
         .sandbox
         .run(command, harness.confined(room.path(), &[&harness.build.folder, corpus], MAP_TIMEOUT))?;
     let (maps, mut inputs) = (room.path().join("maps"), inputs_in(corpus));
-    let said = || Execution::new(finished, Vec::new(), Default::default()).describe_end();
+    let said = || Execution::of_tool(finished).describe_end();
     ensure!(!inputs_in(&maps).is_empty(), "afl-showmap could not run the corpus: {}", said());
     inputs.sort_by_cached_key(|path| (path.metadata().map_or(0, |it| it.len()), path.clone()));
     // Each line is an edge with how often it ran.

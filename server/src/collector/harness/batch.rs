@@ -74,10 +74,7 @@ impl Harness {
         let last = log.lines().rev().find_map(|line| line.strip_prefix("Running: "));
         match last.and_then(|last| inputs.iter().position(|path| path == Path::new(last))) {
             None if self.target.engine == LIBFUZZER => {
-                bail!(
-                    "it ran no input: {}",
-                    Execution::new(finished, Vec::new(), Default::default()).describe_end()
-                )
+                bail!("it ran no input: {}", Execution::of_tool(finished).describe_end())
             }
             at => Ok(at.or(Some(0))),
         }

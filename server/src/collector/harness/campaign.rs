@@ -7,10 +7,11 @@ use crashyard_shared::api::submit::{NewCrash, Rate};
 use crashyard_shared::api::targets::Health;
 
 use super::handle::Harness;
-use crate::collector::execute::Execution;
+use crate::collector::execute::{Ending, Execution};
 use crate::collector::fuzzers::Progress;
 use crate::collector::likeness::is_another_bug;
 use crate::collector::origin::Origin;
+use crate::collector::sandbox::SIGKILL;
 use crate::collector::testcase::Testcase;
 
 const GRACE: Duration = Duration::from_secs(15);
@@ -62,6 +63,8 @@ pub trait Listener {
 #[derive(Default)]
 pub struct Outcome {
     pub progress: Option<Progress>,
+    /// Those of its executions that only ran the corpus, which every start does anew.
+    pub loads: i64,
     pub has_new_coverage: bool,
     /// Why it could not fuzz, with the end of what it printed.
     pub fault: Option<(Health, String)>,
@@ -70,6 +73,10 @@ pub struct Outcome {
 impl Outcome {
     pub fn executions(&self) -> i64 {
         self.progress.as_ref().and_then(|it| it.statistics.executions).unwrap_or(0)
+    }
+
+    pub fn mutations(&self) -> i64 {
+        (self.executions() - self.loads).max(0)
     }
 }
 
@@ -96,8 +103,11 @@ impl Finding {
             )
         };
         let Some(input) = &self.input else { return Ok(vec![describe(&own, None)]) };
-        let runs = if own.report.kind.as_deref() == Some("timeout") { 1 } else { CONFIRMING_RUNS };
         let first = harness.explain(input)?;
+        // A hang or a deadlock is dear to repeat.
+        let is_slow =
+            own.report.kind.as_deref() == Some("timeout") || first.ending == Ending::Signalled(SIGKILL);
+        let runs = if is_slow { 1 } else { CONFIRMING_RUNS };
         let mut again = Vec::new();
         for _ in 1..runs {
             again.extend(harness.replay(&input.bytes)?.crash());

@@ -39,7 +39,7 @@ impl Harness {
             command,
             Confined::new(room.path(), &[&self.build.folder, profiles.path()], EXPORT_TIMEOUT),
         )?;
-        let execution = Execution::new(finished, Vec::new(), Default::default());
+        let execution = Execution::of_tool(finished);
         ensure!(
             execution.ending == Ending::Exited(0),
             "it takes the llvm-profdata and llvm-cov of the build's compiler: {}",

@@ -1,6 +1,6 @@
 //! Running a target on single inputs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,6 +22,7 @@ use crate::collector::identity::{Identity, inspect};
 use crate::collector::origin::Origin;
 use crate::collector::process::Finished;
 use crate::collector::reports::is_signal;
+use crate::collector::repro::sanitizer_of;
 use crate::collector::sandbox::{Confined, Sandbox};
 use crate::collector::testcase::Testcase;
 
@@ -30,6 +31,8 @@ pub(super) const OVERHEAD: Duration = Duration::from_secs(20);
 /// Rust's, which count as a sanitizer.
 const OVERFLOW_CHECKS: &str = "overflow-checks";
 const REMEMBERED_CRASHES: usize = 200;
+/// libFuzzer's handler allocates after this line, which never returns if the allocator is what aborted.
+const DEADLY_SIGNAL: &str = "ERROR: libFuzzer: deadly signal";
 
 #[derive(Clone)]
 pub struct Harness {
@@ -37,12 +40,14 @@ pub struct Harness {
     pub target: Target,
     pub(super) sandbox: Arc<Sandbox>,
     pub(super) options: Options,
-    jar_with_agent: Option<PathBuf>,
+    agent: Option<java::Agent>,
     /// Pairs of a sanitizer's variable and an option.
     checks: Vec<(String, String)>,
     /// For a program with a `main` of its own, once a run has shown it.
     reads_stdin: Arc<Mutex<Option<bool>>>,
     seen: Arc<Mutex<HashMap<String, Arc<Execution>>>>,
+    /// Inputs of a corpus that kill it, though none does so alone.
+    pub(super) harmful: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
 pub enum Run {
@@ -61,19 +66,19 @@ impl Run {
 
 impl Harness {
     pub fn new(build: &Arc<Build>, target: &Target, sandbox: &Arc<Sandbox>) -> anyhow::Result<Self> {
-        let (checks, reads_stdin, seen) = Default::default();
-        let jar_with_agent =
-            (target.kind == Kind::Script).then(|| java::jar_with_agent(&build.folder)).flatten();
+        let (checks, reads_stdin, seen, harmful) = Default::default();
+        let agent = (target.kind == Kind::Script).then(|| java::Agent::find(&build.folder)).flatten();
         let options = Options::read(&build.folder, &target.name)?;
         Ok(Self {
             build: build.clone(),
             target: target.clone(),
             sandbox: sandbox.clone(),
             options,
-            jar_with_agent,
+            agent,
             checks,
             reads_stdin,
             seen,
+            harmful,
         })
     }
 
@@ -92,15 +97,11 @@ impl Harness {
     /// Those of its sanitizers without which a build would not give this report. A build's label is only its pusher's word.
     pub fn needed_sanitizers(&self, report: &Report) -> Vec<&'static str> {
         let needed = match report.format.as_str() {
-            "asan" | "lsan" => &["address", "leak"][..],
-            "hwasan" => &["hwaddress"],
-            "msan" => &["memory"],
-            "tsan" => &["thread"],
-            "ubsan" => &["undefined"],
+            "asan" | "lsan" => vec!["address", "leak"],
             "rust" if report.message.as_ref().is_some_and(|it| it.contains("with overflow")) => {
-                &[OVERFLOW_CHECKS]
+                vec![OVERFLOW_CHECKS]
             }
-            _ => &[],
+            format => Vec::from_iter(sanitizer_of(format)),
         };
         self.checks()
             .into_iter()
@@ -138,12 +139,13 @@ impl Harness {
     pub(super) fn command(&self, room: &Path, added: &str) -> Command {
         let is_python = self.target.kind == Kind::Python;
         let mut command = self.tool(if is_python { "python3".into() } else { self.program() }, room);
-        command.args(is_python.then(|| self.program())).envs(self.variables());
+        let variables = self.variables();
+        command.args(is_python.then(|| self.program())).envs(&variables);
         for name in ["ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"]
             .into_iter()
             .filter(|_| !added.is_empty())
         {
-            command.env(name, format!("{}:{added}", self.variables().get(name).map_or("", String::as_str)));
+            command.env(name, format!("{}:{added}", variables.get(name).map_or("", String::as_str)));
         }
         command
     }
@@ -156,16 +158,19 @@ impl Harness {
             .env("PYTHONDONTWRITEBYTECODE", "1");
         command.envs(self.options.variables.iter().filter(|(name, _)| !name.ends_with("SAN_OPTIONS")));
         if self.target.kind == Kind::Script {
+            // Node refuses to start if it may not read OpenSSL's settings.
+            command.env(
+                "OPENSSL_CONF",
+                self.options.variables.get("OPENSSL_CONF").map_or("/dev/null", String::as_str),
+            );
             let own = self.options.variables.get(java::OPTIONS).map_or("", String::as_str);
-            command
-                .env(java::OPTIONS, format!("{} {own}", java::options(room, self.jar_with_agent.as_deref())));
+            command.env(java::OPTIONS, format!("{} {own}", java::options(room, self.agent.as_ref())));
         }
         let symbolizer = Some(folder.join("llvm-symbolizer")).filter(|it| it.is_file());
         command.envs(symbolizer.map(|path| ("ASAN_SYMBOLIZER_PATH", path)));
         command
     }
 
-    /// For a run of many inputs.
     pub(super) fn confined<'a>(
         &self,
         room: &'a Path,
@@ -174,6 +179,7 @@ impl Harness {
     ) -> Confined<'a> {
         Confined {
             max_idle: self.options.timeout() * 3 / 2 + Duration::from_secs(5),
+            last_words: (self.target.engine == LIBFUZZER).then_some(DEADLY_SIGNAL),
             ..Confined::new(room, readable, timeout)
         }
     }
@@ -274,7 +280,9 @@ impl Harness {
         } else {
             self.options.timeout()
         };
-        let finished = self.sandbox.run(command, Confined::new(room.path(), &readable, timeout))?;
+        // An input that sleeps for all of its time is a hang.
+        let how = Confined { max_idle: Duration::MAX, ..self.confined(room.path(), &readable, timeout) };
+        let finished = self.sandbox.run(command, how)?;
         Ok((finished, copies.first_was_read()))
     }
 

@@ -9,40 +9,53 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 pub const OPTIONS: &str = "JAVA_TOOL_OPTIONS";
-const INSTALLER: &str = "net.bytebuddy.agent.Installer";
+/// Jazzer has moved Byte Buddy below a package of its own.
+const INSTALLER: &str = "/bytebuddy/agent/Installer.class";
 
-/// The jar at the top of a build that has Byte Buddy's agent, through which Jazzer instruments classes.
-pub fn jar_with_agent(folder: &Path) -> Option<PathBuf> {
-    let class = format!("{}.class", INSTALLER.replace('.', "/"));
-    let has_it = |path: &PathBuf| {
-        File::open(path)
-            .ok()
-            .and_then(|file| ZipArchive::new(file).ok())
-            .is_some_and(|mut jar| jar.by_name(&class).is_ok())
-    };
-    let jars = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
-    jars.filter(|path| path.extension().is_some_and(|it| it == "jar")).filter(has_it).min()
+/// Byte Buddy's agent, through which Jazzer instruments classes.
+#[derive(Clone)]
+pub struct Agent {
+    jar: PathBuf,
+    class: String,
+}
+
+impl Agent {
+    /// In the jars at the top of a build. The target's own libraries may have another copy.
+    pub fn find(folder: &Path) -> Option<Self> {
+        let in_jar = |jar: PathBuf| {
+            let archive = ZipArchive::new(File::open(&jar).ok()?).ok()?;
+            let entry = archive.file_names().flatten().find(|name| name.ends_with(INSTALLER))?;
+            Some(Self { jar, class: entry.trim_end_matches(".class").replace('/', ".") })
+        };
+        let files = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+        let agents = files.filter(|path| path.extension().is_some_and(|it| it == "jar")).filter_map(in_jar);
+        agents.min_by_key(|agent| (!agent.class.contains(".jazzer."), agent.jar.clone()))
+    }
 }
 
 /// Left to itself, the agent attaches through a socket, which the sandbox refuses. So it is loaded as the JVM starts.
-pub fn options(room: &Path, jar_with_agent: Option<&Path>) -> String {
+pub fn options(room: &Path, agent: Option<&Agent>) -> String {
     let launcher = room.join("crashyard-agent.jar");
-    let agent = jar_with_agent
-        .and_then(|jar| write_launcher(&launcher, jar))
+    let agent = agent
+        .and_then(|agent| write_launcher(&launcher, agent))
         .map(|()| format!(" \"-javaagent:{}\"", launcher.display()));
     format!("-XX:-UsePerfData \"-Djava.io.tmpdir={}\"{}", room.display(), agent.unwrap_or_default())
 }
 
-fn write_launcher(path: &Path, jar: &Path) -> Option<()> {
-    let place = format!("Class-Path: {}", url::Url::from_file_path(jar).ok()?);
+fn write_launcher(path: &Path, Agent { jar, class }: &Agent) -> Option<()> {
+    let lines = [
+        "Manifest-Version: 1.0".into(),
+        format!("Premain-Class: {class}"),
+        format!("Class-Path: {}", url::Url::from_file_path(jar).ok()?),
+        "Can-Redefine-Classes: true".into(),
+        "Can-Retransform-Classes: true".into(),
+        "Can-Set-Native-Method-Prefix: true".into(),
+    ];
     // A manifest's line has at most 72 bytes, and goes on after a space.
-    let place = place.as_bytes().chunks(70).collect::<Vec<_>>().join(&b"\n "[..]);
-    let head = format!(
-        "Manifest-Version: 1.0\nPremain-Class: {INSTALLER}\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\nCan-Set-Native-Method-Prefix: true\n"
-    );
+    let lines = lines.map(|line| line.as_bytes().chunks(70).collect::<Vec<_>>().join(&b"\n "[..]));
     let mut zip = ZipWriter::new(File::create(path).ok()?);
     zip.start_file("META-INF/MANIFEST.MF", SimpleFileOptions::DEFAULT).ok()?;
-    zip.write_all(&[head.as_bytes(), &place, b"\n"].concat()).ok()?;
+    zip.write_all(&[lines.join(&b'\n'), vec![b'\n']].concat()).ok()?;
     zip.finish().ok().map(drop)
 }
 

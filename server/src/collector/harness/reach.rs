@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use super::functions::{self, Sought};
 use super::handle::{Harness, Run};
-use super::java;
+use super::{java, node};
 use crate::collector::builds::{Build, Kind};
 use crate::collector::corpus::{inputs_in, read_input};
 
@@ -44,7 +44,15 @@ impl Harness {
     /// Fails where that cannot be told.
     pub fn enters(&self, frame: &Frame, corpora: &[&Path]) -> anyhow::Result<bool> {
         if let Some(method) = java::method(frame).filter(|_| self.target.kind == Kind::Script) {
-            return self.calls(&method, corpora);
+            let own = self.options.variables.get(java::OPTIONS).cloned().unwrap_or_default();
+            let options = |logs: &Path| format!("{own} {}", java::options_to_watch(&method, logs));
+            let names_it =
+                |log: &Path| fs::read_to_string(log).is_ok_and(|it| it.contains(&format!(" {method} (")));
+            return self.ask_runtime(corpora, (java::OPTIONS, &options), &names_it);
+        }
+        if let Some(function) = node::Function::of(frame, &self.build.folder) {
+            let folder = |logs: &Path| logs.display().to_string();
+            return self.ask_runtime(corpora, (node::COUNTS, &folder), &|log| function.ran_by(log));
         }
         let (sought, copy) = (Sought::of(frame).context("the function has no name")?, self.sandbox.room()?);
         self.link_into(copy.path())?;
@@ -92,22 +100,23 @@ impl Harness {
         Ok(false)
     }
 
-    fn calls(&self, method: &str, corpora: &[&Path]) -> anyhow::Result<bool> {
+    /// The variable makes the target's runtime write what ran into a folder.
+    fn ask_runtime(
+        &self,
+        corpora: &[&Path],
+        (variable, value): (&str, &dyn Fn(&Path) -> String),
+        names_it: &dyn Fn(&Path) -> bool,
+    ) -> anyhow::Result<bool> {
         let (logs, mut watched) = (self.sandbox.room()?, self.clone());
-        let own = watched.options.variables.entry(java::OPTIONS.into()).or_default();
-        *own = format!("{own} {}", java::options_to_watch(method, logs.path()));
+        watched.options.variables.insert(variable.into(), value(logs.path()));
         for corpus in corpora {
             _ = watched
                 .run_all(corpus, inputs_in(corpus), Some(logs.path()), |_| Ok(ControlFlow::Continue(())))?;
-            let written = inputs_in(logs.path());
-            if written
-                .iter()
-                .any(|log| fs::read_to_string(log).is_ok_and(|text| text.contains(&format!(" {method} ("))))
-            {
+            if inputs_in(logs.path()).iter().any(|log| names_it(log)) {
                 return Ok(true);
             }
         }
-        anyhow::ensure!(!inputs_in(logs.path()).is_empty(), "its JVM did not say which methods ran");
+        anyhow::ensure!(!inputs_in(logs.path()).is_empty(), "its runtime did not say which functions ran");
         Ok(false)
     }
 

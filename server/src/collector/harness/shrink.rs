@@ -8,7 +8,6 @@ use crate::collector::corpus::read_input;
 use crate::collector::engines::LIBFUZZER;
 use crate::collector::execute::Execution;
 use crate::collector::repro::{Trial, minimize};
-use crate::collector::sandbox::Confined;
 
 /// So many searches in a row may find only other bugs.
 const MUTATION_TRIES: usize = 8;
@@ -74,7 +73,7 @@ impl Harness {
         ]);
         self.sandbox.run(
             command,
-            Confined::new(room.path(), &[&self.build.folder], self.options.timeout() + OVERHEAD),
+            self.confined(room.path(), &[&self.build.folder], self.options.timeout() + OVERHEAD),
         )?;
         Ok(read_input(&room.path().join("shorter"))?.filter(|shorter| shorter.len() < input.len()))
     }

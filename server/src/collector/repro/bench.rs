@@ -70,9 +70,7 @@ impl<'a> Bench<'a> {
             runs += 1;
             if case.is_reported_by(&execution) {
                 (hits, witness) = (hits + 1, Some(execution));
-            } else if let Some(report) =
-                execution.other_reports().into_iter().find(|it| case.is_reported_by(it))
-            {
+            } else if let Some(report) = case.among_other_reports(&execution) {
                 (hits, witness) = (hits + 1, Some(report));
             } else if let Some(reason) = blind_run::reason(&runner, &origin.identity, case, &execution) {
                 blind = Some(reason);

@@ -24,6 +24,11 @@ const SANITIZERS: [(&str, &str, &str); 7] = [
     ("ubsan", "undefined", "UndefinedBehaviorSanitizer"),
     ("valgrind", "valgrind", "Valgrind"),
 ];
+/// As `-fsanitize` spells the one that gives reports of this format.
+pub fn sanitizer_of(format: &str) -> Option<&'static str> {
+    SANITIZERS.into_iter().find(|it| it.0 == format).map(|it| it.1)
+}
+
 /// A report's format, and the options that are on by default and without which it may not come.
 const SWITCHES: [(&str, &[&str]); 2] = [
     ("asan", &["poison_heap", "poison_partial", "replace_intrin", "replace_str", "report_globals"]),

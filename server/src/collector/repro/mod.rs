@@ -21,6 +21,7 @@ use super::reports::{self, ReportReader};
 use super::testcase::{SEQUENCE, Testcase};
 use super::{Client, interrupt, likeness};
 pub use bench::{Bench, Replayed};
+pub use blind_build::sanitizer_of;
 pub use minimize::{Trial, minimize};
 
 /// A stored crash, with what it takes to tell it from others.
@@ -127,6 +128,11 @@ impl Case {
             && self.stored.report.crashed
             && (self.matches_signature(execution, &self.testcase)
                 || likeness::alike_across_builds(&self.stored.report, &execution.report))
+    }
+
+    /// The report of this bug that a run gave beside its leading one.
+    pub fn among_other_reports(&self, execution: &Execution) -> Option<Execution> {
+        execution.other_reports().into_iter().find(|it| self.is_reported_by(it))
     }
 
     /// For a crash with no report to compare: whether a run that got through the input failed at all.

@@ -9,6 +9,7 @@ use super::output::Output;
 use crate::collector::courier::{Courier, random_key};
 use crate::collector::digest::digest;
 use crate::collector::origin::Origin;
+use crate::collector::workplace::lowest_free;
 
 /// Statistics are not worth keeping the user waiting.
 const REPORT_PATIENCE: Duration = Duration::from_secs(5);
@@ -41,10 +42,7 @@ impl<'a> Statistics<'a> {
 fn take_seat(courier: &Courier, origin: &Origin) -> (u32, Option<File>) {
     let target =
         digest(&[&origin.machine, &origin.product, &origin.tool, &origin.target].map(String::as_bytes));
-    let try_seat = |number: u32| {
-        let folder = courier.spool.subfolder(".state").ok()?;
-        let file = File::create(folder.join(format!("run-{target}-{number}"))).ok()?;
-        file.try_lock().ok().map(|()| (number, Some(file)))
-    };
-    (1..=1024).find_map(try_seat).unwrap_or((1, None))
+    let folder = courier.spool.subfolder(".state").ok();
+    let seat = folder.and_then(|it| lowest_free(|number| Ok(it.join(format!("run-{target}-{number}")))).ok());
+    seat.map_or((1, None), |(number, lock)| (number, Some(lock)))
 }

@@ -23,11 +23,9 @@ use linux::confine;
 use runtimes::Runtimes;
 
 const SIGINT: i32 = 2;
-const SIGKILL: i32 = 9;
+pub const SIGKILL: i32 = 9;
 /// For a fuzzer to print its statistics and leave.
 const STOP_GRACE: Duration = Duration::from_secs(3);
-/// libFuzzer's handler allocates after this line, which never returns if the allocator is what aborted.
-const LAST_WORDS: &[u8] = b"ERROR: libFuzzer: deadly signal";
 const DYING_IDLE: Duration = Duration::from_secs(3);
 const MAX_PROCESSES: usize = 256;
 
@@ -68,19 +66,29 @@ pub struct Confined<'a> {
     pub timeout: Duration,
     /// It is taken to be deadlocked after so long without work, as a crash handler may be.
     pub max_idle: Duration,
+    /// Once it has printed this, it is given only a few idle seconds to end.
+    pub last_words: Option<&'static str>,
     pub stderr: Option<Tap>,
     /// Asked a few times a second.
     pub goes_on: Option<&'a mut dyn FnMut() -> bool>,
 }
 
 struct LastWords {
+    words: Option<&'static str>,
+    /// The words may come in two pieces.
+    recent: Vec<u8>,
     heard: Arc<AtomicBool>,
     next: Tap,
 }
 
 impl Write for LastWords {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.heard.fetch_or(memchr::memmem::find(bytes, LAST_WORDS).is_some(), Ordering::Relaxed);
+        if let Some(words) = self.words {
+            self.recent.extend(bytes);
+            self.heard
+                .fetch_or(memchr::memmem::find(&self.recent, words.as_bytes()).is_some(), Ordering::Relaxed);
+            self.recent.drain(..self.recent.len().saturating_sub(words.len()));
+        }
         self.next.write_all(bytes).map(|()| bytes.len())
     }
 
@@ -122,7 +130,16 @@ impl SandboxArgs {
 
 impl<'a> Confined<'a> {
     pub fn new(room: &'a Path, readable: &'a [&'a Path], timeout: Duration) -> Self {
-        Self { room, readable, writable: None, timeout, max_idle: Duration::MAX, stderr: None, goes_on: None }
+        Self {
+            room,
+            readable,
+            writable: None,
+            timeout,
+            max_idle: Duration::MAX,
+            last_words: None,
+            stderr: None,
+            goes_on: None,
+        }
     }
 }
 
@@ -174,6 +191,8 @@ impl Sandbox {
             stops.then(|| stopped = Some(Instant::now())).map(|()| SIGINT)
         };
         let stderr = LastWords {
+            words: how.last_words,
+            recent: Vec::new(),
             heard: is_dying.clone(),
             next: how.stderr.take().unwrap_or_else(|| Box::new(io::sink())),
         };

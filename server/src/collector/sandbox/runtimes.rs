@@ -1,4 +1,4 @@
-//! What of this machine a target needs to read: the system's libraries and tools, Python and Java.
+//! What of this machine a target needs to read: the system's libraries and tools, Python, Java and Node.
 
 use std::env;
 use std::ffi::OsString;
@@ -54,8 +54,8 @@ impl Runtimes {
                 .map(|it| it.path()),
         );
         let python = python().unwrap_or_default();
-        // The interpreter itself comes first, and not a version manager's shim.
-        let mut path = Vec::from_iter(python.first().and_then(|it| it.parent()).map(Path::to_owned));
+        // Each as it is found, and as it is to be run: the interpreter itself, and not a version manager's shim.
+        let mut programs = Vec::from_iter(find_program("python3").zip(python.first().cloned()));
         readable.extend(
             python
                 .iter()
@@ -64,14 +64,20 @@ impl Runtimes {
                 .flat_map(|prefix| ["bin", "lib", "lib64", "pyvenv.cfg"].map(|it| prefix.join(it))),
         );
         readable.extend(python.get(3).cloned());
-        for tool in ["java", "llvm-symbolizer", "llvm-cov", "llvm-profdata", "afl-fuzz"]
+        for tool in ["java", "node", "llvm-symbolizer", "llvm-cov", "llvm-profdata", "afl-fuzz"]
             .into_iter()
             .filter_map(find_program)
         {
             let home = tool.canonicalize().ok().and_then(|real| Some(real.parent()?.parent()?.to_owned()));
             readable.extend(home.iter().flat_map(|home| ["bin", "lib", "conf"].map(|it| home.join(it))));
-            path.extend(tool.parent().filter(|folder| folder.is_absolute()).map(Path::to_owned));
+            programs.push((tool.clone(), tool));
         }
+        // In the user's order, or the system's folder would hide a newer Java or Node.
+        let searched = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+        programs
+            .sort_by_key(|(found, _)| searched.iter().position(|it| Some(it.as_path()) == found.parent()));
+        let folders = programs.iter().filter_map(|(_, program)| program.parent());
+        let mut path = Vec::from_iter(folders.filter(|folder| folder.is_absolute()).map(Path::to_owned));
         path.extend(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
         readable.retain(|path| path.exists());
         readable.sort();

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use crashyard_shared::api::lifecycle::CheckResult;
+use crashyard_shared::words::{count, plural};
 
 use super::desk::Desk;
 use crate::collector::corpus::{add_input, inputs_in, read_input};
@@ -22,7 +23,9 @@ use crate::ids::CrashId;
 /// Of crashes that took the same instructions.
 const JUDGED_ALIKE: u32 = 3;
 const SAMPLED_INPUTS: usize = 2000;
-const LEAST_EXECUTIONS: i64 = 1000;
+pub const LEAST_EXECUTIONS: i64 = 1000;
+/// An attack that has tried too few inputs goes on, to at most so many times its length.
+const OVERTIME: u32 = 4;
 pub const SHRINKING: Duration = Duration::from_secs(10);
 
 /// What the bug did on a build that has it.
@@ -45,7 +48,7 @@ struct Attack<'a> {
     breach: Option<Breach>,
 }
 
-/// `folder` has the bug's testcases. Half of the time is spent near those alone. Also returns the number of executions.
+/// `folder` has the bug's testcases. Half of the time is spent near those alone. /// Also returns how many new inputs were tried, and fails if those are too few to speak for the fix.
 pub fn attack(
     desk: &Desk,
     harness: &Harness,
@@ -53,9 +56,9 @@ pub fn attack(
     [folder, corpus]: [&Path; 2],
     time: Duration,
 ) -> anyhow::Result<(Option<Breach>, i64)> {
-    let (mut attack, mut executions) =
+    let (mut attack, mut tried) =
         (Attack { desk, harness, witnesses, seen: HashMap::new(), breach: None }, 0);
-    for mode in [Mode::Attack, Mode::Explore] {
+    for (mode, goal) in [(Mode::Attack, desk.attack_inputs / 2), (Mode::Explore, desk.attack_inputs)] {
         if mode == Mode::Explore {
             let mut others = inputs_in(corpus);
             fastrand::shuffle(&mut others);
@@ -64,26 +67,36 @@ pub fn attack(
             }
             harness.unpack_seeds(folder)?;
         }
-        let outcome = harness.fuzz(
-            &Campaign {
-                corpus: folder,
-                dictionary: b"",
-                until: Instant::now() + time / 2,
-                mode,
-                least_executions: LEAST_EXECUTIONS,
-            },
-            &mut attack,
-        )?;
-        executions += outcome.executions();
-        match outcome.fault {
-            _ if attack.breach.is_some() => break,
-            Some((health, detail)) => {
+        let (start, earlier) = (Instant::now(), tried);
+        loop {
+            let until = Instant::now() + time / 2;
+            let campaign =
+                Campaign { corpus: folder, dictionary: b"", until, mode, least_executions: LEAST_EXECUTIONS };
+            let outcome = harness.fuzz(&campaign, &mut attack)?;
+            tried += outcome.mutations();
+            if attack.breach.is_some() {
+                return Ok((attack.breach, tried));
+            }
+            if let Some((health, detail)) = outcome.fault {
                 bail!("the target is {}: {}", health.as_str(), detail.lines().last().unwrap_or_default())
             }
-            None => {}
+            if tried >= goal && tried > earlier || start.elapsed() >= time / 2 * OVERTIME {
+                break;
+            }
         }
     }
-    Ok((attack.breach, executions))
+    if tried < desk.attack_inputs {
+        let why = match attack.seen.values().sum::<u32>() {
+            0 => "the target is slow: give the worker a longer --attack-for, or fewer --attack-inputs".into(),
+            stops => format!("other crashes stopped it {}: mend those first", plural(stops.into(), "time")),
+        };
+        bail!(
+            "fuzzing from them tried only {} of the {} new inputs that a proof takes, as {why}",
+            count(tried),
+            count(desk.attack_inputs)
+        );
+    }
+    Ok((None, tried))
 }
 
 impl Attack<'_> {

@@ -1,4 +1,4 @@
-//! Narrowing down where a path came or went: over stored builds, and then over commits.
+//! Narrowing down where a path came, went or came back: over stored builds, and then over commits.
 
 use anyhow::{Context, ensure};
 use crashyard_shared::api::builds::{StoredBuild, short_version};
@@ -81,8 +81,9 @@ pub fn search(
         exact: false,
     };
     let stored = Bisection { range, lower: lower.map(|it| it.id), upper: upper.id, distance: None };
-    let narrowed =
-        desk.source.as_ref().map(|source| search.over_commits(source, lower, upper)).transpose()?.flatten();
+    // What was never seen to go has not come back.
+    let source = desk.source.as_ref().filter(|_| change != Change::Returned || lower.is_some());
+    let narrowed = source.map(|source| search.over_commits(source, lower, upper)).transpose()?.flatten();
     Ok(Some(narrowed.map_or(stored.clone(), |(range, distance)| Bisection {
         range,
         distance: Some(distance),
@@ -159,17 +160,18 @@ impl Search<'_> {
         );
         let commits =
             last.map(|last| source.commits(first.as_deref(), &last)).transpose()?.unwrap_or_default();
-        if commits.is_empty() || lower.is_some() && first.is_none() && self.change == Change::Fixed {
+        if commits.is_empty() || lower.is_some() && first.is_none() && self.change != Change::Introduced {
             self.desk
                 .log
                 .say(format!("the source has no commits between the stored builds, up to {}", upper.name()));
             return Ok(None);
         }
         let side = |id: &str| self.side_of_commit(source, id, upper);
-        let (before, after) = Bisect::new(commits.len()).run(|at| side(&commits[at].about.id))?;
+        let (before, after) =
+            Bisect::new(commits.len()).with_floor(first.is_some()).run(|at| side(&commits[at].about.id))?;
         // A command that builds something else never shows the bug, and would put the blame on an end of the range.
         let control = match self.change {
-            Change::Introduced => (after + 1 == commits.len() && before.is_some())
+            Change::Introduced | Change::Returned => (after + 1 == commits.len() && before.is_some())
                 .then_some((&commits[after].about.id, Side::After)),
             Change::Fixed => first
                 .as_ref()

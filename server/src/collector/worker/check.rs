@@ -106,18 +106,9 @@ fn replay<'a>(desk: &Desk, job: &'a PathJob) -> anyhow::Result<Tested<'a>> {
             // It has never shown the bug, so nothing else that it does counts.
             _ if specimen.listed.unreproduced => continue,
             Trial::OtherCrash(other) if check.result > CheckResult::OtherCrash => {
-                let (input, text) = (
-                    &specimen.case.testcase,
-                    format!("The testcase of crash {id} now ends in another crash: {}.", other.report.title),
-                );
-                let explained =
-                    Some(harness.limited(specimen.case.limits()).explain(input)?).filter(|it| it.crashed);
-                let crash = harness.to_crash(&desk.machine, explained.as_ref().unwrap_or(other), Some(input));
-                Some(finding(
-                    CheckResult::OtherCrash,
-                    text,
-                    Some(desk.submit(NewCrash { reproduced: Some(true), ..crash })?),
-                ))
+                let text =
+                    format!("The testcase of crash {id} now ends in another crash: {}.", other.report.title);
+                Some(finding(CheckResult::OtherCrash, text, Some(submit(desk, harness, specimen, other)?)))
             }
             Trial::Blind(reason) => Some(finding(
                 CheckResult::CannotTell,
@@ -154,6 +145,13 @@ fn replay<'a>(desk: &Desk, job: &'a PathJob) -> anyhow::Result<Tested<'a>> {
     Ok(Tested { job, specimens, harness, result, check })
 }
 
+fn submit(desk: &Desk, harness: &Harness, specimen: &Specimen, run: &Execution) -> anyhow::Result<CrashId> {
+    let input = &specimen.case.testcase;
+    let explained = Some(harness.limited(specimen.case.limits()).explain(input)?).filter(|it| it.crashed);
+    let crash = harness.to_crash(&desk.machine, explained.as_ref().unwrap_or(run), Some(input));
+    desk.submit(NewCrash { reproduced: Some(true), ..crash })
+}
+
 /// One input may hold two bugs. The other is neither this one in a new form nor in its way, if the old build has it too,
 /// and yet showed this bug first. `old_bugs` are those that have been shown to be there.
 fn runs_on_into_old_bug(
@@ -166,11 +164,10 @@ fn runs_on_into_old_bug(
 ) -> anyhow::Result<bool> {
     let is_elsewhere = faulting_function(&other.report)
         .is_some_and(|it| faulting_function(&specimen.case.stored.report) != Some(it));
-    let Some(old) =
-        desk.harness(&job.builds[0], &job.target)?.filter(|_| is_elsewhere && !specimen.case.is_sequence())
-    else {
+    if !is_elsewhere || specimen.case.is_sequence() {
         return Ok(false);
-    };
+    }
+    let Some(old) = desk.harness(&job.builds[0], &job.target)? else { return Ok(false) };
     if !matches!(specimen.try_on(&old)?.0, Trial::Hit(_)) {
         return Ok(false);
     }
@@ -216,7 +213,7 @@ fn prove(desk: &Desk, tested: &[Tested], clean: &FixCheck) -> anyhow::Result<Fix
                 format!("Its testcases ran clean, but fuzzing from them found {how}: {}.", breach.title);
             return Ok(FixCheck { result: breach.result, text, crash: Some(breach.crash), ..clean.clone() });
         }
-        anyhow::ensure!(spent > 0, "fuzzing from them ran no input; give the worker a longer --attack-for");
+
         executions += spent;
         let mut asked = BTreeSet::new();
         for Witness { harness: old, execution } in &witnesses {
@@ -245,7 +242,7 @@ fn prove(desk: &Desk, tested: &[Tested], clean: &FixCheck) -> anyhow::Result<Fix
     let text = format!(
         "{} ran clean, {} from them found no way through, and inputs still enter {entered}.",
         plural(testcases, "testcase"),
-        plural(executions, "execution")
+        plural(executions, "new input")
     );
     Ok(FixCheck { result: CheckResult::Proven, text, ..clean.clone() })
 }

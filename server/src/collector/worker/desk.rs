@@ -32,6 +32,7 @@ pub struct Desk<'a> {
     pub builds: &'a BuildCache,
     pub source: Option<Source>,
     pub attack_for: Duration,
+    pub attack_inputs: i64,
     pub minimize_for: Duration,
     pub log: Log,
 }

@@ -90,8 +90,7 @@ fn carry_out(
     cancelled.store(false, Ordering::Relaxed);
     let outcome = done.unwrap_or_else(|error| {
         log.say(format!("{error:#}"));
-        let is_blameless =
-            error.is::<Interrupted>() || error.downcast_ref().is_some_and(ClientError::is_temporary);
+        let is_blameless = error.is::<Interrupted>() || ClientError::is_passing(&error);
         if is_blameless {
             TaskOutcome::Abandoned
         } else {

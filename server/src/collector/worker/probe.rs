@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use crashyard_shared::report::Frame;
 use tempfile::TempDir;
 
+use super::attack::LEAST_EXECUTIONS;
 use super::desk::Desk;
 use super::trials::Specimen;
 use crate::collector::corpus::{LocalCorpus, add_input};
@@ -57,7 +58,13 @@ impl Probe {
         // A guard in the caller keeps the testcases out, and lets their neighbours in.
         let until = Instant::now() + desk.attack_for.min(SEARCHING) / 2;
         mended.fuzz(
-            &Campaign { corpus: folder, dictionary: b"", until, mode: Mode::Attack, least_executions: 1000 },
+            &Campaign {
+                corpus: folder,
+                dictionary: b"",
+                until,
+                mode: Mode::Attack,
+                least_executions: LEAST_EXECUTIONS,
+            },
             &mut Heedless,
         )?;
         Ok(probe.enters(mended)?.then_some(probe))

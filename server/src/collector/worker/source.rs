@@ -22,6 +22,8 @@ use crate::collector::process::{Supervision, supervise};
 use crate::collector::workplace::{keep_recent, note_use};
 
 const MAX_COMMITS: usize = 4096;
+const REFSPECS: [&str; 3] =
+    ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/crashyard/head"];
 const KEPT_BUILDS: usize = 24;
 const BUILD_TIMEOUT: Duration = Duration::from_secs(4 * 3600);
 
@@ -52,13 +54,7 @@ impl Source {
         _ = fs::remove_file(source.checkout.join(".git/index.lock"));
         source.git(&["init", "--quiet"])?;
         source.git(&["config", "remote.origin.url", &source.repository.to_string_lossy()])?;
-        source
-            .fetch(&[
-                "+refs/heads/*:refs/remotes/origin/*",
-                "+refs/tags/*:refs/tags/*",
-                "+HEAD:refs/crashyard/head",
-            ])
-            .map(|()| source)
+        source.fetch().map(|()| source)
     }
 
     pub fn recipe(&self) -> String {
@@ -80,37 +76,28 @@ impl Source {
         Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 
-    fn fetch(&self, what: &[&str]) -> anyhow::Result<()> {
-        self.git(&[&["fetch", "--quiet", "--update-shallow", "--end-of-options", "origin"], what].concat())
-            .map(drop)
+    fn fetch(&self) -> anyhow::Result<()> {
+        self.git(
+            &[&["fetch", "--quiet", "--update-shallow", "--end-of-options", "origin"][..], &REFSPECS]
+                .concat(),
+        )
+        .map(drop)
     }
 
     /// The commit that a version names, also as a tag with a `v` before it.
     pub fn resolve(&self, version: &str) -> anyhow::Result<Option<String>> {
-        let find = || {
-            let names =
-                [version.to_owned(), format!("v{version}")].into_iter().filter(|_| !version.is_empty());
-            names
-                .filter_map(|name| {
-                    self.git(&[
-                        "rev-parse",
-                        "--verify",
-                        "--quiet",
-                        "--end-of-options",
-                        &format!("{name}^{{commit}}"),
-                    ])
-                    .ok()
-                })
-                .next()
+        let parse = |name: String| {
+            self.git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])
+                .ok()
         };
-        if find().is_none() {
-            self.fetch(&[
-                "+refs/heads/*:refs/remotes/origin/*",
-                "+refs/tags/*:refs/tags/*",
-                "+HEAD:refs/crashyard/head",
-            ])?;
+        let find = || [version.to_owned(), format!("v{version}")].into_iter().find_map(parse);
+        if version.is_empty() {
+            return Ok(None);
         }
-        Ok(find())
+        match find() {
+            None => self.fetch().map(|()| find()),
+            found => Ok(found),
+        }
     }
 
     /// Along first parents, oldest first, without what `after` has.
@@ -190,7 +177,6 @@ impl Source {
             supervise(shell, Supervision { timeout: Some(BUILD_TIMEOUT), ..Supervision::default() })
                 .context("cannot start sh")?;
         ensure!(interrupt::received().is_none(), Interrupted);
-        Ok((finished.ending != Ending::Exited(0))
-            .then(|| Execution::new(finished, Vec::new(), Default::default()).describe_end()))
+        Ok((finished.ending != Ending::Exited(0)).then(|| Execution::of_tool(finished).describe_end()))
     }
 }

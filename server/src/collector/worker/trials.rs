@@ -42,36 +42,28 @@ impl Specimen {
             Run::Clean => Trial::Clean,
             Run::Blind(reason) => Trial::Blind(reason),
             Run::Crashed(execution) if self.case.is_reported_by(&execution) => Trial::Hit(execution),
-            Run::Crashed(execution) => {
-                match execution.other_reports().into_iter().find(|it| self.case.is_reported_by(it)) {
-                    Some(report) => Trial::Hit(Arc::new(report)),
-                    None if self.case.is_old_noise(&execution) => Trial::Clean,
-                    None => Trial::OtherCrash(execution),
-                }
-            }
+            Run::Crashed(execution) => match self.case.among_other_reports(&execution) {
+                Some(report) => Trial::Hit(Arc::new(report)),
+                None if self.case.is_old_noise(&execution) => Trial::Clean,
+                None => Trial::OtherCrash(execution),
+            },
         })
     }
 
     /// Stops at the first hit. Also returns the number of runs.
     pub fn try_on(&self, harness: &Harness) -> anyhow::Result<(Trial, u32)> {
-        let mut worst = Trial::Clean;
-        for runs in 1.. {
+        let (mut worst, mut runs) = (Trial::Clean, 0);
+        // Another crash may be a hang, which is dear to repeat.
+        let least = |worst: &Trial| if matches!(worst, Trial::Clean) { MIN_CLEAN_RUNS } else { 1 };
+        while runs < self.listed.runs_needed.max(least(&worst)) {
+            runs += 1;
             match self.run_once(harness)? {
                 hit @ Trial::Hit(_) => return Ok((hit, runs)),
                 Trial::Clean => {}
                 other => worst = other,
             }
-            // Another crash may be a hang, which is dear to repeat.
-            let is_enough = if matches!(worst, Trial::Clean) {
-                runs >= self.listed.runs_needed.max(MIN_CLEAN_RUNS)
-            } else {
-                runs >= self.listed.runs_needed
-            };
-            if is_enough {
-                return Ok((worst, runs));
-            }
         }
-        Ok((worst, 0))
+        Ok((worst, runs))
     }
 
     pub fn result(&self, trial: &Trial, runs: u32) -> Option<CaseResult> {

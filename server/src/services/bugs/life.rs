@@ -5,9 +5,9 @@ use crashyard_shared::api::tasks::Bisection;
 
 use crate::error::Result;
 use crate::ids::{BugId, ProductId};
-use crate::store::Db;
 use crate::store::builds::stored;
 use crate::store::tasks::facts::{self, PathFacts};
+use crate::store::{Db, fixes};
 
 /// Oldest first.
 fn ranges(
@@ -38,6 +38,15 @@ pub fn fixed(db: &Db, bug: BugId, product: ProductId) -> Result<Option<VersionRa
     Ok(ranges(db, bug, product, |facts| facts.fixed)?.pop().filter(|_| is_proven))
 }
 
+/// That of the first path to come back, while the bug is regressed.
+pub fn returned(db: &Db, bug: BugId, product: ProductId) -> Result<Option<VersionRange>> {
+    if !fixes::of_bug(db, bug)?.iter().any(|fix| fix.is_of(product) && fix.regressed_on.is_some()) {
+        return Ok(None);
+    }
+    // Without a build that is clean of them, its testcases had never gone.
+    Ok(ranges(db, bug, product, |facts| facts.returned.filter(|it| it.lower.is_some()))?.into_iter().next())
+}
+
 pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Life>> {
     let all = facts::of_bug(db, bug, product)?;
     let reproductions = || all.values().filter_map(|facts| facts.reproduction.as_ref());
@@ -46,6 +55,7 @@ pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Life>> {
         rate: smallest.map(|it| it.rate),
         minimized: smallest.map(|it| (it.bytes, it.minimized_bytes.unwrap_or(it.bytes))),
         bisected: all.values().any(|facts| facts.introduced.is_some()),
+        returned: returned(db, bug, product)?,
         check: facts::check(db, bug, product)?.map(|it| it.check),
     };
     Ok((!all.is_empty()).then_some(life))

@@ -131,6 +131,16 @@ struct Placed<'a> {
     placement: Placement,
 }
 
+/// A revert may give a binary from before the fix. Only a worker, which ran it as the newest build, could tell that.
+fn place_revert(placed: &mut BTreeMap<BinaryId, Placed>, fix: Option<&Fix>) {
+    let Some(name) = fix.and_then(|fix| fix.regressed_on.as_ref()) else { return };
+    let named = placed.values_mut().filter(|it| it.crashed && it.build.name() == *name);
+    if let Some(build) = named.max_by_key(|it| it.placement.is_after()).filter(|it| !it.placement.is_after())
+    {
+        build.placement = Placement { has_fix: Some(true), caveat: None };
+    }
+}
+
 fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<&Fix>) -> Result<Weighed> {
     let narrowed =
         Caller { scope: caller.scope.clone().only(Some(product.to_owned()), None), ..caller.clone() };
@@ -147,7 +157,8 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
     let versions = Versions::of(app, product)?;
     let order = versions.order();
     let timeline = Timeline::new(&order, &versions.builds, std::mem::take(&mut record.claim));
-    let placed = record.place(&timeline, fix.is_some());
+    let mut placed = record.place(&timeline, fix.is_some());
+    place_revert(&mut placed, fix);
     patience::check()?;
     let has_fix = |id: &BinaryId| fix.is_some() && placed.get(id).is_some_and(|it| it.placement.is_after());
     let with_fix: BTreeSet<BinaryId> = placed.keys().copied().filter(has_fix).collect();

@@ -167,7 +167,12 @@ pub fn keep(
             checked.insert(key);
             facts::change(db, report.product, key, |facts| match has_crashed {
                 true => (facts.crashed_on, facts.fixed) = (build.id, None),
-                false => facts.fixed = path.fixed.clone().or(facts.fixed.take()),
+                false => {
+                    facts.fixed = path.fixed.clone().or(facts.fixed.take());
+                    if check.result >= CheckResult::Clean {
+                        (facts.clean_on, facts.returned) = (Some(build.id), None);
+                    }
+                }
             })?;
         }
     }

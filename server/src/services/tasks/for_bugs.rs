@@ -71,12 +71,14 @@ pub fn wanted(db: &Db, product: &Product, id: BugId, recipe: Option<&str>) -> Re
     }
     for path in &known {
         all.extend(bug.comparing(path));
-        all.extend(bug.bisecting(path, Change::Introduced, recipe));
+        all.extend(bug.bisecting(path, Change::Introduced, &known, recipe));
     }
     if is_complete {
         all.extend(bug.checking(&known)?);
     }
-    all.extend(known.iter().filter_map(|path| bug.bisecting(path, Change::Fixed, recipe)));
+    for change in [Change::Fixed, Change::Returned] {
+        all.extend(known.iter().filter_map(|path| bug.bisecting(path, change, &known, recipe)));
+    }
     Ok(all)
 }
 
@@ -206,31 +208,50 @@ impl Bug<'_> {
         })
     }
 
-    fn bisecting(&self, path: &Known, change: Change, recipe: Option<&str>) -> Option<Wanted> {
-        let builds_source = recipe.is_some();
-        let (earlier, verb) = match change {
-            Change::Introduced => (path.facts.introduced.as_ref(), "introduced"),
-            Change::Fixed => (Some(path.facts.fixed.as_ref().filter(|_| builds_source)?), "fixed"),
+    /// For a regressed bug: the last build before the path's crash that has run clean, or is said to have the fix.
+    fn last_mended(&self, path: &Known, all: &[Known]) -> Option<usize> {
+        let fix = self
+            .standing
+            .fixes
+            .iter()
+            .find(|fix| fix.is_of(self.product.id) && fix.regressed_on.is_some())?;
+        path.lane[..path.crashed_at].iter().rposition(|build| {
+            all.iter().any(|it| it.facts.clean_on == Some(build.id))
+                || fix.version.as_ref().is_some_and(|version| is_same(version, &build.version))
+        })
+    }
+
+    fn bisecting(&self, path: &Known, change: Change, all: &[Known], recipe: Option<&str>) -> Option<Wanted> {
+        let (builds_source, verb) = (recipe.is_some(), change.in_words());
+        let (earlier, first, last) = match change {
+            Change::Introduced => (
+                path.facts.introduced.as_ref(),
+                0,
+                path.place(path.reproduction.build).unwrap_or(path.crashed_at),
+            ),
+            Change::Fixed => {
+                let earlier = path.facts.fixed.as_ref().filter(|_| builds_source)?;
+                (Some(earlier), path.crashed_at, path.place(earlier.upper)?)
+            }
+            Change::Returned => {
+                let first = self.last_mended(path, all)?;
+                let earlier = path.facts.returned.as_ref().filter(|it| path.place(it.upper) >= Some(first));
+                (earlier, first, earlier.and_then(|it| path.place(it.upper)).unwrap_or(path.crashed_at))
+            }
         };
         let is_settled = |it: &Bisection| {
             it.range.exact || it.distance.is_some() && (!builds_source || change == Change::Fixed)
         };
-        if earlier.is_some_and(is_settled) {
+        if earlier.is_some_and(is_settled) || change != Change::Introduced && last <= first {
             return None;
         }
-        let (first, last) = match change {
-            Change::Introduced => (0, path.place(path.reproduction.build).unwrap_or(path.crashed_at)),
-            Change::Fixed => {
-                (path.crashed_at, path.place(earlier?.upper).filter(|&at| at > path.crashed_at)?)
-            }
-        };
         // A build that is pushed into the range later narrows it.
         let occasion = digest((path.lane[first..=last].iter().map(|build| build.id).max(), recipe));
         let (subject, title) = (
             format!("bisect {verb} {} {}", path.key.0, path.key.1),
             format!("Find what {verb} bug {}", self.id),
         );
-        let crashed_at = if change == Change::Introduced { last } else { first };
+        let crashed_at = if change == Change::Fixed { first } else { last };
         Some(Wanted {
             task: self.task(subject, occasion, title, Purpose::Bisect(path.key.clone(), change)),
             job: TaskJob::Bisect { path: path.job(path.few_cases(), (first, last), crashed_at), change },

@@ -116,20 +116,25 @@ fn reproduced(db: &Db, report: &Report, key: &PathKey, found: &Reproduction) -> 
 }
 
 fn bisected(db: &Db, report: &Report, key: &PathKey, change: Change, found: &Bisection) -> Result<String> {
-    let words = |db: &Db| {
-        Ok::<_, Error>(life::introduced(db, report.bug, report.product)?.map(|range| range.in_words()))
-    };
+    // The fix is told with its proof.
+    let (told, verb) =
+        (if change == Change::Returned { life::returned } else { life::introduced }, change.in_words());
+    let words = |db: &Db| told(db, report.bug, report.product).map(|range| range.map(|it| it.in_words()));
     let before = words(db)?;
     facts::change(db, report.product, key, |facts| match change {
         Change::Introduced => facts.introduced = Some(found.clone()),
         // A later check may have seen it crash again.
         Change::Fixed => facts.fixed = facts.fixed.as_ref().map(|_| found.clone()),
+        Change::Returned => facts.returned = Some(found.clone()),
     })?;
     if let Some(words) = words(db)?.filter(|words| Some(words) != before.as_ref()) {
-        let event = report.app.event(What::Bisected, format!("found that it was introduced {words}"));
+        let event = report.app.event(What::Bisected, format!("found that it was {verb} {words}"));
         event.bug(report.bug).only_of([Source::of_product(report.name.into())]).record(db)?;
     }
-    Ok(format!("{} {}", if change == Change::Fixed { "Fixed" } else { "Introduced" }, found.range.in_words()))
+    Ok(match (change, found.lower) {
+        (Change::Returned, None) => "Its testcases also crash on the build that was taken to be fixed".into(),
+        _ => format!("{}{} {}", verb[..1].to_uppercase(), &verb[1..], found.range.in_words()),
+    })
 }
 
 fn prune(app: &App, task: &TaskRow, corpus: CorpusId, edition: i64, dropped: &[String]) -> Result<String> {

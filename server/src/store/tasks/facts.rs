@@ -21,13 +21,20 @@ pub struct PathFacts {
     pub crashed_on: StoredBuildId,
     pub introduced: Option<Bisection>,
     pub fixed: Option<Bisection>,
+    /// The newest build on which the whole bug has run clean.
+    pub clean_on: Option<StoredBuildId>,
+    /// Where it came back after that.
+    pub returned: Option<Bisection>,
 }
 
 impl PathFacts {
     /// The builds that retention must leave.
     pub fn bounds(&self) -> impl Iterator<Item = StoredBuildId> {
-        let ranges = [&self.introduced, &self.fixed].into_iter().flatten();
-        ranges.flat_map(|it| it.lower.into_iter().chain([it.upper])).chain([self.crashed_on])
+        let ranges = [&self.introduced, &self.fixed, &self.returned].into_iter().flatten();
+        ranges
+            .flat_map(|it| it.lower.into_iter().chain([it.upper]))
+            .chain([self.crashed_on])
+            .chain(self.clean_on)
     }
 
     pub fn ranges(&self) -> [Option<&VersionRange>; 2] {

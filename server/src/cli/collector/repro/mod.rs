@@ -76,9 +76,7 @@ struct Choice {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     interrupt::listen()?;
     let cannot_tell = |error: &anyhow::Error| {
-        error.is::<CannotStart>()
-            || error.is::<CannotTell>()
-            || error.downcast_ref().is_some_and(ClientError::is_temporary)
+        error.is::<CannotStart>() || error.is::<CannotTell>() || ClientError::is_passing(error)
     };
     match replay_all(&args) {
         Ok(status) => Ok(status.into()),
