@@ -135,7 +135,7 @@ def idle_workers(bench: Bench) -> str:
     client = Client(bench.server.url, bench.server.token)
 
     def ask(number: int) -> None:
-        worker = {"worker": str(number), "machine": "m", "builds_source": False, "thorough": False}
+        worker = {"worker": str(number), "machine": "m", "thorough": False}
         assert client.call("POST", "/tasks/leases", 200, json=worker | {"product": "idle"})["task"] is None
 
     for number in range(WORKERS):

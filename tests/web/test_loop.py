@@ -22,7 +22,7 @@ def push(server, version, product="demo", sanitizer="address"):
 
 
 def lease(server):
-    worker = {"worker": "w", "machine": "work-1", "product": "demo", "builds_source": True, "thorough": True}
+    worker = {"worker": "w", "machine": "work-1", "product": "demo", "recipe": "make", "thorough": True}
     return server.post("/tasks/leases", **worker)["task"]
 
 

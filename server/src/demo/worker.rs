@@ -69,7 +69,7 @@ impl Worker<'_> {
 
     fn lease(&self, machine: &str) -> Result<Option<Lease>> {
         let [worker, machine, product] = [machine, machine, NAME].map(String::from);
-        let request = LeaseTask { worker, machine, product, builds_source: true, ..LeaseTask::default() };
+        let request = LeaseTask { worker, machine, product, recipe: "make".into(), ..LeaseTask::default() };
         Ok(leases::lease(self.app, self.caller, request)?.task)
     }
 

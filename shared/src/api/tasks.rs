@@ -29,9 +29,8 @@ wire! {
         pub worker: String,
         pub machine: String,
         pub product: String,
-        /// It can build any commit.
-        pub builds_source: bool,
-        /// Stands for how it does. A search that named no commit is made again when this changes.
+        /// Stands for how it builds any commit, and is empty if it cannot. A search that named no commit is made again
+        /// when this changes.
         #[serde(default)]
         pub recipe: String,
         /// Looks at everything anew, and not only at what has changed.

@@ -40,7 +40,7 @@ pub fn work(desks: &[Desk], name: &str, until_idle: bool) -> anyhow::Result<()> 
                 worker: name.into(),
                 machine,
                 product,
-                builds_source: desk.source.is_some(),
+
                 recipe: desk.source.as_ref().map(Source::recipe).unwrap_or_default(),
                 thorough: until_idle,
             };

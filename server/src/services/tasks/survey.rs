@@ -67,7 +67,7 @@ pub fn availability(db: &Db, product: ProductId, task: &NewTask, now: i64) -> Re
 }
 
 fn recipe(worker: &LeaseTask) -> Option<&str> {
-    worker.builds_source.then_some(&worker.recipe)
+    Some(worker.recipe.as_str()).filter(|it| !it.is_empty())
 }
 
 /// `claim` gives `None` if another node was quicker.

@@ -19,7 +19,7 @@ pub fn note(db: &Db, product: ProductId, worker: &LeaseTask, now: i64) -> Result
     db.run(
         "INSERT INTO workers (product_id, name, machine, builds_source, last_seen) VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT (product_id, name) DO UPDATE SET machine = ?3, builds_source = ?4, last_seen = ?5",
-        &[&product, &worker.worker, &worker.machine, &worker.builds_source, &now],
+        &[&product, &worker.worker, &worker.machine, &!worker.recipe.is_empty(), &now],
     )
 }
 
