@@ -5,6 +5,8 @@ use std::io::ErrorKind;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+const DISK_FULL: &str = "The server's disk is full";
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("{field}: {detail}")]
@@ -44,6 +46,14 @@ impl Error {
         Self::NotFound(format!("There is no {what} {id}"))
     }
 
+    pub fn disk_full() -> Self {
+        Self::Unavailable(DISK_FULL.into())
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        matches!(self, Self::Unavailable(why) if why == DISK_FULL)
+    }
+
     pub fn internal(cause: impl Display) -> Self {
         Self::Internal(cause.to_string())
     }
@@ -52,9 +62,7 @@ impl Error {
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-                Self::Unavailable("The server's disk is full".into())
-            }
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => Self::disk_full(),
             _ => Self::internal(error),
         }
     }

@@ -10,11 +10,12 @@ use crate::services::background::Background;
 use crate::services::bugs::buckets::{SCAN, scan};
 use crate::services::bugs::groups::{REGROUP, regroup};
 use crate::services::bugs::states;
-use crate::services::builds::{mirrors, pieces};
+use crate::services::builds::mirrors;
 use crate::services::coverage::{blockers, import, own};
-use crate::services::crashes::retention;
+use crate::services::deletions;
 use crate::services::fixes::{regression, verification};
 use crate::services::fleet::{self, reports};
+use crate::services::garbage::{clean_up, retention, routine};
 use crate::services::ingest::{self, reread};
 use crate::services::jobs::Unasked::{AfterEvents, Every, Never};
 use crate::services::jobs::{Roster, Work};
@@ -39,7 +40,9 @@ const WORK: &[Work] = &[
     Work { kind: auto_file::FILE, unasked: Never, run: auto_file::run },
     Work { kind: comments::TELL_REGRESSION, unasked: Never, run: comments::tell_regression },
     Work { kind: comments::TELL_FINDING, unasked: Never, run: comments::tell_finding },
-    Work { kind: pieces::SWEEP, unasked: Every(HOUR), run: pieces::sweep },
+    Work { kind: deletions::CLEAN_UP, unasked: Never, run: clean_up::run },
+    Work { kind: routine::SWEEP, unasked: Every(HOUR), run: routine::sweep },
+    Work { kind: routine::TIDY, unasked: Every(DAY), run: routine::tidy },
     Work { kind: sync::SYNC, unasked: Every(300), run: sync::run },
     Work { kind: mirrors::FETCH, unasked: Every(HOUR), run: mirrors::fetch_all },
     Work { kind: mirrors::MAP_WAITING, unasked: Never, run: import::map_waiting },

@@ -1,6 +1,7 @@
 """Nothing that was acknowledged is lost. `--kills 200` is the long mode."""
 
 import contextlib
+import os
 import random
 import resource
 import shutil
@@ -17,7 +18,7 @@ import requests
 from support.flood import NAMES, Flood
 from support.server import Client, crash
 from support.tools import BINARY, FIXTURES, asan_log, eventually, require
-from support.triage import add_bucket, stack_signature
+from support.triage import REST, add_bucket, all_crashes, stack_signature
 
 pytestmark = pytest.mark.timeout(3600)
 
@@ -53,7 +54,14 @@ def timed(work):
     return time.monotonic() - start
 
 
-def test_kill_during_ingest(server, moments):
+def assert_no_orphan_lasts(server, data):
+    """Other nodes may be writing blobs, so on PostgreSQL one is found first, and removed later."""
+    for _ in range(2):
+        data.pass_days(1)
+    assert server.command("check").stderr == ""
+
+
+def test_kill_during_ingest(server, data, moments):
     for moment in moments:
         with Flood([server], large=0.1) as flood:
             flood.wait_for(1)
@@ -61,6 +69,67 @@ def test_kill_during_ingest(server, moments):
             server.kill()
         server.command("check")
         flood.verify(server.start())
+    assert_no_orphan_lasts(server, data)
+
+
+def test_kill_during_pushes_of_builds_and_corpora(server, data, machine, moments):
+    def push(version, contents):
+        """With a server that is away, it tries again until that is back."""
+        return machine.push_build(version, contents, status=None), machine.push_corpus(contents, status=None)
+
+    def new_contents():
+        return {os.urandom(size) for size in [100, 5000, 70_000, 300_000] * 3}
+
+    corpus = new_contents()
+    usual = timed(lambda: push("first", corpus))
+    for number, moment in enumerate(moments):
+        contents = new_contents()
+        with ThreadPoolExecutor(1) as pool:
+            pushed = pool.submit(push, number, contents)
+            time.sleep(usual * moment)
+            server.kill()
+            server.command("check")
+            server.start()
+        has_build, has_inputs = (it.returncode == 0 for it in pushed.result())
+        stored = server.get("/builds", version=number)["builds"]
+        assert stored or not has_build
+        for build in stored:
+            assert machine.pull_build(number) == contents
+            kill_during(server, lambda client, id=build["id"]: client.delete(f"/builds/{id}"), moment / 20)
+        pulled = machine.pull_corpus()
+        assert corpus <= pulled <= corpus | contents and (contents <= pulled or not has_inputs)
+        corpus = pulled
+    assert_no_orphan_lasts(server, data)
+
+
+def test_kill_during_a_deletion_and_its_clean_up(server, data, moments):
+    def submit(function):
+        logs = [asan_log(function, "main", pid=n) for n in range(100)]
+        testcases = [os.urandom(70_000 if n % 10 == 0 else 1000) for n in range(100)]
+        crashes = [crash(log, testcase=testcase) for log, testcase in zip(logs, testcases, strict=True)]
+        # One at a time first, so that the rest are packed against the second.
+        receipts = [it for some in (crashes[:1], crashes[1:2], crashes[2:]) for it in server.submit_all(some)]
+        return [it["id"] for it in receipts], logs, testcases
+
+    def delete(client, ids):
+        query = f'{{"op": "OR", "id__in": {ids}}}'
+        client.request("DELETE", f"{REST}/crashes/delete/", params={"query": query}).raise_for_status()
+
+    ids = submit("first")[0]
+    usual = timed(lambda: (delete(server, ids), server.settle()))
+    for number, moment in enumerate(moments):
+        ids, logs, testcases = submit(f"parse_{number}")
+        done = kill_during(server, partial(delete, ids=ids[:60]), usual * moment)
+        left = {it["id"] for it in all_crashes(server)}
+        assert set(ids[60:]) <= left and not (done and left & set(ids[:60]))
+        # On PostgreSQL the job first has to outlive the dead server's lease.
+        server.advance_clock(60)
+        server.settle()
+        sent = dict(zip(ids, zip(logs, testcases, strict=True), strict=True))
+        assert data.holding(*(sent[id][1][:32] for id in sent.keys() - left)) == []
+        for id in ids[60::8]:
+            assert server.request("GET", f"/api/v1/crashes/{id}/log?stream=stderr").content == sent[id][0]
+    assert_no_orphan_lasts(server, data)
 
 
 def test_kill_during_a_change_of_a_bucket(server, moments):

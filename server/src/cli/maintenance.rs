@@ -9,7 +9,7 @@ use crashyard_shared::words::plain_plural;
 
 use super::data::DataArgs;
 use crate::services::Caller;
-use crate::services::crashes::retention;
+use crate::services::garbage::retention;
 use crate::services::jobs::Run;
 use crate::store::location::create_private_directory;
 use crate::store::operation::{backup, check, copy};

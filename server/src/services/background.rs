@@ -1,4 +1,4 @@
-//! The threads that run jobs, and the one for SQLite's checkpoints.
+//! The threads that run jobs, and those for SQLite's checkpoints and for loose blobs.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +15,7 @@ use super::{App, secrets};
 use crate::clock::system_time;
 use crate::error::{Error, Result};
 use crate::store::db::checkpoints::Checkpoints;
+use crate::store::garbage::blobs;
 use crate::store::jobs::{self, JobRow};
 
 /// More than a few, so that a tracker that hangs delays nothing else.
@@ -30,12 +31,12 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
 pub struct Background {
     runner: Arc<Runner>,
-    threads: [JoinHandle<()>; 2],
+    threads: [JoinHandle<()>; 3],
 }
 
 impl Background {
     pub fn start(app: &Arc<App>) -> Result<Self> {
-        let prepared = app.store.write(|db| {
+        let prepared = app.store.write_from_reserve(|db| {
             // Where no other server has the database, every lease is of a dead one.
             if !app.store.is_shared() {
                 jobs::release_all(db)?;
@@ -48,9 +49,10 @@ impl Background {
             other => other?,
         }
         let runner = Arc::new(Runner { app: app.clone(), running: Mutex::default(), stopping: false.into() });
-        let (scheduler, keeper) = (runner.clone(), runner.clone());
+        let (scheduler, keeper, sweeper) = (runner.clone(), runner.clone(), runner.clone());
         let threads = [
             thread::Builder::new().name("checkpoints".into()).spawn(move || keeper.keep_log_short())?,
+            thread::Builder::new().name("blobs".into()).spawn(move || sweeper.remove_loose_blobs())?,
             thread::Builder::new().name("jobs".into()).spawn(move || scheduler.schedule())?,
         ];
         Ok(Self { runner, threads })
@@ -102,14 +104,22 @@ impl Runner {
         }
     }
 
+    /// No job does this, since only this process knows of them.
+    fn remove_loose_blobs(&self) {
+        while !self.stopping.load(Relaxed) {
+            thread::sleep(POLL);
+            blobs::remove_loose(&self.app.store)
+                .unwrap_or_else(|error| tracing::debug!(%error, "cannot remove blobs"));
+        }
+    }
+
     fn renew_leases(&self) -> Result {
         let running = self.running.lock().clone();
         running.iter().try_for_each(|(holder, run)| {
             let (done, total) = (run.done.load(Relaxed), run.total.load(Relaxed));
-            let held = self
-                .app
-                .store
-                .write(|db| jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total))?;
+            let held = self.app.store.write_from_reserve(|db| {
+                jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total)
+            })?;
             run.interrupted.fetch_or(!held, Relaxed);
             Ok(())
         })
@@ -125,8 +135,9 @@ impl Runner {
         let holder = secrets::generate();
         // A lease that ran out while this server could not write is still this server's.
         self.renew_leases()?;
-        let claimed =
-            store.write(|db| jobs::claim(db, &holder, now, system_time(), system_time() + LEASE_SECONDS))?;
+        let claimed = store.write_from_reserve(|db| {
+            jobs::claim(db, &holder, now, system_time(), system_time() + LEASE_SECONDS)
+        })?;
         let Some(job) = claimed else { return Ok(false) };
         let (runner, run) = (self.clone(), Arc::new(Run::new(&job.subject)));
         self.running.lock().insert(holder.clone(), run.clone());
@@ -147,7 +158,7 @@ impl Runner {
                 .unwrap_or_else(|_| Err(Error::internal("it panicked")))
         });
         let now = app.now();
-        app.store.write(|db| match result {
+        app.store.write_from_reserve(|db| match result {
             Ok(()) => {
                 let rest_until = now + (start.elapsed() * REST_FACTOR).as_secs().min(MAX_REST_SECONDS) as i64;
                 jobs::finish(db, holder, rest_until, kind.and_then(|work| work.repeat_at(&job.subject, now)))

@@ -89,6 +89,11 @@ impl Run {
     pub fn progress(&self, done: usize, total: usize) -> Result {
         self.done.store(done as i64, Relaxed);
         self.total.store(total as i64, Relaxed);
+        self.proceed()
+    }
+
+    /// The same for work that has no figures to show.
+    pub fn proceed(&self) -> Result {
         if self.interrupted.load(Relaxed) {
             Err(Error::Unavailable("The job was interrupted".into()))
         } else {

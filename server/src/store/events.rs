@@ -153,6 +153,11 @@ pub fn extend(db: &Db, id: EventId, journal: &impl Serialize, bugs: &[BugId]) ->
     link(db, id, bugs, true)
 }
 
+/// For a change that takes several writes.
+pub fn set_summary(db: &Db, id: EventId, summary: &str) -> Result {
+    db.run("UPDATE events SET summary = ?2 WHERE id = ?1", &[&id, &summary])
+}
+
 pub fn mark_undone(db: &Db, id: EventId) -> Result {
     db.run("UPDATE event_bugs SET decides = 0 WHERE event_id = ?1", &[&id])?;
     db.run("UPDATE events SET undone = 1, undoable = 0, undo = NULL WHERE id = ?1", &[&id])

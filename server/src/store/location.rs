@@ -1,17 +1,21 @@
 //! Where an installation keeps its data, and opening it there.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::db::blobs::{Blobs, Folder, S3, Shelf};
+use super::db::blobs::{self, Blobs, Folder, MARK_SETTING, S3, Shelf};
 use super::db::driver::Driver;
 use super::db::migrations;
 use super::db::postgres::{BlobTable, Postgres};
-use super::db::sqlite::{DATABASE_FILE, Sqlite};
+use super::db::reserve::Reserve;
+use super::db::sqlite::{self, DATABASE_FILE, Sqlite};
 use super::{Store, settings};
 use crate::error::{Error, Result};
 
-/// The setting that names the S3 bucket, if there is one. It belongs to the place, not to the data.
+/// The setting that names the S3 bucket, if there is one.
 pub(super) const BLOBS_SETTING: &str = "blobs";
+/// They belong to the place, not to the data.
+pub(super) const SETTINGS_OF_PLACE: [&str; 2] = [BLOBS_SETTING, MARK_SETTING];
 
 #[derive(Clone, Default)]
 pub struct Location {
@@ -32,6 +36,7 @@ impl Store {
     /// Creates what is missing, and migrates what is old.
     pub fn open_at(location: &Location) -> Result<Self> {
         let directory = &location.directory;
+        let reserve = Arc::new(Reserve::new(directory));
         let (driver, shelf): (Box<dyn Driver>, Box<dyn Shelf>) = match &location.database {
             Some(url) => {
                 let database = Postgres::new(url)?;
@@ -39,7 +44,7 @@ impl Store {
             }
             None => {
                 let file = directory.join(DATABASE_FILE);
-                (Box::new(Sqlite { file }), Box::new(Folder(directory.join("blobs"))))
+                (Box::new(Sqlite { file }), Box::new(Folder(directory.join("blobs"), reserve.clone())))
             }
         };
         create_private_directory(directory)?;
@@ -48,15 +53,34 @@ impl Store {
             writer: Default::default(),
             readers: Default::default(),
             time_writing: Default::default(),
-            blobs: Blobs(shelf),
+            blobs: Blobs::on(shelf),
             directory: directory.clone(),
             shared: location.database.is_some(),
+            reserve: location.database.is_none().then_some(reserve),
+            database_file: Default::default(),
         };
+        if let Some(reserve) = &store.reserve {
+            // Even reading makes files beside the database.
+            let _loan = reserve.lend_if_tight();
+            reserve.note_size(store.read(sqlite::database_bytes)?);
+        }
         migrations::apply(&store)?;
+        store.reserve.iter().for_each(|reserve| reserve.grow());
+        store.blobs.mark = store.mark()?;
         if let Some(bucket) = store.bucket(location.blobs.as_deref())? {
-            store.blobs = Blobs(Box::new(bucket));
+            store.blobs.shelf = Box::new(bucket);
         }
         Ok(store)
+    }
+
+    fn mark(&self) -> Result<String> {
+        if let Some(mark) = self.read(|db| settings::get(db, MARK_SETTING))? {
+            return Ok(mark);
+        }
+        self.write_from_reserve(|db| {
+            let mark = settings::get(db, MARK_SETTING)?.unwrap_or(blobs::random_name()?[..8].into());
+            settings::set(db, MARK_SETTING, &mark).map(|()| mark)
+        })
     }
 
     /// Servers that disagreed about the bucket would each miss the others' blobs.

@@ -8,6 +8,7 @@ pub mod db;
 pub mod events;
 pub mod fixes;
 pub mod fleet;
+pub mod garbage;
 pub mod import;
 pub mod ingest;
 pub mod jobs;

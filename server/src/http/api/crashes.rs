@@ -13,7 +13,7 @@ pub fn add(routes: &mut Routes) {
     routes.json(crashes::list).heeds_scope();
     routes.json(crashes::get).lane(Lane::Costly).heeds_scope();
     routes.json(crashes::edit).heeds_scope();
-    routes.json(crashes::delete).heeds_scope();
+    routes.json(crashes::deletion::delete).heeds_scope();
     routes.json(crashes::filter_values).heeds_scope();
     routes.download(crashes::testcase).lane(Lane::Costly).heeds_scope();
     routes.download(crashes::log).lane(Lane::Costly).heeds_scope();

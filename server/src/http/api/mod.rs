@@ -17,7 +17,7 @@ use super::reply::Reply;
 use super::routes::Routes;
 use super::threads::Lane;
 use crate::services::bugs::{history, undo};
-use crate::services::crashes::retention;
+use crate::services::garbage::retention;
 use crate::services::jobs;
 use crate::services::operation::metrics;
 

@@ -204,7 +204,7 @@ fn edit(app: &App, request: Request) -> Result<Reply> {
 fn delete(app: &App, request: Request) -> Result<Reply> {
     let window = lists::window(&request, 1000)?;
     let (total, ids) = find(app, &request, window)?;
-    let deleted = crashes::delete_all(app, &request.caller, &ids)?;
+    let deleted = crashes::deletion::delete_all(app, &request.caller, &ids)?;
     let next_offset = (total > window.0 + deleted).then_some(window.0);
     Reply::json(&json!({"deleted": deleted, "total": total, "nextOffset": next_offset}))
 }

@@ -6,18 +6,17 @@ use std::io::{BufReader, Read};
 use crashyard_shared::api::Done;
 use crashyard_shared::api::pieces::{DownloadPieces, MAX_PACK_PIECES, UploadPieces};
 
-use crate::clock::HOUR;
 use crate::error::{Error, Result};
 use crate::ids::PieceId;
 use crate::pack::{self, Pack, Unpacker};
-use crate::services::jobs::{Kind, Run};
-use crate::services::{App, Caller, Download, input};
+use crate::services::{App, Caller, Download, deletions, input};
 use crate::store::builds::pieces::{self, MAX_INLINE_BYTES, NewPiece, Place};
 use crate::store::builds::products;
+use crate::store::db::pace::Pace;
 
-pub const SWEEP: Kind = Kind { name: "sweep-pieces", label: "Deleting unused pieces of builds" };
-
-const PIECES_PER_TRANSACTION: usize = 1000;
+/// Of frames that go into rows.
+const BYTES_PER_WRITE: usize = 2 << 20;
+const PIECES_PER_WRITE: usize = 1000;
 /// Of one upload, after decompression: each piece is hashed.
 const MAX_UNPACKED_BYTES: usize = 1 << 30;
 /// With frames of at most 64 KiB, so many fit in memory.
@@ -32,15 +31,19 @@ pub fn upload(
     input::product(&product)?;
     caller.require_product(&product)?;
     let mut new = read_pack(body)?;
-    let stored = shelve_large(app, &mut new).and_then(|()| {
-        app.store.write(|db| pieces::add(db, products::find_or_add(db, &product)?, &new, app.now()))
-    });
-    let unused = stored.clone().unwrap_or_else(|_| new.into_iter().filter_map(|piece| piece.blob).collect());
-    // After a failed commit the rows may be there all the same, so only an early failure frees its blobs.
-    if !matches!(stored, Err(Error::Unavailable(_))) || !app.store.is_shared() {
-        unused.iter().for_each(|name| app.store.blobs.remove(name));
+    shelve_large(app, &mut new)?;
+    let mut left = &new[..];
+    while !left.is_empty() {
+        let mut bytes = 0;
+        let fits = |piece: &&NewPiece| {
+            bytes += piece.frame.as_ref().map_or(0, Vec::len);
+            bytes <= BYTES_PER_WRITE
+        };
+        let (some, rest) = left.split_at(left.iter().take(PIECES_PER_WRITE).take_while(fits).count());
+        app.store.write(|db| pieces::add(db, products::find_or_add(db, &product)?, some, app.now()))?;
+        left = rest;
     }
-    stored.map(|_| Done {})
+    Ok(Done {})
 }
 
 fn read_pack(body: impl Read) -> Result<Vec<NewPiece>> {
@@ -100,14 +103,6 @@ pub fn download(
 
 /// Deletes those of them that no build or corpus names.
 pub fn release(app: &App, ids: &[PieceId]) -> Result {
-    for chunk in ids.chunks(PIECES_PER_TRANSACTION) {
-        let blobs = app.store.write(|db| pieces::delete_unused(db, chunk))?;
-        blobs.iter().for_each(|name| app.store.blobs.remove(name));
-    }
-    Ok(())
-}
-
-/// For what a push that was never finished has left.
-pub fn sweep(app: &App, _: &Run) -> Result {
-    release(app, &app.store.read(|db| pieces::unused(db, app.now() - HOUR))?)
+    Pace::new(&app.store, pieces::MOST_DELETED_PER_WRITE).write(ids, pieces::delete_unused)?;
+    app.store.write_from_reserve(|db| deletions::ask_for_clean_up(app, db))
 }

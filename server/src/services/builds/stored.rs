@@ -56,7 +56,7 @@ pub fn get(app: &App, caller: &Caller, GetBuild { id }: GetBuild) -> Result<Buil
 }
 
 pub fn delete(app: &App, caller: &Caller, DeleteBuild { id }: DeleteBuild) -> Result<Done> {
-    let named = app.store.write(|db| {
+    let named = app.store.write_from_reserve(|db| {
         let build = visible(db, caller, id)?;
         push::require_pusher(caller, &build.product)?;
         let summary = format!("deleted the {} build of {} {}", build.sanitizer, build.product, build.name());
@@ -89,7 +89,7 @@ pub fn surplus(app: &App) -> Result<Vec<StoredBuildId>> {
 pub fn thin(app: &App) -> Result<usize> {
     let surplus = surplus(app)?;
     for &id in &surplus {
-        pieces::release(app, &app.store.write(|db| stored::delete(db, id))?)?;
+        pieces::release(app, &app.store.write_from_reserve(|db| stored::delete(db, id))?)?;
     }
     Ok(surplus.len())
 }

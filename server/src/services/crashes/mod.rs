@@ -1,11 +1,11 @@
-//! Listing, reading and deleting single crashes.
+//! Listing and reading single crashes.
 
 pub mod command;
 pub mod crash_query;
+pub mod deletion;
 pub mod findings;
 pub mod loaded;
 pub mod logs;
-pub mod retention;
 
 use crashyard_shared::api::Done;
 use crashyard_shared::api::crashes::*;
@@ -17,9 +17,7 @@ use crate::ids::CrashId;
 use crate::store::bugs;
 use crate::store::builds::{binaries, sources};
 use crate::store::crashes::bodies::{self, Body};
-use crate::store::crashes::counts::Counts;
 use crate::store::crashes::{self, crash_list, testcases};
-use crate::store::events::{Source, What};
 use loaded::Loaded;
 use logs::head_and_tail;
 
@@ -108,28 +106,6 @@ pub fn edit(app: &App, caller: &Caller, request: EditCrash) -> Result<Done> {
         crashes::set_testcase_quality(db, request.id, request.testcase_quality)
     })?;
     Ok(Done {})
-}
-
-pub fn delete(app: &App, caller: &Caller, DeleteCrash { id }: DeleteCrash) -> Result<Done> {
-    if delete_all(app, caller, &[id])? == 0 { Err(Error::missing("crash", id)) } else { Ok(Done {}) }
-}
-
-/// Returns how many of them there were.
-pub fn delete_all(app: &App, caller: &Caller, ids: &[CrashId]) -> Result<usize> {
-    let (deleted, blobs) = app.store.write(|db| {
-        let rows = crashes::rows(db, &caller.scope, ids)?;
-        let (summary, bug) = match rows.as_slice() {
-            [] => return Ok((0, Vec::new())),
-            [only] => (format!("deleted crash {}", only.id), only.bug),
-            many => (format!("deleted {} crashes", many.len()), None),
-        };
-        let sources = rows.iter().map(|row| Source::of_tool(&row.product, &row.tool));
-        caller.event(app, What::CrashDeleted, summary).bugs(bug).only_of(sources).record(db)?;
-        let ids: Vec<CrashId> = rows.iter().map(|row| row.id).collect();
-        Ok((ids.len(), crashes::delete(db, &ids, Counts::remove)?))
-    })?;
-    blobs.iter().for_each(|name| app.store.blobs.remove(name));
-    Ok(deleted)
 }
 
 pub fn testcase(app: &App, caller: &Caller, DownloadTestcase { id }: DownloadTestcase) -> Result<Download> {

@@ -1,20 +1,25 @@
-//! The bases that frequent cohorts' logs are compressed against. A base never changes.
+//! The bases that frequent cohorts' logs are compressed against.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use crate::error::Result;
-use crate::store::Store;
-use crate::store::crashes::bodies::{self, Base};
+use crate::store::crashes::bodies::{self, Base, Packed};
+use crate::store::{Db, Store};
 
 const MAX_BYTES: u64 = 8 << 20;
 const USUAL_BASE_BYTES: u64 = 8 << 10;
 
 type CohortKey = [u8; 20];
 
-pub struct Bases(Cache<CohortKey, Arc<Base>, BySize>);
+pub struct Bases {
+    cache: Cache<CohortKey, Arc<Base>, BySize>,
+    /// As last read. If it is out of date, the writer notices.
+    stamp: AtomicI64,
+}
 
 #[derive(Clone)]
 struct BySize;
@@ -27,16 +32,35 @@ impl Weighter<CohortKey, Arc<Base>> for BySize {
 
 impl Default for Bases {
     fn default() -> Self {
-        Self(Cache::with_weighter((MAX_BYTES / USUAL_BASE_BYTES) as usize, MAX_BYTES, BySize))
+        let cache = Cache::with_weighter((MAX_BYTES / USUAL_BASE_BYTES) as usize, MAX_BYTES, BySize);
+        Self { cache, stamp: AtomicI64::default() }
     }
 }
 
 impl Bases {
     pub(super) fn of(&self, store: &Store, cohort: &CohortKey) -> Result<Option<Arc<Base>>> {
-        if let Some(base) = self.0.get(cohort) {
+        if let Some(base) = self.cache.get(cohort).filter(|base| base.stamp == self.stamp.load(Relaxed)) {
             return Ok(Some(base));
         }
         let base = store.read(|db| bodies::base(db, cohort))?.map(Arc::new);
-        Ok(base.inspect(|base| self.0.insert(*cohort, base.clone())))
+        Ok(base.inspect(|base| self.cache.insert(*cohort, base.clone())))
+    }
+
+    /// To ask in each write: any node may have retired a base since the bodies were packed.
+    pub(super) fn all_serve<'a>(&self, db: &Db, bodies: impl Iterator<Item = &'a Packed>) -> Result<bool> {
+        let mut stamps = bodies.filter_map(Packed::stamp).peekable();
+        if stamps.peek().is_none() {
+            return Ok(true);
+        }
+        let current = bodies::stamp(db)?;
+        if self.stamp.swap(current, Relaxed) != current {
+            self.cache.clear();
+        }
+        Ok(stamps.all(|stamp| stamp == current))
+    }
+
+    /// As far as the last write has shown.
+    pub(super) fn serve(&self, body: &Packed) -> bool {
+        body.stamp().is_none_or(|stamp| stamp == self.stamp.load(Relaxed))
     }
 }

@@ -34,7 +34,6 @@ pub(super) struct Batch<'a> {
     arrivals: Vec<Arrival<'a>>,
     replaced: Vec<CrashId>,
     receipts: Vec<Receipt>,
-    unused_blobs: Vec<String>,
 }
 
 /// A crash that has its part, and no row yet.
@@ -54,7 +53,7 @@ impl<'a> Batch<'a> {
             crashes.iter().map(|crash| crash.fingerprint).collect(),
             crashes.iter().filter_map(|crash| Some(crash.sorting.path.as_ref()?.0)).collect(),
         )?;
-        let (placed, keys_of_placed, counts, arrivals, replaced, receipts, unused_blobs) = Default::default();
+        let (placed, keys_of_placed, counts, arrivals, replaced, receipts) = Default::default();
         Ok(Self {
             app,
             db,
@@ -68,7 +67,6 @@ impl<'a> Batch<'a> {
             arrivals,
             replaced,
             receipts,
-            unused_blobs,
         })
     }
 
@@ -80,7 +78,6 @@ impl<'a> Batch<'a> {
         }
         let repeat = Repeat::find(self.db, &self.keys, crash)?;
         if let Some(receipt) = repeat.duplicate_of {
-            self.unused_blobs.extend(crash.testcase.iter().filter_map(|staged| staged.blob.clone()));
             self.receipts.push(receipt);
             return Ok(());
         }
@@ -103,17 +100,16 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Returns the receipts, and the blobs to remove after the commit.
-    pub fn finish(mut self) -> Result<(Vec<Receipt>, Vec<String>)> {
+    pub fn finish(mut self) -> Result<Vec<Receipt>> {
         self.insert_placed()?;
         self.counts.save(self.db)?;
         if !self.replaced.is_empty() {
             let replaced = retention::unnamed(self.db, &self.replaced)?;
-            self.unused_blobs.extend(crashes::delete(self.db, &replaced, Counts::remove)?);
+            crashes::delete(self.db, &replaced, Counts::remove)?;
         }
         hooks::crashes_arrived(self.app, self.db, &self.arrivals)?;
         self.placer.finish()?;
-        Ok((self.receipts, self.unused_blobs))
+        Ok(self.receipts)
     }
 
     fn insert_placed(&mut self) -> Result {
@@ -139,13 +135,11 @@ impl<'a> Batch<'a> {
     }
 
     /// Returns each crash's.
-    fn insert_testcases(&mut self, placed: &[Placed]) -> Result<Vec<Option<TestcaseId>>> {
+    fn insert_testcases(&self, placed: &[Placed]) -> Result<Vec<Option<TestcaseId>>> {
         let sent = placed.iter().filter_map(|Placed { crash, .. }| {
             Some((crash.testcase.as_ref()?, crash.submission.testcase.as_ref()?.content.as_slice()))
         });
-        let (ids, unused) = testcases::add(self.db, &self.app.store.blobs, &Vec::from_iter(sent))?;
-        self.unused_blobs.extend(unused);
-        let mut ids = ids.into_iter();
+        let mut ids = testcases::add(self.db, &self.app.store.blobs, &Vec::from_iter(sent))?.into_iter();
         Ok(placed.iter().map(|it| it.crash.testcase.as_ref().and_then(|_| ids.next())).collect())
     }
 

@@ -24,6 +24,7 @@ pub use submission::{Imported, Submission, Testcase};
 use super::bugs::rules;
 use super::{App, Caller};
 use crate::error::Result;
+use crate::store::garbage::holds;
 
 use prepare::Prepared;
 
@@ -39,9 +40,11 @@ pub fn submit(
 
 /// The same on this thread, for commands and jobs.
 pub fn store_now(app: &App, caller: &Caller, submissions: Vec<Submission>) -> Result<Vec<Stored>> {
-    let mut prepared = prepare_all(app, caller, submissions)?;
-    let receipts = record::record(app, &mut prepared.iter_mut().collect::<Vec<_>>())?;
-    Ok(prepared.into_iter().zip(receipts).map(Stored::from).collect())
+    holds::keeping_blobs(&app.store, || {
+        let mut prepared = prepare_all(app, caller, submissions)?;
+        let receipts = record::record(app, &mut prepared.iter_mut().collect::<Vec<_>>())?;
+        Ok(prepared.into_iter().zip(receipts).map(Stored::from).collect())
+    })
 }
 
 fn prepare_all(app: &App, caller: &Caller, mut submissions: Vec<Submission>) -> Result<Vec<Prepared>> {

@@ -76,6 +76,14 @@ impl Prepared {
         self.first_reading.as_deref().map_or_else(again, Cow::Borrowed)
     }
 
+    /// To call when the writer has found that a base was retired, outside the write.
+    pub fn leave_retired_base(&mut self, bases: &super::Bases) -> Result {
+        if !bases.serve(&self.packed) {
+            self.packed = self.submission.body.pack(None)?;
+        }
+        Ok(())
+    }
+
     /// To call when the rules have changed, outside the write.
     pub fn sort_by(&mut self, rules: &Rules) {
         if self.sorting.stamp != rules.stamp {

@@ -51,7 +51,8 @@ pub fn log_in(app: &App, request: &LogIn) -> Result<Login> {
     let hash = account.as_ref().and_then(|account| account.password_hash.as_deref());
     let matches = secrets::password_matches(&request.password, hash);
     match account.filter(|account| matches && !account.disabled) {
-        Some(account) => app.store.write(|db| {
+        // Someone has to log in to make room on a full disk.
+        Some(account) => app.store.write_from_reserve(|db| {
             throttle::succeeded(db, name)?;
             start(app, db, account.id)
         }),

@@ -5,17 +5,20 @@ use std::collections::HashMap;
 use crate::error::Result;
 use crate::ids::{PieceId, ProductId};
 use crate::pack::Hash;
+use crate::store::db::blobs::{self, NewBlob};
 use crate::store::db::sql::{from_row, id_list};
 use crate::store::{Conditions, Db};
 
 /// A larger frame is a blob.
 pub const MAX_INLINE_BYTES: usize = 64 << 10;
+/// So many are at most 16 MiB to overwrite.
+pub const MOST_DELETED_PER_WRITE: usize = 256;
 const ROWS_PER_STATEMENT: usize = 200;
 
 pub struct NewPiece {
     pub hash: Hash,
     pub size: usize,
-    pub blob: Option<String>,
+    pub blob: Option<NewBlob>,
     pub frame: Option<Vec<u8>>,
 }
 
@@ -31,28 +34,24 @@ pub struct Place {
 }
 from_row!(Place { blob, frame });
 
-/// Returns the blobs of those that were there already.
-pub fn add(db: &Db, product: ProductId, pieces: &[NewPiece], now: i64) -> Result<Vec<String>> {
+/// Those that are there already stay as they are.
+pub fn add(db: &Db, product: ProductId, pieces: &[NewPiece], now: i64) -> Result {
     let known = find(db, product, &Vec::from_iter(pieces.iter().map(|piece| piece.hash)))?;
-    let (old, new): (Vec<&NewPiece>, Vec<_>) =
-        pieces.iter().partition(|piece| known.contains_key(&piece.hash));
+    let new = Vec::from_iter(pieces.iter().filter(|piece| !known.contains_key(&piece.hash)));
     for chunk in new.chunks(ROWS_PER_STATEMENT) {
         let mut values = Conditions::default();
         let (product, now) = (values.bind(product), values.bind(now));
         let row = |piece: &&NewPiece| {
             let (hash, size) = (values.bind(piece.hash.as_bytes().to_vec()), values.bind(piece.size));
-            format!(
-                "({product}, {now}, {hash}, {size}, {}, {})",
-                values.bind(&piece.blob),
-                values.bind(&piece.frame)
-            )
+            let blob = values.bind(piece.blob.as_ref().map(NewBlob::name).transpose()?);
+            Ok(format!("({product}, {now}, {hash}, {size}, {blob}, {})", values.bind(&piece.frame)))
         };
-        let rows = chunk.iter().map(row).collect::<Vec<_>>().join(", ");
+        let rows = chunk.iter().map(row).collect::<Result<Vec<_>>>()?.join(", ");
         let sql =
             format!("INSERT INTO pieces (product_id, created, hash, size, blob_name, content) VALUES {rows}");
         db.run(&sql, &values.params())?;
     }
-    Ok(old.into_iter().filter_map(|piece| piece.blob.clone()).collect())
+    Ok(())
 }
 
 /// Those that are there.
@@ -86,17 +85,17 @@ pub fn places(db: &Db, ids: &[PieceId]) -> Result<HashMap<PieceId, Place>> {
         .collect())
 }
 
-const UNUSED: &str = "NOT EXISTS (SELECT 1 FROM build_pieces b WHERE b.piece_id = pieces.id)
+pub(in crate::store) const UNUSED: &str =
+    "NOT EXISTS (SELECT 1 FROM build_pieces b WHERE b.piece_id = pieces.id)
     AND NOT EXISTS (SELECT 1 FROM corpus_inputs i WHERE i.piece_id = pieces.id)";
 
-pub fn unused(db: &Db, created_before: i64) -> Result<Vec<PieceId>> {
-    db.all(&format!("SELECT id FROM pieces WHERE created < ?1 AND {UNUSED}"), &[&created_before])
-}
-
-/// Those of them that nothing names. Returns blobs to remove after the commit.
-pub fn delete_unused(db: &Db, ids: &[PieceId]) -> Result<Vec<String>> {
+/// Those of them that nothing names.
+pub fn delete_unused(db: &Db, ids: &[PieceId]) -> Result {
     let sql = format!(
         "DELETE FROM pieces WHERE id IN (SELECT value FROM json_each(?1)) AND {UNUSED} RETURNING blob_name"
     );
-    Ok(db.all::<Option<String>>(&sql, &[&id_list(ids)])?.into_iter().flatten().collect())
+    db.all::<Option<String>>(&sql, &[&id_list(ids)])?
+        .iter()
+        .flatten()
+        .try_for_each(|name| blobs::bury(db, name))
 }

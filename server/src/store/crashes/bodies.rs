@@ -14,9 +14,11 @@ use zstd::zstd_safe::{CCtx, DCtx};
 
 use crate::error::{Error, Result};
 use crate::ids::{CohortId, CrashId};
-use crate::store::Db;
-use crate::store::db::sql::Rows;
+use crate::store::db::sql::{Param, Rows};
+use crate::store::{Db, settings};
 
+/// Renewed when a base is retired.
+pub(super) const BASES_STAMP: &str = "bases";
 const LEVEL: i32 = 1;
 /// Compressed. A larger base would cost more to load for each crash than it saves.
 const MAX_BASE_BYTES: usize = 32 << 10;
@@ -53,14 +55,30 @@ pub struct Annex {
     pub truncated: Vec<Stream>,
 }
 
+#[derive(Clone)]
 pub struct Packed {
-    base: Option<CohortId>,
-    bytes: Vec<u8>,
+    pub(super) base: Option<CohortId>,
+    /// That of its base.
+    stamp: i64,
+    pub(super) bytes: Vec<u8>,
 }
 
 pub struct Base {
-    cohort: CohortId,
+    pub(super) id: CohortId,
+    /// It is known to serve while this is the [`stamp`].
+    pub stamp: i64,
     plain: Vec<u8>,
+}
+
+impl Packed {
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// If it has a base, it may be stored only in a write that reads this [`stamp`].
+    pub fn stamp(&self) -> Option<i64> {
+        self.base.map(|_| self.stamp)
+    }
 }
 
 impl Base {
@@ -99,7 +117,7 @@ impl Body {
             .with_borrow_mut(|it| it.compress_using_dict(&mut bytes, &plain, prefix, LEVEL))
             .map_err(|_| damaged())?;
         bytes.shrink_to_fit();
-        Ok(Packed { base: base.map(|base| base.cohort), bytes })
+        Ok(Packed { base: base.map(|base| base.id), stamp: base.map_or(0, |base| base.stamp), bytes })
     }
 
     fn unpack(packed: &[u8], base: Option<&[u8]>) -> Result<Self> {
@@ -138,10 +156,22 @@ fn inflate(packed: &[u8], prefix: &[u8]) -> Result<Vec<u8>> {
     Ok(plain)
 }
 
+pub fn stamp(db: &Db) -> Result<i64> {
+    settings::stamp(db, BASES_STAMP)
+}
+
 pub fn base(db: &Db, fingerprint: &[u8]) -> Result<Option<Base>> {
-    let sql = "SELECT b.cohort_id, b.packed FROM cohorts h JOIN body_bases b ON b.cohort_id = h.id WHERE h.fingerprint = ?1 LIMIT 1";
-    let found: Option<(CohortId, Vec<u8>)> = db.optional(sql, &[&fingerprint])?;
-    found.map(|(cohort, packed)| Ok(Base { cohort, plain: inflate(&packed, &[])? })).transpose()
+    find_base(db, "cohort_id IN (SELECT id FROM cohorts WHERE fingerprint = ?1)", &fingerprint)
+}
+
+pub(super) fn base_by_id(db: &Db, id: CohortId) -> Result<Option<Base>> {
+    find_base(db, "cohort_id = ?1", &id)
+}
+
+fn find_base(db: &Db, test: &str, value: &dyn Param) -> Result<Option<Base>> {
+    let sql = format!("SELECT cohort_id, packed FROM body_bases WHERE {test} AND retired IS NULL LIMIT 1");
+    let found: Option<(CohortId, Vec<u8>)> = db.optional(&sql, &[value])?;
+    found.map(|(id, packed)| Ok(Base { id, stamp: stamp(db)?, plain: inflate(&packed, &[])? })).transpose()
 }
 
 /// Makes each body its cohort's base, unless there is one.

@@ -278,7 +278,8 @@ fn look_up_again(db: &Db, part: PartId, source: SourceId) -> Result {
     }
     // Where some crashes are only counted, their times are unknown, and the old bounds stay.
     let times = format!(
-        "UPDATE tallies SET (first_seen, last_seen) = (SELECT MIN(created), MAX(created) FROM crashes WHERE {THIS})
+        "UPDATE tallies SET first_seen = (SELECT MIN(created) FROM crashes WHERE {THIS}),
+             last_seen = (SELECT MAX(created) FROM crashes WHERE {THIS})
          WHERE {THIS} AND count = stored"
     );
     db.run(&times, &[&part, &source])

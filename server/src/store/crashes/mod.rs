@@ -1,5 +1,6 @@
 //! Single crashes: adding, reading and deleting their rows.
 
+pub mod bases;
 pub mod bodies;
 pub mod cohorts;
 pub mod counts;
@@ -129,14 +130,15 @@ pub fn set_testcase_quality(db: &Db, id: CrashId, quality: i32) -> Result {
     counts.save(db)
 }
 
-/// `uncount` is [`Counts::remove`] or [`Counts::prune`]. Returns blobs to remove after the commit.
-pub fn delete(db: &Db, ids: &[CrashId], uncount: fn(&mut Counts, &Hit)) -> Result<Vec<String>> {
-    let (mut counts, mut blobs) = (Counts::default(), Vec::new());
+/// `uncount` is [`Counts::remove`] or [`Counts::prune`]. Returns how many of them there were.
+pub fn delete(db: &Db, ids: &[CrashId], uncount: fn(&mut Counts, &Hit)) -> Result<usize> {
+    let (mut counts, mut deleted) = (Counts::default(), 0);
     for &id in ids {
         let Some(hit) = hit(db, id)? else { continue };
         uncount(&mut counts, &hit);
+        deleted += 1;
         if let Some(testcase) = db.one("DELETE FROM crashes WHERE id = ?1 RETURNING testcase_id", &[&id])? {
-            blobs.extend(testcases::release(db, testcase)?);
+            testcases::release(db, testcase)?;
         }
     }
     for table in ["crash_bodies", "crash_rates", "regressing_crashes"].into_iter().filter(|_| !ids.is_empty())
@@ -147,7 +149,7 @@ pub fn delete(db: &Db, ids: &[CrashId], uncount: fn(&mut Counts, &Hit)) -> Resul
         )?;
     }
     counts.save(db)?;
-    Ok(blobs)
+    Ok(deleted)
 }
 
 /// As FuzzManager spells it.

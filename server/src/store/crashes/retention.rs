@@ -4,8 +4,20 @@ use std::collections::{HashMap, HashSet};
 
 use crate::error::Result;
 use crate::ids::{BugId, CrashId, PartId, ProductId, SourceId, VariantId};
-use crate::store::Db;
 use crate::store::db::sql::{FromRow, id_list};
+use crate::store::{Db, settings};
+
+const SETTING: &str = "keep_newest";
+
+/// How many of each bug's newest crashes are kept; `None` while retention is off.
+pub fn rule(db: &Db) -> Result<Option<u32>> {
+    Ok(settings::get(db, SETTING)?.and_then(|text| text.parse().ok()))
+}
+
+pub fn set_rule(db: &Db, keep_newest: Option<u32>) -> Result {
+    keep_newest
+        .map_or_else(|| settings::remove(db, SETTING), |kept| settings::set(db, SETTING, &kept.to_string()))
+}
 
 pub fn bugs_with_more_than(db: &Db, stored: u32) -> Result<Vec<BugId>> {
     db.all("SELECT bug_id FROM parts WHERE bug_id IS NOT NULL GROUP BY bug_id HAVING SUM(stored) > ?1 ORDER BY 1", &[&stored])

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 use crate::ids::{CrashId, TestcaseId};
 use crate::store::Db;
-use crate::store::db::blobs::Blobs;
+use crate::store::db::blobs::{self, Blobs, NewBlob};
 use crate::store::db::sql::Rows;
 
 /// A larger one goes to the blob store.
@@ -22,8 +22,7 @@ const HASH_BYTES: usize = 20;
 /// A testcase that is ready for its row.
 pub struct Staged {
     hash: Vec<u8>,
-    /// Written for this testcase, and durable.
-    pub blob: Option<String>,
+    blob: Option<NewBlob>,
 }
 
 pub fn hash(content: &[u8]) -> Vec<u8> {
@@ -45,13 +44,12 @@ impl Staged {
     }
 }
 
-/// Each comes with its content. Returns their ids, and the staged blobs that no row took.
-pub fn add(db: &Db, blobs: &Blobs, testcases: &[(&Staged, &[u8])]) -> Result<(Vec<TestcaseId>, Vec<String>)> {
-    let (mut uses, mut distinct, mut unused) = (HashMap::<&[u8], i64>::new(), Vec::new(), Vec::new());
+/// Each comes with its content. Returns their ids.
+pub fn add(db: &Db, blobs: &Blobs, testcases: &[(&Staged, &[u8])]) -> Result<Vec<TestcaseId>> {
+    let (mut uses, mut distinct) = (HashMap::<&[u8], i64>::new(), Vec::new());
     for &(staged, content) in testcases {
-        match *uses.entry(&staged.hash).and_modify(|count| *count += 1).or_insert(1) {
-            1 => distinct.push((staged, content)),
-            _ => unused.extend(staged.blob.clone()),
+        if *uses.entry(&staged.hash).and_modify(|count| *count += 1).or_insert(1) == 1 {
+            distinct.push((staged, content));
         }
     }
     let hashes = Rows::of(distinct.iter().map(|(staged, _)| &staged.hash));
@@ -61,13 +59,13 @@ pub fn add(db: &Db, blobs: &Blobs, testcases: &[(&Staged, &[u8])]) -> Result<(Ve
     for ((Staged { hash, blob }, content), known) in distinct.into_iter().zip(known) {
         if let Some(id) = known {
             reused.push(&[&id, &uses[&hash[..]]]);
-            unused.extend(blob.clone());
             ids.insert(hash, id);
             continue;
         }
         let (inline, pieced) = (content.len() <= MAX_INLINE_BYTES, PIECED_BYTES.contains(&content.len()));
         // It was known when staged, and has been deleted since.
-        let blob = if !inline && blob.is_none() { Some(blobs.add(content)?) } else { blob.clone() };
+        let late = (!inline && blob.is_none()).then(|| blobs.add(content)).transpose()?;
+        let blob = blob.as_ref().or(late.as_ref()).map(NewBlob::name).transpose()?;
         rows.push(&[hash, &uses[&hash[..]], &blob, &(inline && !pieced).then_some(content)]);
         new.push((hash, if pieced { content } else { &[] }));
     }
@@ -79,7 +77,7 @@ pub fn add(db: &Db, blobs: &Blobs, testcases: &[(&Staged, &[u8])]) -> Result<(Ve
         ids.insert(hash, TestcaseId(id));
     }
     db.run_for("INSERT INTO testcase_pieces (place, content) VALUES (?1, ?2)", pieces)?;
-    Ok((testcases.iter().map(|(staged, _)| ids[&staged.hash]).collect(), unused))
+    Ok(testcases.iter().map(|(staged, _)| ids[&staged.hash]).collect())
 }
 
 const PIECES: &str = "FROM testcase_pieces WHERE place >= ?1 * ?2 AND place < (?1 + 1) * ?2";
@@ -112,13 +110,12 @@ pub fn name_for_crash(db: &Db, crash: CrashId) -> Result<Option<String>> {
     Ok(db.optional::<Vec<u8>>(sql, &[&crash])?.map(hex::encode))
 }
 
-/// Takes one use away. Returns a blob to remove after the commit.
-pub fn release(db: &Db, id: TestcaseId) -> Result<Option<String>> {
-    let last = db.optional("DELETE FROM testcases WHERE id = ?1 AND uses = 1 RETURNING blob_name", &[&id])?;
-    if last.is_none() {
-        db.run("UPDATE testcases SET uses = uses - 1 WHERE id = ?1", &[&id])?;
-    } else {
-        db.run(&format!("DELETE {PIECES}"), &[&id, &PLACES_PER_TESTCASE])?;
+/// Takes one use away.
+pub fn release(db: &Db, id: TestcaseId) -> Result {
+    let last = "DELETE FROM testcases WHERE id = ?1 AND uses = 1 RETURNING blob_name";
+    match db.optional::<Option<String>>(last, &[&id])? {
+        None => db.run("UPDATE testcases SET uses = uses - 1 WHERE id = ?1", &[&id]),
+        Some(Some(blob)) => blobs::bury(db, &blob),
+        Some(None) => db.run(&format!("DELETE {PIECES}"), &[&id, &PLACES_PER_TESTCASE]),
     }
-    Ok(last.flatten())
 }

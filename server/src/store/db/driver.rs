@@ -21,9 +21,9 @@ pub trait Driver: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Gives some free space back to the file system, and says whether there is more.
-    fn reclaim_some(&self, _db: &Db) -> Result<bool> {
-        Ok(false)
+    /// Outside any transaction: writes the database anew, without what was deleted from it.
+    fn rewrite(&self) -> Result {
+        Ok(())
     }
 
     /// Outside any transaction: empties the write-ahead log, if no reader needs it.

@@ -1,13 +1,18 @@
 //! The store, and its transactions.
 
+use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{FairMutex, Mutex};
 
 use super::blobs::Blobs;
 use super::driver::Driver;
+use super::reserve::{Reserve, Room};
 use super::sql::{Access, Db};
+use super::sqlite;
 use crate::error::Result;
 
 /// More readers than this are closed after use.
@@ -22,6 +27,10 @@ pub struct Store {
     pub blobs: Blobs,
     pub(in crate::store) directory: PathBuf,
     pub(in crate::store) shared: bool,
+    /// Only for SQLite, as is the next. It is dropped after the connections.
+    pub(in crate::store) reserve: Option<Arc<Reserve>>,
+    /// Never closed: closing any handle of a file releases the process's locks on it, SQLite's too.
+    pub(in crate::store) database_file: Mutex<Option<ManuallyDrop<File>>>,
 }
 
 impl Store {
@@ -33,13 +42,6 @@ impl Store {
     /// The data directory. Of what is in it, only the database and `blobs` cannot be made again.
     pub fn directory(&self) -> &Path {
         &self.directory
-    }
-
-    /// In short steps, so that ingest goes on. PostgreSQL reuses free space by itself.
-    pub fn reclaim_space(&self) -> Result {
-        while self.write(|db| self.driver.reclaim_some(db))? {}
-        let _no_writes = self.writer.lock();
-        self.driver.truncate_log()
     }
 
     /// Runs `work` on one snapshot.
@@ -59,20 +61,36 @@ impl Store {
     /// Runs `work` in a transaction that is on disk when this returns. Every other write waits
     /// meanwhile, ingest too: keep it short, call no outside service, and do not nest it.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.take_turn(Access::Write, work)
+        self.take_turn(Access::Write, Room::Free, work)
+    }
+
+    /// The same for a write that must work on a full disk too, since it leads to free space.
+    pub fn write_from_reserve<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.take_turn(Access::Write, Room::Reserve, work)
     }
 
     /// For a migration or a copy: other servers do not take this one for frozen, however long it is silent.
     pub(in crate::store) fn write_at_length<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.take_turn(Access::LongWrite, work)
+        self.take_turn(Access::LongWrite, Room::Reserve, work)
     }
 
-    fn take_turn<T>(&self, access: Access, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+    fn take_turn<T>(&self, access: Access, room: Room, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let mut writer = self.writer.lock();
+        let loan = self.reserve.as_ref().and_then(|reserve| reserve.lend_if_tight());
+        if loan.is_some() {
+            // So each write on a full disk takes the place of the last one in the log.
+            self.driver
+                .truncate_log()
+                .unwrap_or_else(|error| tracing::debug!(%error, "cannot empty the log"));
+        }
         // If `work` panics, the connection is dropped, which rolls back.
         let db = self.begin(writer.take(), access)?;
         let start = Instant::now();
-        let result = work(&*db).and_then(|value| db.commit().map(|()| value));
+        let result = match &self.reserve {
+            Some(reserve) => reserve.watch(room, || sqlite::database_bytes(&*db), || work(&*db)),
+            None => work(&*db),
+        };
+        let result = result.and_then(|value| db.commit().map(|()| value));
         if result.is_ok() || db.roll_back().is_ok() {
             *writer = Some(db);
         }

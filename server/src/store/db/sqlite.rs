@@ -11,8 +11,10 @@ use super::driver::Driver;
 use super::sql::{Access, Connection, Db, Params, Row, Value};
 use crate::error::{Error, Result};
 
+const PAGE_BYTES: u64 = 4096;
 /// How long a write waits for one of another process.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const BUSY_POLL: Duration = Duration::from_millis(1);
 
 pub struct Sqlite {
     pub file: PathBuf,
@@ -53,10 +55,10 @@ impl Driver for Sqlite {
         Ok(problems)
     }
 
-    fn reclaim_some(&self, db: &Db) -> Result<bool> {
-        let before: i64 = db.one("PRAGMA freelist_count", &[])?;
-        db.each("PRAGMA incremental_vacuum(2000)", &[], &mut |_| Ok(()))?;
-        Ok((1..before).contains(&db.one("PRAGMA freelist_count", &[])?))
+    fn rewrite(&self) -> Result {
+        let rewritten = open(&self.file)?.execute_batch("VACUUM");
+        checkpoint(&self.file)?;
+        Ok(rewritten?)
     }
 
     fn truncate_log(&self) -> Result {
@@ -77,8 +79,10 @@ impl Driver for Sqlite {
 }
 
 pub(in crate::store) fn open(file: &Path) -> Result<rusqlite::Connection> {
-    let connection = rusqlite::Connection::open(file)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    let mut connection = rusqlite::Connection::open(file)?;
+    connection.busy_handler(Some(wait_for_lock))?;
+    // What is deleted, or moves to another page, is overwritten.
+    connection.execute_batch("PRAGMA secure_delete = ON")?;
     connection.set_prepared_statement_cache_capacity(128);
     // PostgreSQL's functions, for integers. They pass over null.
     for (name, pick) in [("least", i64::min as fn(i64, i64) -> i64), ("greatest", i64::max)] {
@@ -92,6 +96,12 @@ pub(in crate::store) fn open(file: &Path) -> Result<rusqlite::Connection> {
         Ok(text?.zip(wanted?).map(|(text, wanted)| position(text, wanted)))
     })?;
     Ok(connection)
+}
+
+/// SQLite's own handler soon looks only ten times a second, and so misses the pauses between another's writes.
+fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(BUSY_POLL);
+    BUSY_POLL * tries.unsigned_abs() < BUSY_TIMEOUT
 }
 
 /// In characters, from 1; 0 if it is not there. SQLite's own `instr` is many times slower.
@@ -163,7 +173,7 @@ impl Connection for SqliteConnection {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Self::Unavailable("The server's disk is full".into()),
+            Some(ErrorCode::DiskFull) => Self::disk_full(),
             Some(ErrorCode::SystemIoFailure) => {
                 Self::Unavailable(format!("The server's disk fails: {error}"))
             }
@@ -181,7 +191,12 @@ pub(in crate::store) fn snapshot(from: &Path, to: &Path) -> Result<Box<Db>> {
 
 /// Leaves all data in the database's own file.
 pub(in crate::store) fn checkpoint(file: &Path) -> Result {
-    Ok(open(file)?.execute_batch("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")?)
+    Ok(open(file)?.execute_batch("PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE)")?)
+}
+
+/// With the pages that are only in the log, and those of the open transaction.
+pub(in crate::store) fn database_bytes(db: &Db) -> Result<u64> {
+    Ok(db.one::<u64>("PRAGMA page_count", &[])? * PAGE_BYTES)
 }
 
 pub const DATABASE_FILE: &str = "crashyard.sqlite";

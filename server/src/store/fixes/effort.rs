@@ -8,12 +8,15 @@ use crate::error::Result;
 use crate::ids::{BinaryId, BugId};
 use crate::store::builds::sources;
 use crate::store::db::sql::Rows;
-use crate::store::{Conditions, Db};
+use crate::store::{Conditions, Db, settings};
 
 /// A binary, a tool and a target.
 pub type Fuzzed<'a> = (BinaryId, &'a str, &'a str);
 /// A binary, an hour, and a number of crashes or executions.
 pub type Hourly = (BinaryId, i64, i64);
+
+/// The stamp with the first hour of which retention has left both the hits and the effort.
+pub const FOLDED_UNTIL: &str = "folded_until";
 
 const INSERT: &str = "INSERT INTO fuzzing_hours (binary_id, tool, target, hour, executions)
     VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (binary_id, tool, target, hour)";
@@ -56,7 +59,8 @@ pub fn spent_on(db: &Db, scope: &Scope, bug: BugId, product: &str) -> Result<Vec
 
 /// The bug's crashes in the product.
 pub fn hits(db: &Db, scope: &Scope, bug: BugId, product: &str) -> Result<Vec<Hourly>> {
-    let conditions = of_bug(scope, bug, product);
+    let mut conditions = of_bug(scope, bug, product);
+    conditions.compare("t.hour >=", Some(settings::stamp(db, FOLDED_UNTIL)?));
     let sql = format!(
         "SELECT s.binary_id, t.hour, SUM(t.count) FROM parts p CROSS JOIN hour_counts t CROSS JOIN sources s
         WHERE {conditions} AND t.part_id = p.id AND s.id = t.source_id GROUP BY 1, 2"

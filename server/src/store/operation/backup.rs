@@ -10,31 +10,45 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::copy;
 use crate::error::{Error, Result};
 use crate::store::db::sqlite::{self, DATABASE_FILE};
-use crate::store::location::BLOBS_SETTING;
+use crate::store::garbage::{blobs, holds};
+use crate::store::location::SETTINGS_OF_PLACE;
 use crate::store::{Store, settings};
 
 const BLOB_FOLDER: &str = "blobs/";
-const ATTEMPTS: usize = 3;
+const SCRATCH_PREFIX: &str = ".crashyard-";
+/// In a scratch folder. It is locked for as long as its backup runs.
+const SCRATCH_LOCK: &str = "running";
 
 /// `file` appears whole or not at all.
 pub fn write(store: &Store, file: &Path) -> Result {
-    // A blob of the snapshot may be deleted before it is read.
-    (1..ATTEMPTS).fold(attempt(store, file), |result, _| match result {
-        Err(Error::NotFound(_)) => attempt(store, file),
-        other => other,
-    })
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    remove_abandoned(folder);
+    let scratch = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(folder)?;
+    let running = tempfile::NamedTempFile::new_in(scratch.path())?;
+    // Where the file system has no locks, nobody can tell that it is abandoned.
+    let _running = running.as_file().try_lock().map(|()| running.persist(scratch.path().join(SCRATCH_LOCK)));
+    holds::keeping_blobs(store, || write_through(store, scratch.path(), file))
 }
 
-fn attempt(store: &Store, file: &Path) -> Result {
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let scratch = tempfile::Builder::new().prefix(".crashyard-").tempdir_in(folder)?;
-    let names = snapshot(store, scratch.path())?;
+/// Removes what killed backups have left, which is a copy of all data.
+fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let lock = || File::options().write(true).open(entry.path().join(SCRATCH_LOCK));
+        if entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
+            && lock().is_ok_and(|lock| lock.try_lock().is_ok())
+        {
+            drop(fs::remove_dir_all(entry.path()));
+        }
+    }
+}
 
-    let mut zip = ZipWriter::new(BufWriter::new(tempfile::NamedTempFile::new_in(folder)?));
+fn write_through(store: &Store, scratch: &Path, file: &Path) -> Result {
+    let names = snapshot(store, scratch)?;
+    let mut zip = ZipWriter::new(BufWriter::new(tempfile::NamedTempFile::new_in(scratch)?));
     // Logs are compressed already.
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     zip.start_file(DATABASE_FILE, options).map_err(zip_error)?;
-    io::copy(&mut File::open(scratch.path().join(DATABASE_FILE))?, &mut zip)?;
+    io::copy(&mut File::open(scratch.join(DATABASE_FILE))?, &mut zip)?;
     for name in names {
         zip.start_file(format!("{BLOB_FOLDER}{name}"), options).map_err(zip_error)?;
         zip.write_all(&store.blobs.find(&name)?.ok_or_else(|| Error::missing("blob", &name))?)?;
@@ -54,9 +68,8 @@ fn snapshot(store: &Store, folder: &Path) -> Result<Vec<String>> {
         live
     };
     let db = sqlite::snapshot(&source, &folder.join(DATABASE_FILE))?;
-    settings::remove(&*db, BLOBS_SETTING)?;
-    let of = |table| format!("SELECT blob_name FROM {table} WHERE blob_name IS NOT NULL");
-    db.all(&format!("{} UNION ALL {}", of("testcases"), of("pieces")), &[])
+    SETTINGS_OF_PLACE.iter().try_for_each(|name| settings::remove(&*db, name))?;
+    blobs::used(&*db)
 }
 
 /// Unpacks a backup into an empty folder, and opens it there.

@@ -103,7 +103,7 @@ pub struct Findings {
     pub problems: Vec<String>,
     pub crashes: i64,
     pub blobs: usize,
-    /// A server that is killed between writing a blob and its row leaves one. It only takes space.
+    /// They only take space, until the collector of garbage comes.
     pub unused_blobs: usize,
 }
 

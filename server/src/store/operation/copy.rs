@@ -1,9 +1,12 @@
 //! Copies every row and blob from one store to another, of either kind, and compares the two.
 
+use std::collections::HashSet;
+
 use crate::error::{Error, Result};
 use crate::store::db::schema::{self, Table};
 use crate::store::db::sql::{Param, Value};
-use crate::store::location::BLOBS_SETTING;
+use crate::store::garbage::{blobs, holds};
+use crate::store::location::SETTINGS_OF_PLACE;
 use crate::store::{Db, Store};
 
 /// Rows are read and written this many at a time; few, since one can hold megabytes.
@@ -20,8 +23,10 @@ pub struct Copied {
 /// `progress` is told a step, and how far it is.
 pub fn copy(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<Copied> {
     to.read(|target| require_empty(target, &schema::tables()?))?;
-    let blobs = copy_blobs(from, to, progress)?;
-    Ok(Copied { rows: copy_rows(from, to, progress)?, blobs })
+    holds::keeping_blobs(from, || {
+        let blobs = copy_blobs(from, to, progress)?;
+        Ok(Copied { rows: copy_rows(from, to, progress)?, blobs })
+    })
 }
 
 pub(super) fn copy_rows(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
@@ -52,7 +57,8 @@ fn require_empty(db: &Db, tables: &[Table]) -> Result {
 }
 
 fn copy_blobs(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
-    let names = from.blobs.names()?;
+    let (used, mut names) = (HashSet::<String>::from_iter(from.read(blobs::used)?), from.blobs.names()?);
+    names.retain(|name| used.contains(name));
     for (done, name) in names.iter().enumerate() {
         progress("blobs", done as u64, names.len() as u64);
         let content = from.blobs.get(name)?;
@@ -89,7 +95,11 @@ fn copy_table(source: &Db, target: &Db, table: &Table, progress: &dyn Fn(&str, u
 }
 
 fn copied_rows(table: &Table) -> String {
-    if table.name == "settings" { format!("name <> '{BLOBS_SETTING}'") } else { "1 = 1".into() }
+    if table.name == "settings" {
+        format!("name NOT IN ('{}')", SETTINGS_OF_PLACE.join("', '"))
+    } else {
+        "1 = 1".into()
+    }
 }
 
 /// The rows that follow `after` in the order of the primary key.

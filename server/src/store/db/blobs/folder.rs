@@ -3,11 +3,13 @@
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Shelf;
 use crate::error::Result;
+use crate::store::db::reserve::Reserve;
 
-pub struct Folder(pub PathBuf);
+pub struct Folder(pub PathBuf, pub Arc<Reserve>);
 
 impl Folder {
     fn path(&self, name: &str) -> PathBuf {
@@ -17,6 +19,7 @@ impl Folder {
 
 impl Shelf for Folder {
     fn put(&self, name: &str, content: &[u8]) -> Result {
+        self.1.require_room(content.len() as u64)?;
         let path = self.path(name);
         Ok(write_durably(&self.0, &path, content).inspect_err(|_| drop(fs::remove_file(&path)))?)
     }

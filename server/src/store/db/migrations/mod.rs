@@ -3,6 +3,7 @@
 mod format_6;
 
 use super::driver::Driver;
+use super::space;
 use crate::error::{Error, Result};
 use crate::store::{Db, Store};
 use Step::{Code, Script};
@@ -30,6 +31,7 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Script(include_str!("format_6/7_loop.sql")),
         Script(include_str!("format_6/8_large_fleets.sql")),
         Code(format_6::fuzzers::convert),
+        Script(include_str!("format_6/8_garbage.sql")),
     ],
 ];
 
@@ -37,6 +39,12 @@ pub fn apply(store: &Store) -> Result {
     // Asked of a reader first, so that data of a newer version stays untouched.
     let mut current = store.read(|db| version(store, db))?;
     let is_upgrade = (1..MIGRATIONS.len()).contains(&current);
+    // Up to format 5, what was deleted or moved stayed readable in the unused parts of pages.
+    if (1..=5).contains(&current)
+        && let Err(error) = store.driver.rewrite()
+    {
+        tracing::warn!(%error, "cannot rewrite the database, so it may keep parts of deleted crashes; a restored backup has none");
+    }
     while current < MIGRATIONS.len() {
         current = store.write_at_length(|db| {
             // Another process may have got here first.
@@ -55,7 +63,7 @@ pub fn apply(store: &Store) -> Result {
         })?;
     }
     // A table that is rebuilt leaves its old pages behind.
-    if is_upgrade { store.reclaim_space() } else { Ok(()) }
+    if is_upgrade { space::reclaim(store).map(drop) } else { Ok(()) }
 }
 
 fn version(store: &Store, db: &Db) -> Result<usize> {

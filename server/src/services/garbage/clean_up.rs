@@ -1,0 +1,31 @@
+//! What follows a deletion. When this job has ended, what was deleted is in no file.
+
+use std::time::Duration;
+
+use super::{bases, derived};
+use crate::error::Result;
+use crate::services::App;
+use crate::services::jobs::Run;
+use crate::store::db::space;
+use crate::store::garbage::blobs;
+
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(250);
+
+pub fn run(app: &App, run: &Run) -> Result {
+    // First, since on a full disk the rest needs room.
+    free_space(app, run)?;
+    derived::clean(app, run)?;
+    bases::replace_retired(app, run)?;
+    blobs::remove_loose(&app.store)?;
+    while !free_space(app, run)? {
+        std::thread::sleep(LOOK_AGAIN_AFTER);
+    }
+    Ok(())
+}
+
+/// Says whether it is done. A backup that runs keeps it from that.
+pub fn free_space(app: &App, run: &Run) -> Result<bool> {
+    run.proceed()?;
+    let has_removed_blobs = blobs::remove_dead(&app.store, app.now(), &|| run.proceed())?;
+    Ok(space::reclaim(&app.store)? && has_removed_blobs)
+}
