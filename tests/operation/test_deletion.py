@@ -35,6 +35,8 @@ def packed(data, column, rows):
 def delete_all(server):
     while server.request("DELETE", f"{REST}/crashes/delete/").json()["deleted"]:
         pass
+    # A job that is asked for while it runs rests before its next run.
+    server.advance_clock(30)
     server.settle()
 
 

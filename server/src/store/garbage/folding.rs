@@ -36,14 +36,12 @@ pub fn rules(horizon: i64) -> Vec<Rule> {
              ON CONFLICT (part_id, day) DO UPDATE SET count = day_counts.count + excluded.count",
         ),
         Rule::delete("fuzzing_hours", "binary_id, tool, target, hour", format!("hour < {hour}")),
+        Rule::delete(
+            "sources",
+            "id",
+            format!("first_seen < {horizon} AND NOT EXISTS (SELECT 1 FROM tallies t WHERE t.source_id = sources.id)"),
+        ),
     ]
-}
-
-pub fn sources_without_crashes(horizon: i64) -> Rule {
-    let test = format!(
-        "first_seen < {horizon} AND NOT EXISTS (SELECT 1 FROM tallies t WHERE t.source_id = sources.id)"
-    );
-    Rule::delete("sources", "id", test)
 }
 
 /// Tallies `t` from before `?1` that have no stored crash. What came since a fix that holds is still evidence.
