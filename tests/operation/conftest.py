@@ -44,6 +44,11 @@ class Data:
             contents.append(self.postgres.run("pg_dump", *where, self.name).encode())
         return [it for it in traces if any(it in all or it.hex().encode() in all for all in contents)]
 
+    def end_leases(self):
+        """Those of a killed server, which on PostgreSQL the next would wait for."""
+        if self.postgres:
+            self.values("UPDATE jobs SET lease_until = 0")
+
     def pass_days(self, days):
         """Moves the clock, and waits for the daily jobs and all that follow from them."""
         next_run = "SELECT due FROM jobs WHERE kind IN ('prune', 'sweep', 'tidy') AND holder IS NULL"

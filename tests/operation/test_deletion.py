@@ -35,8 +35,6 @@ def packed(data, column, rows):
 def delete_all(server):
     while server.request("DELETE", f"{REST}/crashes/delete/").json()["deleted"]:
         pass
-    # A job that is asked for while it runs rests before its next run.
-    server.advance_clock(30)
     server.settle()
 
 
@@ -114,8 +112,6 @@ def test_bases_can_be_deleted_while_every_node_packs_against_them(server, new_se
             for id in data.values(bases):
                 server.delete(f"/crashes/{id}")
                 deleted.add(int(id))
-            server.advance_clock(30)
-    server.advance_clock(30)
     server.settle()
     flood.acknowledged = {id: sent for id, sent in flood.acknowledged.items() if id not in deleted}
     flood.verify(server)
@@ -132,7 +128,6 @@ def test_rows_that_have_moved_between_pages_leave_no_copy(server, data):
     for start in range(0, len(doomed), 100):
         query = f'{{"op": "OR", "id__in": {doomed[start : start + 100]}}}'
         assert server.request("DELETE", f"{REST}/crashes/delete/", params={"query": query}).json()["deleted"] == 100
-    server.advance_clock(30)
     server.settle()
     assert data.holding(*(testcases[id][:14] for id in doomed)) == []
 

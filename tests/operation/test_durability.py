@@ -30,7 +30,7 @@ def moments(request):
     return [rng.random() for _ in range(request.config.getoption("--kills"))]
 
 
-def kill_during(server, work, seconds):
+def kill_during(server, work, seconds, before_start=lambda: None):
     """Returns what `work` returned, if it did."""
     result = []
 
@@ -44,6 +44,7 @@ def kill_during(server, work, seconds):
     server.kill()
     thread.join()
     server.command("check")
+    before_start()
     server.start()
     return result
 
@@ -77,6 +78,9 @@ def test_kill_during_pushes_of_builds_and_corpora(server, data, machine, moments
         """With a server that is away, it tries again until that is back."""
         return machine.push_build(version, contents, status=None), machine.push_corpus(contents, status=None)
 
+    def delete(client, id):
+        client.delete(f"/builds/{id}")
+
     def new_contents():
         return {os.urandom(size) for size in [100, 5000, 70_000, 300_000] * 3}
 
@@ -95,7 +99,7 @@ def test_kill_during_pushes_of_builds_and_corpora(server, data, machine, moments
         assert stored or not has_build
         for build in stored:
             assert machine.pull_build(number) == contents
-            kill_during(server, lambda client, id=build["id"]: client.delete(f"/builds/{id}"), moment / 20)
+            kill_during(server, partial(delete, id=build["id"]), moment / 20, data.end_leases)
         pulled = machine.pull_corpus()
         assert corpus <= pulled <= corpus | contents and (contents <= pulled or not has_inputs)
         corpus = pulled
@@ -119,11 +123,9 @@ def test_kill_during_a_deletion_and_its_clean_up(server, data, moments):
     usual = timed(lambda: (delete(server, ids), server.settle()))
     for number, moment in enumerate(moments):
         ids, logs, testcases = submit(f"parse_{number}")
-        done = kill_during(server, partial(delete, ids=ids[:60]), usual * moment)
+        done = kill_during(server, partial(delete, ids=ids[:60]), usual * moment, data.end_leases)
         left = {it["id"] for it in all_crashes(server)}
         assert set(ids[60:]) <= left and not (done and left & set(ids[:60]))
-        # On PostgreSQL the job first has to outlive the dead server's lease.
-        server.advance_clock(60)
         server.settle()
         sent = dict(zip(ids, zip(logs, testcases, strict=True), strict=True))
         assert data.holding(*(sent[id][1][:32] for id in sent.keys() - left)) == []

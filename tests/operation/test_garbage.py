@@ -36,7 +36,6 @@ def test_a_backup_keeps_its_blobs_and_a_killed_one_does_not(server, new_server, 
     restored = new_server()
     assert "warning" not in restored.command("restore", tmp_path / "backups" / "whole").stderr
     assert "all agree" in restored.command("check").stdout
-    server.advance_clock(30)
     server.settle()
     assert server.command("check").stderr == ""
 
@@ -46,7 +45,6 @@ def test_a_backup_keeps_its_blobs_and_a_killed_one_does_not(server, new_server, 
     finally:
         backup.kill()
         backup.wait()
-    server.advance_clock(30)
     server.settle()
     checked = server.command("check")
     assert "0 crashes and 0 blobs" in checked.stdout and checked.stderr == ""
@@ -85,6 +83,22 @@ def test_a_key_outlives_its_crash_by_a_month(server, data):
     assert server.submit(asan_log("parse"), key="stored")["duplicate"]
 
 
+def test_retention_thins_the_coverage_of_a_target_and_no_other(server, data, tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path / "code"], check=True)
+    server.command("repo", "add", "code", tmp_path / "code")
+    for target in ["", "parse"] * 25:
+        where = f"/collections?repository=code&revision=1&target={target}"
+        server.call("POST", where, 200, data="SF:a.c\nDA:1,1\nend_of_record\n")
+    assert server.get("/admin/retention/preview", keep_newest=1)["collections"] == 0
+    data.pass_days(100)
+    pruned = server.command("prune", "--keep-newest", 1).stdout
+    left = [it["target"] for it in server.get("/collections", limit=100)["collections"]]
+    # The newest 20, and one of each week, which may have ended during the uploads.
+    assert left.count("") == 25 and left.count("parse") in (21, 22)
+    assert f"and {25 - left.count('parse')} old collections" in pruned
+    server.command("check")
+
+
 def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path / "code"], check=True)
     server.command("repo", "add", "code", tmp_path / "code")
@@ -120,6 +134,7 @@ def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
         if number > 0:
             server.delete(f"/builds/{number}")
             server.delete(f"/collections/{collection['collection']['id'] - 1}")
+        server.settle(until=lambda: server.get("/fuzzers")["fuzzers"])
         data.pass_days(31)
         return len(receipts)
 

@@ -68,14 +68,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
                 ),
                 false => ("Pruned", retention::prune(&app, keep_newest, &Run::new(""))?),
             };
-            let builds =
-                (pruned.builds > 0).then(|| format!(" and {}", plain_plural(pruned.builds, "old build")));
-            println!(
-                "{verb} {} of {}{}",
-                plain_plural(pruned.crashes, "crash"),
-                plain_plural(pruned.bugs, "bug"),
-                builds.unwrap_or_default()
-            );
+            println!("{verb} {}", pruned.worded(plain_plural));
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -86,7 +79,7 @@ fn report(data: &DataArgs) -> anyhow::Result<ExitCode> {
     findings.problems.iter().for_each(|problem| println!("{problem}"));
     if findings.unused_blobs > 0 {
         eprintln!(
-            "crashyard: {} blobs are of no crash or build; they only take space",
+            "crashyard: {} blobs are of no crash or build; they only take space until a server removes them",
             findings.unused_blobs
         );
     }

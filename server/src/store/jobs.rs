@@ -58,6 +58,12 @@ pub fn renew(db: &Db, holder: &str, lease_until: i64, done: i64, total: i64) -> 
     Ok(db.execute(sql, &[&holder, &lease_until, &done, &total])? > 0)
 }
 
+/// For the run of a job without a subject. Says whether it was requested since its claim, and takes that on.
+pub fn take_request(db: &Db, kind: &str) -> Result<bool> {
+    let sql = "UPDATE jobs SET again = NULL WHERE kind = ?1 AND subject = '' AND again IS NOT NULL";
+    Ok(db.execute(sql, &[&kind])? > 0)
+}
+
 /// Ends a run that worked. The job stays if it repeats, or was requested again meanwhile; it then
 /// rests until `rest_until` at least.
 pub fn finish(db: &Db, holder: &str, rest_until: i64, repeat_at: Option<i64>) -> Result {

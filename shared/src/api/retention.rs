@@ -19,7 +19,7 @@ wire! {
     }
 
     /// Keeps each bug's first and newest crashes, each variant's best for each target, and those that an
-    /// issue or a replay names. Prunes the others every hour, and thins old builds.
+    /// issue or a replay names. Prunes the others every hour, and thins old builds and coverage.
     pub struct SetRetention {
         /// Null turns retention off.
         pub keep_newest: Option<u32>,
@@ -35,21 +35,31 @@ wire! {
         pub crashes: i64,
         pub bugs: i64,
         pub builds: i64,
+        pub collections: i64,
     }
 }
 
 impl Pruning {
     pub fn in_words(&self) -> String {
-        let builds = (self.builds > 0).then(|| format!(" and {}", plural(self.builds, "old build")));
+        self.worded(plural)
+    }
+
+    /// `count` gives a number with its noun.
+    pub fn worded(&self, count: fn(i64, &str) -> String) -> String {
+        let others = [(self.builds, "old build"), (self.collections, "old collection")];
+        let others = others
+            .iter()
+            .filter(|it| it.0 > 0)
+            .map(|(number, noun)| format!(" and {}", count(*number, noun)));
         format!(
             "{} of {}{}",
-            plural(self.crashes, "crash"),
-            plural(self.bugs, "bug"),
-            builds.unwrap_or_default()
+            count(self.crashes, "crash"),
+            count(self.bugs, "bug"),
+            String::from_iter(others)
         )
     }
 
     pub fn is_nothing(&self) -> bool {
-        self.crashes == 0 && self.builds == 0
+        self.crashes == 0 && self.builds == 0 && self.collections == 0
     }
 }

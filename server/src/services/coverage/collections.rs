@@ -45,7 +45,7 @@ pub fn get(app: &App, caller: &Caller, GetCollection { id }: GetCollection) -> R
 }
 
 pub fn delete(app: &App, caller: &Caller, DeleteCollection { id }: DeleteCollection) -> Result<Done> {
-    app.store.write(|db| {
+    app.store.write_from_reserve(|db| {
         let summary = format!("deleted collection {id} of {}", collections::get(db, id)?.repository);
         caller.event(app, What::CoverageDeleted, summary).record(db)?;
         collections::hide(db, id)

@@ -14,6 +14,7 @@ pub mod own;
 pub mod selection;
 mod sites;
 pub mod source;
-mod staging;
+pub mod staging;
 pub mod targets;
+pub mod thinning;
 pub mod trends;

@@ -3,7 +3,6 @@
 use crashyard_shared::api::coverage::{Node, ReportConfiguration, Totals};
 
 use super::selection::{Foreign, Selection, directives_of};
-use super::staging;
 use crate::error::Result;
 use crate::ids::CollectionId;
 use crate::services::App;
@@ -66,7 +65,6 @@ pub(super) fn outdated(db: &Db, repository: &RepositoryRow) -> Result<Vec<Collec
 }
 
 pub fn run(app: &App, run: &Run) -> Result {
-    staging::sweep(app)?;
     let mut ids = Vec::new();
     for repository in app.store.read(repositories::all)? {
         if run.subject.is_empty() || run.subject == repository.name {

@@ -3,7 +3,7 @@
 use crate::clock::HOUR;
 use crate::error::Result;
 use crate::ids::CollectionId;
-use crate::services::{App, patience};
+use crate::services::{App, deletions, patience};
 use crate::store::coverage::collections;
 use crate::store::coverage::nodes::{self, Rows};
 
@@ -16,12 +16,14 @@ pub(super) fn fill(app: &App, id: CollectionId, rows: &Rows) -> Result {
 
 /// For one that is hidden.
 pub(super) fn purge(app: &App, id: CollectionId) -> Result {
-    while app.store.write(|db| nodes::delete_some(db, id))? {}
-    app.store.write(|db| collections::delete(db, id))
+    while app.store.write_from_reserve(|db| nodes::delete_some(db, id))? {}
+    app.store.write_from_reserve(|db| {
+        collections::delete(db, id).and_then(|()| deletions::ask_for_clean_up(app, db))
+    })
 }
 
 /// For what a server left that was stopped in the middle of either.
-pub(super) fn sweep(app: &App) -> Result {
+pub fn sweep(app: &App) -> Result {
     app.store
         .read(|db| collections::hidden_before(db, app.now() - HOUR))?
         .into_iter()

@@ -5,13 +5,25 @@ use std::time::Duration;
 use super::{bases, derived};
 use crate::error::Result;
 use crate::services::App;
+use crate::services::deletions::CLEAN_UP;
 use crate::services::jobs::Run;
 use crate::store::db::space;
 use crate::store::garbage::blobs;
+use crate::store::jobs;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(250);
 
 pub fn run(app: &App, run: &Run) -> Result {
+    clean(app, run)?;
+    // A deletion that came meanwhile must not wait for the rest that other jobs take between runs.
+    while app.store.write_from_reserve(|db| jobs::take_request(db, CLEAN_UP.name))? {
+        std::thread::sleep(LOOK_AGAIN_AFTER);
+        clean(app, run)?;
+    }
+    Ok(())
+}
+
+fn clean(app: &App, run: &Run) -> Result {
     // First, since on a full disk the rest needs room.
     free_space(app, run)?;
     derived::clean(app, run)?;

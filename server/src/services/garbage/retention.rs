@@ -1,4 +1,4 @@
-//! Pruning the crashes that a bug has enough of, and old builds.
+//! Pruning the crashes that a bug has enough of, and old builds and coverage.
 
 use crashyard_shared::api::retention::{GetRetention, PreviewRetention, Pruning, Retention, SetRetention};
 use crashyard_shared::words::plural;
@@ -7,6 +7,7 @@ use super::clean_up;
 use crate::error::Result;
 use crate::ids::CrashId;
 use crate::services::builds::stored;
+use crate::services::coverage::thinning;
 use crate::services::crashes::deletion::MOST_PER_WRITE;
 use crate::services::jobs::{Kind, Run};
 use crate::services::{App, Caller, deletions};
@@ -35,7 +36,8 @@ pub fn set(app: &App, caller: &Caller, SetRetention { keep_newest }: SetRetentio
 
 pub fn preview(app: &App, _: &Caller, PreviewRetention { keep_newest }: PreviewRetention) -> Result<Pruning> {
     let crashes = for_surplus(app, keep_newest, &Run::new(""), |_| Ok(()))?;
-    Ok(Pruning { builds: stored::surplus(app)?.len() as i64, ..crashes })
+    let (builds, collections) = (stored::surplus(app)?.len() as i64, thinning::surplus(app)?.len() as i64);
+    Ok(Pruning { builds, collections, ..crashes })
 }
 
 pub fn run(app: &App, run: &Run) -> Result {
@@ -50,7 +52,8 @@ pub fn prune(app: &App, keep_newest: u32, run: &Run) -> Result<Pruning> {
             crashes::delete(db, &retention::unnamed(db, crashes)?, Counts::prune).map(drop)
         })
     })?;
-    let pruned = Pruning { builds: stored::thin(app)? as i64, ..pruned };
+    let pruned =
+        Pruning { builds: stored::thin(app)? as i64, collections: thinning::thin(app)? as i64, ..pruned };
     if !pruned.is_nothing() {
         let summary = format!("pruned {}", pruned.in_words());
         app.store.write_from_reserve(|db| app.event(What::Pruned, summary).record(db))?;

@@ -3,6 +3,7 @@
 use super::bases;
 use crate::clock::DAY;
 use crate::error::Result;
+use crate::services::coverage::staging;
 use crate::services::jobs::{Kind, Run};
 use crate::services::priority::{Priority, give_way};
 use crate::services::{App, deletions};
@@ -20,6 +21,7 @@ const MOST_TALLIES_PER_WRITE: usize = 256;
 
 /// Every hour.
 pub fn sweep(app: &App, run: &Run) -> Result {
+    staging::sweep(app)?;
     let has_deleted = apply(app, run, &[expiry::unused_pieces(app.now())])?;
     hand_over(app, has_deleted)
 }

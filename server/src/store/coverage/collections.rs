@@ -316,6 +316,15 @@ pub fn is_left_of(db: &Db, id: CollectionId, new: &NewCollection, created: i64) 
     db.exists(sql, &[&id, &new.repository, &created])
 }
 
+/// Those that name a target: a number for each trend, the id and the time. By trend, and newest first.
+pub fn of_targets(db: &Db) -> Result<Vec<(i64, CollectionId, i64)>> {
+    db.all(
+        "SELECT MIN(id) OVER (PARTITION BY repository_id, tools, branch, target, format), id, created FROM collections
+         WHERE target <> '' AND format <> ?1 AND hidden_since IS NULL ORDER BY 1, created DESC, id DESC",
+        &[&MERGED],
+    )
+}
+
 pub fn hidden_before(db: &Db, time: i64) -> Result<Vec<CollectionId>> {
     db.all("SELECT id FROM collections WHERE hidden_since < ?1", &[&time])
 }

@@ -91,6 +91,8 @@ pub fn find(db: &Db, scope: &Scope, id: FuzzerId) -> Result<Option<FuzzerRow>> {
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
     conditions.compare("s.id =", Some(id));
+    // A row without a machine only sums the fuzzers that are long gone.
+    conditions.and("s.machine <> ''");
     Ok(select(db, &conditions, "")?.pop())
 }
 

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::ids::{BinaryId, BuildId, PartId, ProductId, SourceId};
 use crate::store::Db;
 use crate::store::builds::products;
+use crate::store::db::sql::Params;
 use crate::store::fixes::effort::FOLDED_UNTIL;
 
 /// Hits and effort before this are no longer compared, since only the hits would be whole.
@@ -81,13 +82,13 @@ pub fn fold_tally(db: &Db, part: PartId, (from, binary): (SourceId, BinaryId), h
     };
     let product: ProductId = db.one("SELECT product_id FROM sources WHERE id = ?1", &[&from])?;
     let build: BuildId = products::build(db, &products::name(db, product)?, "", first_seen)?.1;
-    let into: SourceId = db.one(
-        "INSERT INTO sources (product_id, build_id, binary_id, platform, os, tool, target, first_seen, count)
-         SELECT product_id, ?2, ?3, platform, os, tool, target, first_seen, ?4 FROM sources WHERE id = ?1
-         ON CONFLICT (build_id, binary_id, platform, os, tool, target) DO UPDATE SET count = sources.count + ?4
-         RETURNING id",
-        &[&from, &build, &binary, &count],
-    )?;
+    let find = "SELECT s.id FROM sources f CROSS JOIN sources s WHERE f.id = ?1 AND s.build_id = ?2 AND s.binary_id = ?3
+        AND s.platform = f.platform AND s.os = f.os AND s.tool = f.tool AND s.target = f.target";
+    let add = "INSERT INTO sources (product_id, build_id, binary_id, platform, os, tool, target, first_seen)
+        SELECT product_id, ?2, ?3, platform, os, tool, target, first_seen FROM sources WHERE id = ?1 RETURNING id";
+    let key: Params = &[&from, &build, &binary];
+    let into: SourceId = db.optional(find, key)?.map_or_else(|| db.one(add, key), Ok)?;
+    db.run("UPDATE sources SET count = count + ?2 WHERE id = ?1", &[&into, &count])?;
     db.run("UPDATE sources SET count = count - ?2 WHERE id = ?1", &[&from, &count])?;
     db.run("DELETE FROM tallies WHERE part_id = ?1 AND source_id = ?2", &[&part, &from])?;
     db.run(

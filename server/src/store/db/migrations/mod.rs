@@ -31,7 +31,7 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Script(include_str!("format_6/7_loop.sql")),
         Script(include_str!("format_6/8_large_fleets.sql")),
         Code(format_6::fuzzers::convert),
-        Script(include_str!("format_6/8_garbage.sql")),
+        Script(include_str!("format_6/9_garbage.sql")),
     ],
 ];
 
