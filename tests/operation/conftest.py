@@ -36,6 +36,13 @@ class Data:
     def size(self):
         return sum(path.stat().st_size for path in self.files())
 
+    def lasting_size(self):
+        """Of SQLite's pages that are in use, and the blobs."""
+        pages = self.values(
+            "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
+        )
+        return 4096 * int(pages[0]) + sum(it.stat().st_size for it in self.server.data.glob("blobs/*/*"))
+
     def holding(self, *traces):
         """Those that are in any file of the data directory, or in any row of PostgreSQL."""
         contents = [path.read_bytes() for path in self.files()]

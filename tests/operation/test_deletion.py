@@ -47,7 +47,9 @@ def test_a_crash_that_others_were_derived_from_and_packed_against(server, data, 
     server.settle()
     assert data.values("SELECT COUNT(base_id) FROM crash_bodies") == ["6"]
     # The first gave the report and the titles, and the second is the base.
-    traces = packed(data, "packed", "crash_bodies WHERE crash_id <= 2") + packed(data, "report", "cohort_readings")
+    traces = packed(data, "packed", "crash_bodies WHERE crash_id <= 2") + packed(
+        data, "report", "cohort_readings"
+    )
     traces.append(str(numbers[0]).encode())
     assert data.holding(*traces) == traces
     server.delete("/crashes/1")
@@ -104,7 +106,9 @@ def test_bases_can_be_deleted_while_every_node_packs_against_them(server, new_se
         nodes.append(other := new_server(*server.storage[2:]))
         other.env, other.token = server.env, server.token
         other.start()
-    bases = "SELECT crash_id FROM crash_bodies c JOIN body_bases b ON b.packed = c.packed WHERE retired IS NULL"
+    bases = (
+        "SELECT crash_id FROM crash_bodies c JOIN body_bases b ON b.packed = c.packed WHERE retired IS NULL"
+    )
     deleted = set()
     with Flood(nodes, functions="ab") as flood:
         while len(deleted) < 8:
@@ -127,7 +131,10 @@ def test_rows_that_have_moved_between_pages_leave_no_copy(server, data):
     doomed = rng.sample(sorted(testcases), 1500)
     for start in range(0, len(doomed), 100):
         query = f'{{"op": "OR", "id__in": {doomed[start : start + 100]}}}'
-        assert server.request("DELETE", f"{REST}/crashes/delete/", params={"query": query}).json()["deleted"] == 100
+        assert (
+            server.request("DELETE", f"{REST}/crashes/delete/", params={"query": query}).json()["deleted"]
+            == 100
+        )
     server.settle()
     assert data.holding(*(testcases[id][:14] for id in doomed)) == []
 

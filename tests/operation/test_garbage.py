@@ -128,7 +128,14 @@ def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
         fuzzer |= {"run": "", "statistics": {"executions": 10}, "seconds_since_update": 0, "ended": False}
         server.post("/fuzzers", fuzzers=[fuzzer | {"machine": f"m{number}-{n}"} for n in range(5)])
         machine.push_build(versions[0], [os.urandom(70_000), os.urandom(100)])
-        lease = server.post("/tasks/leases", worker=f"w{number}", machine="m", product="demo", builds_source=False, thorough=True)
+        lease = server.post(
+            "/tasks/leases",
+            worker=f"w{number}",
+            machine="m",
+            product="demo",
+            builds_source=False,
+            thorough=True,
+        )
         assert lease["task"]
         collection = server.call("POST", f"/collections?repository=code&revision={number}", 200, data=lcov)
         if number > 0:
@@ -139,14 +146,15 @@ def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
         return len(receipts)
 
     submitted = sum(month(number) for number in range(8))
-    rows, size = data.row_counts(), data.size()
+    rows, size = data.row_counts(), data.postgres or data.lasting_size()
     submitted += sum(month(number) for number in range(8, 12))
     # A table that only grows has half as many rows again.
     grown = {table for table, count in data.row_counts().items() if count > rows[table] * 1.2 + 1}
     # What stays for good: the order of versions, a deleted bug's number, and the record of the deletions.
     assert grown <= {"builds", "binaries", "bugs", "events", "event_bugs"}
     assert data.row_counts()["events"] == rows["events"] + 4 * 3
-    assert data.size() < size * 1.05 or data.postgres
+    # The size of PostgreSQL's files follows its vacuum.
+    assert data.postgres or data.lasting_size() < size * 1.05
     assert sum(it["count"] for it in all_bugs(server)) == submitted
     assert server.get("/campaigns")["campaigns"][0]["executions"] == 12 * 5 * 10
     assert server.command("check").stderr == ""

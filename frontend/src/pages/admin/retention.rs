@@ -3,7 +3,8 @@ use crashyard_shared::api::retention::{GetRetention, PreviewRetention, Pruning, 
 use crate::prelude::*;
 
 const BUILDS: &str = "While retention is on, old builds are thinned too. The newest 20 of each sanitizer stay, and all of \
-    the last week; then one a day, and after 90 days one a week. A build that bounds a bug's range always stays.";
+    the last week; then one a day, and after 90 days one a week. A build that bounds a bug's range always stays. \
+    A target's coverage is thinned alike. After 180 days, pruned crashes count without their hour and version.";
 
 pub fn page() -> AnyView {
     view! {
