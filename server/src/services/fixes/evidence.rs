@@ -96,7 +96,11 @@ impl Record {
             bisected: [life::introduced(db, bug.id, whole)?, life::fixed(db, bug.id, whole)?],
             replays: replays::of_bug(db, scope, bug.id, Some(product))?,
             hits: effort::hits(db, scope, bug.id, product)?,
-            spent: effort::spent_on(db, scope, bug.id, product)?,
+            // It weighs a fix, and tells which versions some tools have run.
+            spent: match fix.is_some() || scope.tools.is_some() {
+                true => effort::spent_on(db, scope, bug.id, product)?,
+                false => Vec::new(),
+            },
             suspects: suspects::of_bug(db, bug.id)?,
             sample: sample.transpose()?,
             is_permanent: permanent.collect::<Result<Vec<bool>>>()?.contains(&true),
@@ -304,12 +308,12 @@ fn ranges(
             .filter(|it| !it.is_empty())
             .collect()
     };
-    let (named, broken) = (those(&|_| true), those(&|it| it.crashed));
+    let (named, broken) = (caller.scope.tools.as_ref().map(|_| those(&|_| true)), those(&|it| it.crashed));
     let with_fix = those(&|it| fix.is_some() && it.placement.is_after());
     let introduced = order.earliest(broken.iter().copied()).map(|first| {
         // Versions that only other tools have run are not for a restricted caller.
         let known =
-            order.seen().iter().copied().filter(|it| caller.scope.tools.is_none() || named.contains(it));
+            order.seen().iter().copied().filter(|it| named.as_ref().is_none_or(|named| named.contains(it)));
         versions.range(order.latest(known.filter(|it| order.is_before(it, first))), first)
     });
     let first_fixed =

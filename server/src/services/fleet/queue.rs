@@ -14,8 +14,9 @@ use crate::error::{Error, Result};
 use crate::services::App;
 
 const GATHER_TIME: Duration = Duration::from_secs(1);
-/// In one [`GATHER_TIME`].
-const MAX_SYNCED_REQUESTS: usize = 100;
+/// So many requests may come at once, and so many more each second, before they are gathered.
+const SYNCED_BURST: f64 = 100.0;
+const SYNCED_PER_SECOND: f64 = 10.0;
 /// Six seconds of 100,000 machines. Beyond half of this, senders wait for the disk, which slows them.
 const MAX_WAITING_REPORTS: usize = 20_000;
 const MAX_WAITING_BYTES: usize = 16 << 20;
@@ -31,9 +32,8 @@ struct Waiting {
     reports: Vec<Arrival>,
     bytes: usize,
     senders: Vec<oneshot::Sender<Result>>,
-    /// When the counting of requests began, and how many came since.
-    recent: Option<(Instant, usize)>,
-    was_busy: bool,
+    /// When the last request came, and how much of [`SYNCED_BURST`] was used up then.
+    recent: Option<(Instant, f64)>,
     /// Then senders are to hear how their own write goes.
     has_failed: bool,
     closed: bool,
@@ -42,13 +42,11 @@ struct Waiting {
 impl Waiting {
     /// Counts a request, and says whether they are too many to sync each.
     fn is_busy(&mut self) -> bool {
-        let (since, count) = self.recent.get_or_insert((Instant::now(), 0));
-        if since.elapsed() > GATHER_TIME {
-            self.was_busy = *count > MAX_SYNCED_REQUESTS && since.elapsed() < 2 * GATHER_TIME;
-            (*since, *count) = (Instant::now(), 0);
-        }
-        *count += 1;
-        self.was_busy || *count > MAX_SYNCED_REQUESTS
+        let eased = |(then, used): (Instant, f64)| used - then.elapsed().as_secs_f64() * SYNCED_PER_SECOND;
+        // It may run a second ahead, so that a short pause does not end the gathering.
+        let used = self.recent.map_or(0.0, eased).clamp(0.0, SYNCED_BURST + SYNCED_PER_SECOND) + 1.0;
+        self.recent = Some((Instant::now(), used));
+        used > SYNCED_BURST
     }
 }
 

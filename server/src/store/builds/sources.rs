@@ -143,7 +143,10 @@ pub fn targets_of_binary(db: &Db, scope: &Scope, digest: &str) -> Result<Vec<Str
 
 /// A query for the values of a column that sources and fuzzers both have.
 fn crashed_or_fuzzed(column: &str, conditions: &Conditions) -> String {
-    let of = |table| format!("SELECT {column} FROM {table} s WHERE {conditions} AND {column} <> ''");
+    let of = |table| {
+        let kinds = format!("(SELECT DISTINCT product_id, tool, target FROM {table}) s");
+        format!("SELECT {column} FROM {kinds} WHERE {conditions} AND {column} <> ''")
+    };
     format!("{} UNION {}", of("sources"), of("fuzzers"))
 }
 
@@ -185,25 +188,29 @@ pub(in crate::store) fn of_build(conditions: &mut Conditions, product: Option<&s
 pub fn filter_values(db: &Db, scope: &Scope, product: Option<&str>) -> Result<FilterValues> {
     let mut conditions = Conditions::default();
     restrict(&mut conditions, scope);
-    let values = |conditions: &Conditions, facet: Facet, order: &str| {
+    let products = offered_products(db, scope)?;
+    of_build(&mut conditions, product, None);
+    let values = |column: &str| {
         let sql = format!(
-            "SELECT x.value FROM (SELECT {} AS value, s.id FROM sources s WHERE {conditions}) x WHERE x.value <> ''
-             GROUP BY 1 ORDER BY {order} LIMIT 500",
-            facet.column()
+            "SELECT DISTINCT s.{column} FROM (SELECT DISTINCT product_id, tool, {column} FROM sources) s
+             WHERE {conditions} AND s.{column} <> '' ORDER BY 1 LIMIT 500"
         );
         db.all(&sql, &conditions.params())
     };
-    let products = offered_products(db, scope)?;
-    of_build(&mut conditions, product, None);
+    let newest = format!(
+        "SELECT x.version FROM (SELECT b.id, b.version FROM builds b WHERE b.version <> ''
+             AND EXISTS (SELECT 1 FROM sources s WHERE s.build_id = b.id AND {conditions}) ORDER BY b.id DESC LIMIT 500) x
+         GROUP BY 1 ORDER BY MIN(x.id) DESC"
+    );
     Ok(FilterValues {
         products,
-        versions: values(&conditions, Facet::Version, "MIN(x.id) DESC")?,
+        versions: db.all(&newest, &conditions.params())?,
         tools: db.all(
             &format!("{} ORDER BY 1 LIMIT 500", crashed_or_fuzzed("s.tool", &conditions)),
             &conditions.params(),
         )?,
-        targets: values(&conditions, Facet::Target, "1")?,
-        operating_systems: values(&conditions, Facet::Os, "1")?,
-        platforms: values(&conditions, Facet::Platform, "1")?,
+        targets: values("target")?,
+        operating_systems: values("os")?,
+        platforms: values("platform")?,
     })
 }

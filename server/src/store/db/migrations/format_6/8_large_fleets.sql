@@ -14,6 +14,12 @@ ALTER TABLE fuzzers ADD COLUMN executions_since_find INTEGER;
 CREATE UNIQUE INDEX fuzzers_by_key ON fuzzers (key);
 CREATE INDEX fuzzers_by_machine ON fuzzers (machine);
 
+-- For the choices of filters, which then cost the same for any number of builds and fuzzers.
+CREATE INDEX fuzzers_by_target ON fuzzers (product_id, tool, target);
+CREATE INDEX sources_by_target ON sources (product_id, tool, target);
+CREATE INDEX sources_by_os ON sources (product_id, tool, os);
+CREATE INDEX sources_by_platform ON sources (product_id, tool, platform);
+
 -- Sums of `fuzzer_samples`, so that the fleet's charts cost the same for any number of fuzzers.
 CREATE TABLE fleet_speeds (
     step INTEGER NOT NULL,
