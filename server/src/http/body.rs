@@ -81,7 +81,7 @@ impl Body {
 
     /// What it takes to read it whole, and its fields.
     pub fn memory(&self) -> usize {
-        self.size * COPIES + self.json.memory()
+        self.size * (COPIES + usize::from(self.json.has_escapes)) + self.json.memory()
     }
 
     pub fn gunzipped(mut self, limit: u64) -> Result<Self> {

@@ -13,6 +13,8 @@ pub struct JsonSize {
     /// Without the outermost.
     values: usize,
     objects: usize,
+    /// The parser copies a string that has one.
+    pub has_escapes: bool,
     place: Place,
 }
 
@@ -42,7 +44,10 @@ impl JsonSize {
             self.place = match (self.place, byte) {
                 (Place::Other, _) => return,
                 (Place::InString, b'"') => Place::Between,
-                (Place::InString, b'\\') => Place::Escaped,
+                (Place::InString, b'\\') => {
+                    self.has_escapes = true;
+                    Place::Escaped
+                }
                 (Place::InString | Place::Escaped, _) => {
                     text = &text[memchr::memchr2(b'"', b'\\', text).unwrap_or(text.len())..];
                     Place::InString

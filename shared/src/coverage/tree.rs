@@ -38,14 +38,23 @@ pub fn node(path: String, folder: bool, files: i64, totals: Totals) -> Node {
     Node { name: file_name(&path).to_owned(), path, folder, files, totals, children: Vec::new() }
 }
 
+/// A file's path and totals: all that sums need of it.
+pub type Counted<'a> = (&'a str, Totals);
+
+impl<'a> From<&'a Node> for Counted<'a> {
+    fn from(file: &'a Node) -> Self {
+        (&file.path, file.totals)
+    }
+}
+
 /// Every folder above `files` with its sums, in order of path. The root is always there, and first.
-pub fn folders_of<'a>(files: impl IntoIterator<Item = &'a Node>) -> Vec<Node> {
+pub fn folders_of<'a>(files: impl IntoIterator<Item = impl Into<Counted<'a>>>) -> Vec<Node> {
     let mut sums: HashMap<&str, (i64, Totals)> = HashMap::from([Default::default()]);
-    for file in files {
-        for folder in file.path.match_indices('/').map(|(end, _)| &file.path[..end]).chain([""]) {
+    for (path, own) in files.into_iter().map(Into::into) {
+        for folder in path.match_indices('/').map(|(end, _)| &path[..end]).chain([""]) {
             let (files, totals) = sums.entry(folder).or_default();
             *files += 1;
-            *totals += file.totals;
+            *totals += own;
         }
     }
     let mut folders: Vec<_> =

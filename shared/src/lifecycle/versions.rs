@@ -129,7 +129,7 @@ pub(super) fn is_hash(text: &str) -> bool {
 
 /// A hash and its abbreviation are the same too.
 pub fn is_same(left: &str, right: &str) -> bool {
-    left == right || is_hash(left) && is_hash(right) && (left.starts_with(right) || right.starts_with(left))
+    left == right || (left.starts_with(right) || right.starts_with(left)) && is_hash(left) && is_hash(right)
 }
 
 /// `None` unless both are version numbers of one scheme that tell which is later.

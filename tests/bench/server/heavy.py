@@ -143,7 +143,7 @@ class Heavy:
 
     def statistics(self) -> None:
         """Every machine is made known, and then reports in a request of its own. That is timed."""
-        wire = Wire(self.server)
+        wires = [Wire(self.server) for _ in range(32)]
 
         def report(machine: int, executions: int) -> dict[str, Any]:
             figures = {
@@ -164,8 +164,10 @@ class Heavy:
             some = [report(machine, 1) for machine in range(first, min(first + 1000, self.machines))]
             self.server.post("/fuzzers", fuzzers=some)
         start = time.perf_counter()
-        for machine in range(self.machines):
-            assert wire.succeeds("POST", "/api/v1/fuzzers", {"fuzzers": [report(machine, 2)]})
+        for first in range(0, self.machines, len(wires)):
+            turns = zip(wires, range(first, self.machines), strict=False)
+            sent = [wire.send("POST", "/api/v1/fuzzers", {"fuzzers": [report(n, 2)]}) for wire, n in turns]
+            assert all(wire.succeeds() for wire in sent)
         eventually(lambda: self.server.get(f"/fuzzers/{self.machines}")["fuzzer"]["total_executions"] == 2)
         self.reports_per_second = self.machines / (time.perf_counter() - start)
 

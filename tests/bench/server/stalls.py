@@ -76,13 +76,15 @@ def measure(heavy: Heavy, only: str) -> None:
             # Resets the peak.
             Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
             worst()
-            show(name, seconds(work), *worst(), server.peak_megabytes())
-    print(f"\n{'Page':64}{'first':>10}{'median':>10}")
+            took = seconds(work)
+            submission, health = worst()
+            show(name, took, submission, health, server.peak_megabytes())
+    if heavy.page_times:
+        print(f"\n{'Page':64}{'first':>10}{'median':>10}")
     for path, (first, median) in heavy.page_times.items():
         print(f"{path:64}{milliseconds(first, 'page'):>10}{milliseconds(median, 'page'):>10}")
-    print(
-        f"\nStatistics, one machine's in each request: {heavy.reports_per_second:.0f} a second; 100,000 machines send 3,333"
-    )
+    if rate := heavy.reports_per_second:
+        print(f"\nStatistics, a request for each machine: {rate:.0f} a second; 100,000 machines send 3,333")
 
 
 def show(name: str, took: float, submission: Worst, health: Worst, megabytes: int) -> None:

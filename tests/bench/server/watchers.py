@@ -29,10 +29,13 @@ class Wire:
         self.connection = http.client.HTTPConnection(client.url.removeprefix("http://"), timeout=300)
         self.headers = {"Authorization": f"Token {client.token}", "Content-Type": "application/json"}
 
-    def succeeds(self, method: str, path: str, body: Any = None) -> bool:
+    def send(self, method: str, path: str, body: Any = None) -> "Wire":
         self.connection.request(
             method, path, None if body is None else json.dumps(body).encode(), self.headers
         )
+        return self
+
+    def succeeds(self) -> bool:
         reply = self.connection.getresponse()
         reply.read()
         return reply.status == 200
@@ -59,10 +62,10 @@ def watching(server: Client, version: str) -> Iterator[Callable[[], list[Worst]]
     def submit(turn: int) -> bool:
         log = asan_log(f"steady_{turn % 20}", "main", pid=turn)
         one = crash(log, version=version, testcase=str(turn))
-        return fuzzer.succeeds("POST", "/api/v1/crashes", {"crashes": [one]})
+        return fuzzer.send("POST", "/api/v1/crashes", {"crashes": [one]}).succeeds()
 
     context, pipes, processes = multiprocessing.get_context("fork"), [], []
-    for ask in (submit, lambda _: monitor.succeeds("GET", "/healthz")):
+    for ask in (submit, lambda _: monitor.send("GET", "/healthz").succeeds()):
         ours, theirs = context.Pipe()
         pipes.append(ours)
         processes.append(context.Process(target=watch, args=(ask, theirs), daemon=True))

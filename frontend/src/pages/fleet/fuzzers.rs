@@ -69,12 +69,13 @@ fn empty() -> AnyView {
 }
 
 fn overview(fleet: &Fleet) -> AnyView {
-    let in_state = |state| fleet.fuzzers.iter().filter(move |fuzzer| fuzzer.state == state);
     let figure = |number: i64, class| styled(if number > 0 { class } else { "" }, &count(number));
-    let troubled_first =
-        [FuzzerState::Silent, FuzzerState::Stalled, FuzzerState::Running, FuzzerState::Ended]
-            .into_iter()
-            .flat_map(in_state);
+    let mut shown: Vec<&Fuzzer> = fleet.fuzzers.iter().collect();
+    // On one page of several, the troubled ones at its top would pass for all that there are.
+    if shown.len() as i64 == fleet.total {
+        let order = [FuzzerState::Silent, FuzzerState::Stalled, FuzzerState::Running, FuzzerState::Ended];
+        shown.sort_by_key(|fuzzer| order.iter().position(|state| *state == fuzzer.state));
+    }
     view! {
         <dl class="stats">
             {fact("Running", figure(fleet.totals.running, ""))}
@@ -83,7 +84,7 @@ fn overview(fleet: &Fleet) -> AnyView {
             {fact("Executions a second", compact(fleet.totals.executions_per_second))}
         </dl>
         {charts(&fleet.samples)}
-        {when(!fleet.fuzzers.is_empty(), || table(COLUMNS, each(troubled_first, row)))}
+        {when(!fleet.fuzzers.is_empty(), || table(COLUMNS, each(shown, row)))}
         {pager(fleet.total, "fuzzer", fleet.next.as_deref())}
     }
     .into_any()

@@ -122,7 +122,7 @@ pub(super) fn save(
     past: Option<Past>,
 ) -> Result<CollectionDetail> {
     let rows = Rows::of(coverage)?;
-    let (repository, files) = (app.store.read(|db| repositories::get(db, new.repository))?, rows.files());
+    let repository = app.store.read(|db| repositories::get(db, new.repository))?;
     let series = Series {
         repository: repository.name.clone(),
         tools: new.tools.join(","),
@@ -130,7 +130,7 @@ pub(super) fn save(
         target: new.target.clone(),
         format: new.format.to_owned(),
     };
-    let lines = files.iter().map(|file| file.totals.lines.total).sum();
+    let lines = rows.files().map(|(_, totals)| totals.lines.total).sum();
     let place = trends::place(app, &series, mirrors::open(app, &repository).as_ref(), &new.revision, lines)?;
     // Both sides of a fall are counted under one configuration, also while a new one is being applied.
     if let Some(previous) = place.previous
@@ -138,8 +138,8 @@ pub(super) fn save(
     {
         own::recount(app, previous)?;
     }
-    let foreign = Foreign::of(&new.notes, files.len() as i64);
-    let count = app.store.read(|db| Count::of(db, &repository.name, foreign, files))?;
+    let foreign = Foreign::of(&new.notes, rows.files().len() as i64);
+    let count = app.store.read(|db| Count::of(db, &repository.name, foreign, rows.files()))?;
     let Past { id, created } = past.unwrap_or(Past { id: None, created: app.now() });
     // An import that was cut off may have left it.
     if let Some(id) = id

@@ -1,6 +1,7 @@
 //! Keeps each collection's totals those of its own files, under its repository's default configuration.
 
-use crashyard_shared::api::coverage::{Node, ReportConfiguration, Totals};
+use crashyard_shared::api::coverage::{ReportConfiguration, Totals};
+use crashyard_shared::coverage::tree::Counted;
 
 use super::selection::{Foreign, Selection, directives_of};
 use crate::error::Result;
@@ -30,7 +31,7 @@ impl Count {
         db: &Db,
         repository: &str,
         foreign: Foreign,
-        files: impl IntoIterator<Item = &'a Node>,
+        files: impl IntoIterator<Item = impl Into<Counted<'a>>>,
     ) -> Result<Self> {
         let default = configurations::default_of(db, repository)?;
         let selection = Selection { directives: default.as_ref().map(directives_of).transpose()?, foreign };

@@ -1,6 +1,7 @@
 //! Which files of a collection count.
 
-use crashyard_shared::api::coverage::{Collection, Node, ReportConfiguration, Totals};
+use crashyard_shared::api::coverage::{Collection, ReportConfiguration, Totals};
+use crashyard_shared::coverage::tree::Counted;
 use crashyard_shared::coverage::{Directives, tree};
 
 use crate::error::{Error, Result};
@@ -92,9 +93,9 @@ impl Selection {
     }
 
     /// How many of `files` it keeps, and their totals.
-    pub fn add_up<'a>(&self, files: impl IntoIterator<Item = &'a Node>) -> (i64, Totals) {
-        let kept: Vec<_> =
-            files.into_iter().filter(|it| self.includes(&it.path)).map(|it| it.totals).collect();
-        (kept.len() as i64, kept.into_iter().sum())
+    pub fn add_up<'a>(&self, files: impl IntoIterator<Item = impl Into<Counted<'a>>>) -> (i64, Totals) {
+        let (kept, mut count) = (files.into_iter().map(Into::into).filter(|it| self.includes(it.0)), 0);
+        let totals = kept.inspect(|_| count += 1).map(|(_, totals)| totals).sum();
+        (count, totals)
     }
 }

@@ -36,29 +36,39 @@ impl Counts {
 /// A collection's rows, made before the transactions that store them.
 pub struct Rows {
     folders: Vec<Node>,
-    files: Vec<(Node, Counts)>,
+    files: Vec<File>,
+}
+
+/// Smaller than a [`Node`], since there may be a million.
+struct File {
+    path: Box<str>,
+    totals: Totals,
+    counts: Box<[u8]>,
 }
 
 impl Rows {
     pub fn of(coverage: Coverage) -> Result<Self> {
         let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-        let mut files = Vec::with_capacity(coverage.len());
+        let mut rows = Self { folders: Vec::new(), files: Vec::with_capacity(coverage.len()) };
         for (path, file) in coverage.into_files() {
-            let mut counts = compressor.compress(&file.to_packed())?;
-            counts.shrink_to_fit();
-            files.push((tree::node(tree::browsed_path(&path), false, 1, file.totals()), Counts(counts)));
+            let counts = compressor.compress(&file.to_packed())?.as_slice().into();
+            rows.files.push(File { path: tree::browsed_path(&path).into(), totals: file.totals(), counts });
         }
-        Ok(Self { folders: tree::folders_of(files.iter().map(|(node, _)| node)), files })
+        rows.folders = tree::folders_of(rows.files());
+        Ok(rows)
     }
 
-    pub fn files(&self) -> Vec<&Node> {
-        self.files.iter().map(|(node, _)| node).collect()
+    pub fn files(&self) -> impl ExactSizeIterator<Item = tree::Counted<'_>> {
+        self.files.iter().map(|file| (&*file.path, file.totals))
     }
 
     /// Each is short enough for one transaction.
     pub fn batches(&self, collection: CollectionId) -> impl Iterator<Item = Batch> {
-        let files = self.files.iter().map(|(node, counts)| (node, Some(&counts.0)));
-        let mut all = self.folders.iter().map(|node| (node, None)).chain(files);
+        let files = self
+            .files
+            .iter()
+            .map(|it| (tree::node((*it.path).into(), false, 1, it.totals), Some(&*it.counts)));
+        let mut all = self.folders.iter().map(|node| (node.clone(), None)).chain(files);
         std::iter::from_fn(move || {
             let (mut rows, mut count, mut bytes) = (sql::Rows::default(), 0, 0);
             while count < ROWS_PER_TRANSACTION
@@ -73,7 +83,7 @@ impl Rows {
                 }
                 rows.push(&values);
                 count += 1;
-                bytes += node.path.len() + counts.map_or(0, Vec::len);
+                bytes += node.path.len() + counts.map_or(0, <[u8]>::len);
             }
             (count > 0).then_some(Batch(rows))
         })
