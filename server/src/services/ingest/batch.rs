@@ -13,7 +13,8 @@ use crate::ids::{CrashId, TestcaseId};
 use crate::services::App;
 use crate::services::bugs::rules::Rules;
 use crate::services::fixes::regression::Arrival;
-use crate::store::builds::sources::{self, SourceRow};
+use crate::store::builds::batch_sources::{BatchSources, RecentSources};
+use crate::store::builds::sources::SourceRow;
 use crate::store::crashes::counts::Counts;
 use crate::store::crashes::parts::Part;
 use crate::store::crashes::{self, NewRow, bodies, rates, retention, testcases};
@@ -26,7 +27,7 @@ pub(super) struct Batch<'a> {
     db: &'a Db,
     rules: &'a Rules,
     keys: Keys,
-    sources: sources::Known<'a>,
+    sources: BatchSources<'a>,
     placer: Placer<'a>,
     placed: Vec<Placed<'a>>,
     keys_of_placed: HashSet<String>,
@@ -59,7 +60,11 @@ impl<'a> Batch<'a> {
             db,
             rules,
             keys: Keys::load(db, crashes.iter().flat_map(|crash| repeats::keys(crash)).map(|(key, _)| key))?,
-            sources: sources::Known::load(db, crashes.iter().map(|crash| &crash.submission.source))?,
+            sources: BatchSources::load(
+                db,
+                &app.own::<RecentSources>(),
+                crashes.iter().map(|crash| &crash.submission.source),
+            )?,
             placer,
             placed,
             keys_of_placed,
@@ -118,7 +123,13 @@ impl<'a> Batch<'a> {
         let testcases = self.insert_testcases(&placed)?;
         let rows: Vec<NewRow> = placed.iter().zip(testcases).map(|(it, testcase)| it.row(testcase)).collect();
         let (ids, hits): (Vec<_>, Vec<_>) = crashes::add(db, &rows)?.into_iter().unzip();
-        hits.iter().for_each(|hit| self.counts.add(hit));
+        for (hit, Placed { crash, source, part, .. }) in hits.iter().zip(&placed) {
+            self.counts.add(hit);
+            self.counts.know_source(source.id, source.product, &crash.submission.source.tool);
+            if part.count > 0 {
+                self.counts.know_counted_part(part.id, part.bug);
+            }
+        }
 
         let stored = || ids.iter().copied().zip(&placed);
         bodies::add(db, stored().map(|(id, it)| (id, &it.crash.packed)))?;

@@ -14,8 +14,9 @@ use crate::services::fixes::regression::Arrival;
 use crate::services::{App, Caller};
 use crate::store::Db;
 use crate::store::bugs::{self, buckets};
+use crate::store::builds::batch_sources::{BatchSources, RecentSources};
 use crate::store::builds::products;
-use crate::store::builds::sources::{self, Source};
+use crate::store::builds::sources::Source;
 use crate::store::crashes::cohorts;
 use crate::store::crashes::counts::{self, Counts, Hit};
 use crate::store::crashes::parts::{self, Part};
@@ -38,7 +39,7 @@ pub fn offer(app: &App, caller: &Caller, OfferCrashes { offers }: OfferCrashes) 
         let (mut counts, mut arrivals, mut counted, at) =
             (Counts::default(), Vec::new(), BTreeSet::new(), app.now());
         let (parts, mut keys) = counting_parts(app, db, &offers, &sound)?;
-        let mut rows = sources::Known::load(db, &sources)?;
+        let mut rows = BatchSources::load(db, &app.own::<RecentSources>(), &sources)?;
         for ((offer, source), part) in offers.iter().zip(&sources).zip(&parts) {
             if let Some(part) = part
                 && keys.crash(&offer.key).is_none()

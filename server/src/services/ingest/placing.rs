@@ -97,10 +97,14 @@ impl<'a> Placer<'a> {
     /// Reads at once what placing these would read one by one.
     pub fn load(&mut self, fingerprints: Vec<Fingerprint>, paths: Vec<PathKey>) -> Result {
         let (fingerprints, paths) = (distinct(fingerprints), distinct(paths));
-        let cohorts = cohorts::with_fingerprints(self.db, &fingerprints)?;
-        let ids: Vec<CohortId> = cohorts.iter().flatten().map(|cohort| cohort.id).collect();
-        self.parts.extend(ids.iter().copied().zip(parts::of_cohorts(self.db, &ids)?));
-        self.cohorts.extend(fingerprints.into_iter().zip(cohorts));
+        for (fingerprint, found) in fingerprints.iter().zip(cohorts::with_parts(self.db, &fingerprints)?) {
+            let cohorts = self.cohorts.entry(*fingerprint).or_default();
+            for (cohort, part) in found {
+                self.parts.entry(cohort.id).or_default().extend(part);
+                cohorts.push(cohort);
+            }
+            cohorts.dedup_by_key(|cohort| cohort.id);
+        }
         self.paths.extend(paths.iter().copied().zip(variants::statements_of_each(self.db, &paths)?));
         Ok(())
     }

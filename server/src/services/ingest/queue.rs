@@ -34,6 +34,8 @@ struct Waiting {
     crashes: usize,
     bytes: usize,
     expected: usize,
+    /// The requests of the batch that the writer has.
+    being_written: usize,
     closed: bool,
 }
 
@@ -92,7 +94,7 @@ impl Queue {
 
     pub fn is_flooded(&self) -> bool {
         let waiting = self.waiting.lock();
-        waiting.expected + waiting.requests.len() >= FLOOD_REQUESTS
+        waiting.expected + waiting.requests.len() + waiting.being_written >= FLOOD_REQUESTS
     }
 
     pub fn waiting_crashes(&self) -> usize {
@@ -129,6 +131,7 @@ impl Queue {
     /// Empty once the queue is closed and drained.
     fn next_batch(&self) -> Vec<Request> {
         let mut waiting = self.waiting.lock();
+        waiting.being_written = 0;
         self.changed.wait_while(&mut waiting, |waiting| waiting.requests.is_empty() && !waiting.closed);
         self.changed.wait_while_for(&mut waiting, |waiting| !waiting.has_gathered(), MAX_GATHER_TIME);
         let (mut batch, before) = (Vec::new(), waiting.crashes);
@@ -139,6 +142,7 @@ impl Queue {
             waiting.bytes -= request.bytes;
             batch.push(request);
         }
+        waiting.being_written = batch.len();
         batch
     }
 }

@@ -1,5 +1,6 @@
 //! Products, their builds and repositories, and where crashes come from.
 
+pub mod batch_sources;
 pub mod binaries;
 pub mod corpora;
 pub mod pieces;

@@ -1,8 +1,5 @@
 //! Where crashes come from: a product's build, a platform, an OS, a tool and a target.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
-
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::crashes::FilterValues;
 use crashyard_shared::api::submit::Binary;
@@ -10,7 +7,7 @@ use crashyard_shared::api::submit::Binary;
 use super::binaries::{self, BinaryRow};
 use crate::error::Result;
 use crate::ids::{BinaryId, BuildId, ProductId, SourceId};
-use crate::store::db::sql::{Rows, from_row};
+use crate::store::db::sql::from_row;
 use crate::store::{Conditions, Db};
 
 /// The name of the product of a row `s`.
@@ -63,7 +60,7 @@ impl Facet {
     }
 }
 
-const FIND: &str = "SELECT id FROM sources
+pub(super) const FIND: &str = "SELECT id FROM sources
     WHERE build_id = ?1 AND binary_id = ?2 AND platform = ?3 AND os = ?4 AND tool = ?5 AND target = ?6";
 
 pub fn find_or_add(db: &Db, source: &Source, now: i64) -> Result<SourceRow> {
@@ -77,35 +74,6 @@ pub fn find_or_add(db: &Db, source: &Source, now: i64) -> Result<SourceRow> {
         None => db.one(add, &[&build, &binary, platform, os, tool, target, &product, &now])?,
     };
     Ok(SourceRow { id, product, build, binary, has_version })
-}
-
-/// The rows of a batch's sources. It must not outlive a write.
-pub struct Known<'a>(HashMap<&'a Source, SourceRow>);
-
-impl<'a> Known<'a> {
-    pub fn load(db: &Db, sources: impl IntoIterator<Item = &'a Source>) -> Result<Self> {
-        let sources = Vec::from_iter(HashSet::<&Source>::from_iter(sources));
-        let ran: Vec<_> = sources.iter().map(|it| (&*it.product, &*it.version, it.binary.as_ref())).collect();
-        let binaries = sources.iter().zip(binaries::find_each(db, &ran)?);
-        let (binaries, mut rows) =
-            (Vec::from_iter(binaries.filter_map(|(it, row)| Some((*it, row?)))), Rows::default());
-        for (Source { platform, os, tool, target, .. }, binary) in &binaries {
-            rows.push(&[&binary.build, &binary.id, platform, os, tool, target]);
-        }
-        let found =
-            binaries.into_iter().zip(db.optional_for(FIND, rows)?).filter_map(|((source, binary), id)| {
-                let BinaryRow { id: binary, product, build, has_version } = binary;
-                Some((source, SourceRow { id: id?, product, build, binary, has_version }))
-            });
-        Ok(Self(found.collect()))
-    }
-
-    pub fn find_or_add(&mut self, db: &Db, source: &'a Source, now: i64) -> Result<SourceRow> {
-        Ok(match self.0.entry(source) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => *new.insert(find_or_add(db, source, now)?),
-        })
-    }
 }
 
 pub fn get(db: &Db, id: SourceId) -> Result<SourceRow> {

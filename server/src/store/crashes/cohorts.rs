@@ -1,11 +1,13 @@
 //! Cohorts: what was read from a crash, stored once for all of a variant that are the same to signatures.
 
+use crashyard_shared::cohort::Fingerprint;
 use crashyard_shared::report::Report;
 use crashyard_shared::signature::Facts;
 
+use super::parts::Part;
 use crate::error::Result;
 use crate::ids::{BugId, CohortId, ProductId, VariantId};
-use crate::store::db::sql::{Rows, from_row, id_list};
+use crate::store::db::sql::{FromRow, Rows, from_row, id_list};
 use crate::store::db::values::Zipped;
 use crate::store::{Conditions, Db};
 
@@ -34,11 +36,22 @@ pub struct NewCohort<'a> {
 
 /// Several, if the path has several statements.
 pub fn with_fingerprint(db: &Db, fingerprint: &[u8]) -> Result<Vec<Cohort>> {
-    Ok(with_fingerprints(db, &[fingerprint])?.concat())
+    db.all(&format!("{SELECT} WHERE fingerprint = ?1"), &[&fingerprint])
 }
 
-pub fn with_fingerprints(db: &Db, fingerprints: &[impl AsRef<[u8]>]) -> Result<Vec<Vec<Cohort>>> {
-    db.all_for(&format!("{SELECT} WHERE fingerprint = ?1"), Rows::of(fingerprints.iter().map(AsRef::as_ref)))
+/// For each fingerprint: its cohorts, once with each of their parts.
+pub fn with_parts(db: &Db, fingerprints: &[Fingerprint]) -> Result<Vec<Vec<(Cohort, Option<Part>)>>> {
+    let sql = "SELECT h.id, h.variant_id, h.product_id, p.id, p.bucket_id, p.bug_id, COALESCE(p.count, 0)
+        FROM cohorts h LEFT JOIN parts p ON p.cohort_id = h.id WHERE h.fingerprint = ?1";
+    let mut found = vec![Vec::new(); fingerprints.len()];
+    db.each_for(sql, Rows::of(fingerprints.iter().map(|it| &it[..])), &mut |at, row| {
+        let (cohort, (id, bucket, bug, count)): (Cohort, (Option<_>, _, _, _)) =
+            (FromRow::from_row(row)?, FromRow::from_row(row)?);
+        found[at].push((cohort, id.map(|id| Part { id, cohort: cohort.id, bucket, bug, count })));
+        Ok(())
+    })?;
+    found.iter_mut().for_each(|all| all.sort_by_key(|(cohort, part)| (cohort.id, part.map(|part| part.id))));
+    Ok(found)
 }
 
 pub fn of_variant(db: &Db, variant: VariantId) -> Result<Vec<Cohort>> {

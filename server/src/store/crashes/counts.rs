@@ -34,6 +34,9 @@ pub struct Counts {
     tallies: BTreeMap<(PartId, SourceId), Tally>,
     hours: BTreeMap<(PartId, i64, SourceId), i64>,
     periods: Periods,
+    /// Each part's bug and severity, and each source's product and tool. What is missing is looked up.
+    bugs: BTreeMap<PartId, (Option<BugId>, i64)>,
+    tools: BTreeMap<SourceId, (ProductId, String)>,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +95,15 @@ impl Counts {
         tally.consider(hit);
     }
 
+    pub fn know_source(&mut self, id: SourceId, product: ProductId, tool: &str) {
+        self.tools.entry(id).or_insert_with(|| (product, tool.into()));
+    }
+
+    /// For a part that had crashes before, so that its bug has its severity already.
+    pub fn know_counted_part(&mut self, id: PartId, bug: Option<BugId>) {
+        self.bugs.insert(id, (bug, 0));
+    }
+
     fn change(&mut self, hit: &Hit, count: i64, stored: i64) -> &mut Tally {
         *self.hours.entry((hit.part, hit.at.div_euclid(HOUR), hit.source)).or_default() += count;
         let with_testcase = if hit.testcase_rank.is_some() { stored } else { 0 };
@@ -105,29 +117,27 @@ impl Counts {
     }
 
     /// To call once the rows of `crashes` are as they should be. For new crashes it is one statement a table.
-    pub fn save(self, db: &Db) -> Result {
+    pub fn save(mut self, db: &Db) -> Result {
         let parts: BTreeMap<PartId, Sum> = self.sums(|part, _| Some(part));
         let sources: BTreeMap<SourceId, Sum> = self.sums(|_, source| Some(source));
-        let bugs: BTreeMap<PartId, (Option<BugId>, i64)> = look_up(
-            db,
-            "SELECT p.bug_id, h.severity FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.id = ?1",
-            parts.keys(),
-        )?;
-        let tools = look_up(db, "SELECT product_id, tool FROM sources WHERE id = ?1", sources.keys())?;
+        let of_part =
+            "SELECT p.bug_id, h.severity FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.id = ?1";
+        complete(db, &mut self.bugs, of_part, parts.keys())?;
+        complete(db, &mut self.tools, "SELECT product_id, tool FROM sources WHERE id = ?1", sources.keys())?;
         self.save_hours_and_days(db)?;
         self.periods.save(db)?;
         add_to(db, "sources", &sources)?;
         add_to(db, "parts", &parts)?;
         self.save_tallies(db)?;
-        self.grow_tool_tallies(db, &tools)?;
-        self.grow_bugs(db, &bugs)?;
+        self.grow_tool_tallies(db)?;
+        self.grow_bugs(db)?;
 
         for (&(part, source), _) in self.tallies.iter().filter(|(_, tally)| tally.sum.stale) {
             look_up_again(db, part, source)?;
         }
         let stale = || parts.iter().filter(|(_, sum)| sum.stale).map(|(part, _)| *part);
         stale().try_for_each(|part| sum_tool_tallies(db, part))?;
-        refresh_bugs(db, &Vec::from_iter(stale().filter_map(|part| bugs.get(&part)?.0)))
+        refresh_bugs(db, &Vec::from_iter(stale().filter_map(|part| self.bugs.get(&part)?.0)))
     }
 
     fn sums<K: Ord>(&self, key: impl Fn(PartId, SourceId) -> Option<K>) -> BTreeMap<K, Sum> {
@@ -196,8 +206,9 @@ impl Counts {
         )
     }
 
-    fn grow_tool_tallies(&self, db: &Db, tools: &BTreeMap<SourceId, (ProductId, String)>) -> Result {
-        let (sums, mut rows) = (self.sums(|part, source| Some((part, tools.get(&source)?))), Rows::default());
+    fn grow_tool_tallies(&self, db: &Db) -> Result {
+        let (sums, mut rows) =
+            (self.sums(|part, source| Some((part, self.tools.get(&source)?))), Rows::default());
         for ((part, (product, tool)), sum) in sums.iter().filter(|(_, sum)| !sum.stale) {
             rows.push(&[part, product, tool, &sum.count, &sum.first_seen, &sum.last_seen]);
         }
@@ -210,16 +221,15 @@ impl Counts {
         db.run_for(&sql, rows)
     }
 
-    /// `of_parts` has each part's bug and severity.
-    fn grow_bugs(&self, db: &Db, of_parts: &BTreeMap<PartId, (Option<BugId>, i64)>) -> Result {
+    fn grow_bugs(&self, db: &Db) -> Result {
         let (mut severities, mut rows) = (BTreeMap::new(), Rows::default());
-        for (bug, severity) in of_parts.values() {
+        for (bug, severity) in self.bugs.values() {
             severities
                 .entry(*bug)
                 .and_modify(|most: &mut i64| *most = *severity.max(most))
                 .or_insert(*severity);
         }
-        for (bug, sum) in self.sums(|part, _| of_parts.get(&part)?.0).iter().filter(|(_, sum)| !sum.stale) {
+        for (bug, sum) in self.sums(|part, _| self.bugs.get(&part)?.0).iter().filter(|(_, sum)| !sum.stale) {
             rows.push(&[bug, &sum.count, &sum.first_seen, &sum.last_seen, &severities[&Some(*bug)]]);
         }
         db.run_for(
@@ -231,13 +241,16 @@ impl Counts {
     }
 }
 
-fn look_up<K: Param + Ord + Copy, T: FromRow>(
+fn complete<K: Param + Ord + Copy, T: FromRow>(
     db: &Db,
+    known: &mut BTreeMap<K, T>,
     sql: &str,
     keys: Keys<K, Sum>,
-) -> Result<BTreeMap<K, T>> {
-    let found = db.optional_for(sql, Rows::of(keys.clone()))?;
-    Ok(keys.zip(found).filter_map(|(key, row)| Some((*key, row?))).collect())
+) -> Result {
+    let missing: Vec<K> = keys.copied().filter(|key| !known.contains_key(key)).collect();
+    let found = db.optional_for(sql, Rows::of(&missing))?;
+    known.extend(missing.into_iter().zip(found).filter_map(|(key, row)| Some((key, row?))));
+    Ok(())
 }
 
 fn add_to(db: &Db, table: &str, sums: &BTreeMap<impl Param, Sum>) -> Result {

@@ -8,7 +8,7 @@ pub mod testcases;
 use serde::{Deserialize, Serialize};
 
 use super::Db;
-use super::db::sql::{from_row, id_list};
+use super::db::sql::{Rows, from_row};
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId};
 
@@ -79,8 +79,8 @@ pub fn set(db: &Db, bug: BugId, fixes: &[Fix]) -> Result {
 
 /// Those of the bugs with a fix that holds.
 pub fn holding(db: &Db, bugs: &[BugId]) -> Result<Vec<BugId>> {
-    let sql = format!("SELECT b.id FROM bugs b WHERE b.id IN (SELECT value FROM json_each(?1)) AND {HOLDS}");
-    db.all(&sql, &[&id_list(bugs)])
+    let sql = format!("SELECT b.id FROM bugs b WHERE b.id = ?1 AND {HOLDS}");
+    Ok(db.all_for(&sql, Rows::of(bugs))?.concat())
 }
 
 /// The product's binaries on which the bug, or a replay of it, had crashed by then, by id.

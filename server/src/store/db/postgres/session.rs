@@ -36,6 +36,9 @@ pub struct Answer {
 /// It has been polled once, which gave the statement its place in the order.
 type Sent = MaybeDone<BoxFuture<'static, Result<Answer, Failure>>>;
 
+/// A statement's text, and the types of its parameters.
+type Shape = (String, Vec<Type>);
+
 struct Failure {
     error: tokio_postgres::Error,
     sql: String,
@@ -44,7 +47,7 @@ struct Failure {
 pub struct Session {
     client: Arc<Client>,
     /// `None` behind a pooler, where the next transaction may meet another backend, and its statements of the same names.
-    prepared: RefCell<Option<HashMap<(String, Vec<Type>), tokio_postgres::Statement>>>,
+    prepared: RefCell<Option<HashMap<Shape, tokio_postgres::Statement>>>,
     unanswered: RefCell<Vec<Sent>>,
     unanswered_bytes: Cell<usize>,
     /// How long to wait for an answer.
@@ -138,7 +141,7 @@ impl Session {
         self.refusal.borrow().as_ref().is_some_and(|(known, _)| known.as_ref() == Some(code))
     }
 
-    fn prepare(&self, key: &(String, Vec<Type>)) -> Result<Option<tokio_postgres::Statement>> {
+    fn prepare(&self, key: &Shape) -> Result<Option<tokio_postgres::Statement>> {
         let mut prepared = self.prepared.borrow_mut();
         let Some(prepared) = prepared.as_mut() else { return Ok(None) };
         if !prepared.contains_key(key) {
