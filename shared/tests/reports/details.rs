@@ -131,3 +131,8 @@ fn messages_lose_their_values() {
         assert_eq!(normalize_message(message), masked);
     }
 }
+
+#[test]
+fn the_words_of_a_hardened_library_are_kept() {
+    assert_eq!(named("assertion-libcxx.txt").message.as_deref(), Some("back() called on an empty vector"));
+}

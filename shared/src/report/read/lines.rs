@@ -13,7 +13,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"==([0-9:.]+ )?[0-9]+==",
         r"Node\.js v[0-9]",
         r"#[0-9]+ +0x[0-9a-f]+ ",
-        r"#0 ",
+        r"(-> )?#0 ",
         r"(\* )?frame #[0-9]",
         r"WARNING: ThreadSanitizer",
         r"(\+ Exception Group )?Traceback \(most recent",

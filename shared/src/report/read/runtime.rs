@@ -128,10 +128,9 @@ pub fn mark_native(frames: &mut [Frame]) {
         frames[..signal].iter_mut().for_each(|frame| frame.runtime = true);
     }
     // What starts a fuzz target or a Rust program has a `main` of its own.
-    let drivers = ["fuzzer::Fuzzer", "std::rt::lang_start", "ExecuteFilesOnyByOne", "LLVMFuzzerRunDriver"];
-    if let Some(driver) = frames.iter().rposition(|frame| starts_with_any(name(frame), &drivers))
-        && !name(&frames[driver]).ends_with("Callback")
-    {
+    let drivers =
+        ["fuzzer::FuzzerDriver", "std::rt::lang_start", "ExecuteFilesOnyByOne", "LLVMFuzzerRunDriver"];
+    if let Some(driver) = frames.iter().rposition(|frame| starts_with_any(name(frame), &drivers)) {
         frames[driver..].iter_mut().for_each(|frame| frame.runtime = true);
     }
 }

@@ -42,10 +42,19 @@ impl Format for Assertions {
         let found =
             candidates.find_map(|at| Some((at, LAYOUTS.iter().find_map(|layout| layout(&lines[at..]))?)));
         Weight::LastWords.of(match found {
-            Some((at, (text, place))) => failed(text, Some(place), &lines[at + 1..]),
+            Some((at, (text, place))) => Report {
+                message: explanation(lines[at], text),
+                ..failed(text, Some(place), &lines[at + 1..])
+            },
             None => moz_crash(lines)?,
         })
     }
+}
+
+/// libc++ says in words what the condition means. A sanitizer's first line may follow without a break.
+fn explanation(line: &str, condition: &str) -> Option<String> {
+    let words = after(line, &format!(": assertion {condition} failed: "))?;
+    scan::non_empty(before(words, "AddressSanitizer:"))
 }
 
 /// The report of a condition that did not hold, with the stack that the program printed `below` it.
@@ -117,9 +126,15 @@ fn place_first<'a>(lines: &[&'a str]) -> Option<(&'a str, Frame)> {
         Some((origin, text))
     })?;
     let origin = after(origin, "ERROR:").unwrap_or(origin);
-    let starts_line = |colon: &usize| origin[colon + 1..].starts_with(|c: char| c.is_ascii_digit());
-    let (file, rest) = origin.split_at(origin.match_indices(':').map(|(at, _)| at).find(starts_line)?);
-    let file = file.rsplit(' ').next().filter(|file| file.contains('.') || file.contains('/'))?;
+    // The time of day before it has colons too.
+    let mut start = 0;
+    let (file, rest) = origin.split(' ').find_map(|word| {
+        let at = start;
+        start += word.len() + 1;
+        let starts_line = |colon: &usize| word[colon + 1..].starts_with(|c: char| c.is_ascii_digit());
+        let colon = word.match_indices(':').map(|(at, _)| at).find(starts_line)?;
+        word[..colon].contains(['.', '/']).then(|| (&word[..colon], &origin[at + colon..]))
+    })?;
     let text = if text.starts_with('(') && !text.ends_with(')') { &text[1..] } else { unwrapped(text) };
     Some((text, located(file, &rest[1..], after(&rest[1..], ":").unwrap_or(""))?))
 }

@@ -45,7 +45,7 @@ fn death(lines: &[&str]) -> Option<Finding> {
         || above.iter().any(|line| starts_with_any(line, &["runtime stack:", "runtime: "]));
     match goroutine {
         Some(at) if message.starts_with("test timed out") => report.stacks = busy_goroutine(&lines[at..]),
-        Some(at) => report.stacks = goroutine_stacks(&lines[at + 1..]),
+        Some(at) => report.stacks = goroutine_stacks(&lines[at + 1..], message.starts_with(OWN_MESSAGES[0])),
         None if lines[start].starts_with(kind) && is_surely_go => report.notes.push(CUT_OFF.into()),
         None => return None,
     }
@@ -74,22 +74,26 @@ fn is_goroutine(line: &str) -> bool {
 fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
     let starts = (0..lines.len()).filter(|at| is_goroutine(lines[*at]));
     starts
-        .map(|at| goroutine_stacks(&lines[at + 1..]))
+        .map(|at| goroutine_stacks(&lines[at + 1..], false))
         .find(|stacks| names_function(stacks))
         .unwrap_or_default()
 }
 
-fn goroutine_stacks(lines: &[&str]) -> Vec<Stack> {
+/// A library panics on purpose when it is misused. A runtime error deep inside it is its own.
+fn goroutine_stacks(lines: &[&str], is_runtime_error: bool) -> Vec<Stack> {
     let lines =
         &lines[..lines.iter().position(|line| line.is_empty() || is_goroutine(line)).unwrap_or(lines.len())];
     let (calls, creator) =
         lines.split_at(lines.iter().position(|line| line.starts_with("created by ")).unwrap_or(lines.len()));
     let mut calls = frames(calls);
+    let is_harness = |frame: &Frame| frame.function.as_deref().is_none_or(|it| starts_with_any(it, &HARNESS));
+    let in_library =
+        calls.iter().take_while(|frame| frame.runtime).filter(|frame| !is_harness(frame)).count();
+    let is_entry =
+        |name: &str| name == FUZZER_ENTRY || is_runtime_error && in_library > 1 && name.contains(".Fuzz");
     // Then the standard library is what is being tested.
-    if calls.iter().all(|frame| frame.runtime || frame.function.as_deref() == Some(FUZZER_ENTRY)) {
-        for frame in calls.iter_mut().filter(|frame| frame.runtime) {
-            frame.runtime = frame.function.as_deref().is_none_or(|name| starts_with_any(name, &HARNESS));
-        }
+    if calls.iter().all(|frame| frame.runtime || frame.function.as_deref().is_some_and(is_entry)) {
+        calls.iter_mut().for_each(|frame| frame.runtime &= is_harness(frame));
     }
     // Deferred functions run on top of the panic that they recover or repeat.
     let is_panic = |frame: &Frame| matches!(frame.function.as_deref(), Some("panic" | "runtime.gopanic"));

@@ -25,6 +25,9 @@ const KINDS: [&str; 16] = [
     "control flow integrity check",
 ];
 
+const ACTUAL_TYPES: [&str; 4] =
+    ["object is of type ", "vtable is of type ", "object has invalid vptr", "invalid vtable"];
+
 pub struct Ubsan;
 
 impl Format for Ubsan {
@@ -41,8 +44,13 @@ impl Format for Ubsan {
             located.then_some((place, message))
         })?;
         let mut report = crash("ubsan", kind(message));
-        report.message = scan::non_empty(message);
-        sanitizer::read_body(&mut report, &lines[start + 1..]);
+        let body = sanitizer::read_body(&mut report, &lines[start + 1..]);
+        // A failed cast says below its stack what the object really was.
+        let mut notes = body.iter().filter_map(|line| scan::after(line, ": note: "));
+        report.message = match notes.find(|note| scan::starts_with_any(note, &ACTUAL_TYPES)) {
+            Some(note) => scan::non_empty(&format!("{message}: {note}")),
+            None => scan::non_empty(message),
+        };
         if has_column(place) {
             report.location = Some(scan::frame_at(place));
         }

@@ -7,8 +7,9 @@ use crate::report::{Access, Frame};
 const SANITIZERS: [&str; 4] = ["BUG: KASAN: ", "BUG: KMSAN: ", "BUG: KCSAN: ", "BUG: KFENCE: "];
 
 /// Words of a headline, and its kind. The first row that matches decides.
-const HANGS: [(&str, &str); 7] = [
+const HANGS: [(&str, &str); 8] = [
     (" blocked for more than ", "task hung"),
+    (" blocked in I/O wait for ", "task hung"),
     (" can't die for more than ", "task hung"),
     ("BUG: soft lockup", "soft lockup"),
     ("hard LOCKUP", "hard lockup"),
@@ -42,6 +43,8 @@ pub struct Headline<'a> {
     pub kind: &'a str,
     pub message: &'a str,
     pub place: Option<Frame>,
+    /// The function that it names.
+    pub function: Option<Frame>,
     pub weight: Weight,
     pub is_hang: bool,
     /// Whether it is the kernel's even if no stack follows.
@@ -50,7 +53,15 @@ pub struct Headline<'a> {
 
 impl<'a> Headline<'a> {
     fn new(kind: &'a str, weight: Weight) -> Self {
-        Self { kind, message: "", place: None, weight, is_hang: false, is_unmistakable: false }
+        Self {
+            kind,
+            message: "",
+            place: None,
+            function: None,
+            weight,
+            is_hang: false,
+            is_unmistakable: false,
+        }
     }
 
     fn unmistakable(kind: &'a str, weight: Weight) -> Self {
@@ -59,6 +70,12 @@ impl<'a> Headline<'a> {
 }
 
 pub fn read(line: &str) -> Option<Headline<'_>> {
+    let headline = by_its_words(line)?;
+    let function = line.split(' ').find_map(|word| super::trace::frame(word.trim_end_matches(',')));
+    Some(Headline { function, ..headline })
+}
+
+fn by_its_words(line: &str) -> Option<Headline<'_>> {
     let listed =
         |table: &[(&str, &'static str)]| table.iter().find(|(words, _)| line.contains(words)).map(|it| it.1);
     if let Some(text) = SANITIZERS.iter().find_map(|tool| after(line, tool)) {
@@ -72,10 +89,13 @@ pub fn read(line: &str) -> Option<Headline<'_>> {
     } else if let Some(origin) = after(line, "kernel BUG at ") {
         let place = scan::source_place(before(origin, "!"));
         Some(Headline { place, ..Headline::unmistakable("kernel BUG", Weight::Panic) })
+    } else if line.contains(PANIC) && line.contains("stack-protector: ") {
+        Some(Headline::unmistakable("stack smashing detected", Weight::Panic))
     } else if let Some(message) = after(line, PANIC) {
         Some(Headline { message, ..Headline::unmistakable("panic", Weight::Panic) })
     } else if let Some(kind) = listed(&HANGS) {
-        Some(Headline { is_hang: true, ..Headline::new(kind, Weight::Recoverable) })
+        let is_unmistakable = kind == "workqueue lockup";
+        Some(Headline { is_hang: true, is_unmistakable, ..Headline::new(kind, Weight::Recoverable) })
     } else if let Some(kind) = listed(&OOPSES).filter(|_| !line.contains("traps: ")) {
         Some(Headline {
             is_unmistakable: contains_any(line, &["[#", "kernel "]),
@@ -105,7 +125,8 @@ fn check(line: &str) -> Option<Headline<'_>> {
     // Any other words before these are a task's name.
     let text = text.find("still has locks held").map_or(text, |at| &text[at..]);
     let text = &text[..text.find([':', ',', '[', ']', '!', '(']).unwrap_or(text.len())];
-    let value = text.find(|c: char| c.is_ascii_digit()).map(|digit| text[..digit].rfind(' ').unwrap_or(0));
+    let value =
+        text.find(|c: char| c.is_ascii_digit()).map(|digit| text[..digit].rfind(' ').map_or(0, |at| at + 1));
     let words = &text[..value.unwrap_or(text.len())];
     let kind = [" in ", " at ", " on "].iter().fold(words, |text, word| before(text, word));
     let kind = Some(kind.trim_end_matches([' ', '.'])).filter(|kind| !kind.is_empty())?;

@@ -19,6 +19,8 @@ impl Format for Kernel {
             "BUG: unable ",
             "BUG: soft ",
             "BUG: memory leak",
+            "BUG: workqueue ",
+            " blocked for more than ",
             "kernel BUG at ",
             "Call Trace:",
             "Call trace:",
@@ -36,7 +38,7 @@ impl Format for Kernel {
         let mut report = crash("kernel", headline.kind);
         report.message = scan::non_empty(headline.message);
         report.location = headline.place;
-        report.stacks = trace::stacks(below, headline.is_hang);
+        report.stacks = trace::stacks(below, headline.function, headline.is_hang);
         if report.stacks.is_empty() && !headline.is_unmistakable {
             return None;
         }
@@ -62,6 +64,11 @@ fn leading<'a>(lines: &[&'a str]) -> Option<(usize, Headline<'a>)> {
 /// Without printk's level, time and caller, and without syslog's prefix: `<4>[  61.402117][ T4410] text`.
 fn without_stamps(line: &str) -> &str {
     let mut rest = after(line, " kernel: ").unwrap_or(line);
+    // A console writes right after a prompt.
+    rest = [" login: ", "# "]
+        .iter()
+        .find_map(|prompt| after(rest, prompt).filter(|it| it.starts_with('[')))
+        .unwrap_or(rest);
     while let Some((stamp, text)) = rest.strip_prefix(['[', '<']).and_then(|open| open.split_once([']', '>']))
         && stamp.ends_with(|c: char| c.is_ascii_digit())
         && stamp.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'.' | b':' | b'T' | b'C'))

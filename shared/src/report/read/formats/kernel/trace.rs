@@ -8,6 +8,8 @@ use crate::report::{Frame, Stack, StackRole};
 
 /// What each architecture calls the instruction pointer.
 const COUNTERS: [&str; 7] = ["RIP: ", "EIP: ", "EIP is at ", "pc : ", "PC is at ", "epc : ", "NIP "];
+/// And the return address, which is all that is left after a jump to a bad address.
+const LINKS: [&str; 2] = ["lr : ", "LR is at "];
 
 /// Words of the line above a stack, its role and its label. The first row that matches decides.
 #[rustfmt::skip]
@@ -21,10 +23,11 @@ const HEADINGS: [(&[&str], StackRole, &str); 7] = [
     (&["-> #", "work creation:", " at:", "page last ", "page_owner"], StackRole::Other, "Related stack"),
 ];
 
-pub fn stacks(lines: &[&str], is_hang: bool) -> Vec<Stack> {
+/// The function that the headline has `named` stands in for an instruction pointer that is not shown.
+pub fn stacks(lines: &[&str], named: Option<Frame>, is_hang: bool) -> Vec<Stack> {
     let mut stacks = vec![new_stack(0)];
-    let mut counter = Vec::new();
-    for line in lines {
+    let (mut counter, mut link, mut lock) = (Vec::new(), None, None);
+    for line in lines.iter().filter(|line| !line.ends_with("(unreliable)")) {
         let has_trace = stacks.iter().any(|stack| stack.role == StackRole::Crash && !stack.frames.is_empty());
         let open = stacks.len() - 1;
         if let Some(text) = COUNTERS.iter().find_map(|name| line.strip_prefix(name)) {
@@ -32,6 +35,10 @@ pub fn stacks(lines: &[&str], is_hang: bool) -> Vec<Stack> {
             let frames = if has_trace { &mut stacks[open].frames } else { &mut counter };
             let text = if text.contains("RSP") { "" } else { text };
             frame(text.trim_start_matches("0010:")).into_iter().for_each(|frame| push_frame(frames, frame));
+        } else if let Some(text) = LINKS.iter().find_map(|name| line.strip_prefix(name)) {
+            link = link.or_else(|| frame(text));
+        } else if let Some(text) = after(line, "}, at: ") {
+            lock = lock.or_else(|| frame(text));
         } else if let Some(frame) = frame(line).or_else(|| numbered::line(line).filter(|_| open > 0)) {
             // A stall's report may begin with RCU's own thread, which is only waiting.
             if frame.function.as_deref() == Some("rcu_gp_kthread") {
@@ -52,7 +59,12 @@ pub fn stacks(lines: &[&str], is_hang: bool) -> Vec<Stack> {
         }
     }
     stacks.retain(|stack| !stack.frames.is_empty());
-    if !counter.is_empty() && stacks.iter().all(|stack| stack.role != StackRole::Crash) {
+    let lacks_trace = stacks.iter().all(|stack| stack.role != StackRole::Crash);
+    if counter.is_empty() {
+        // Where a lock was taken is no part of a trace, but some reports have nothing else.
+        counter.extend(named.or(link).or(lock.filter(|_| lacks_trace)));
+    }
+    if !counter.is_empty() && lacks_trace {
         stacks.push(new_stack(0));
     }
     stacks.sort_by_key(|stack| stack.role != StackRole::Crash);
