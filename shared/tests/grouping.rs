@@ -189,3 +189,63 @@ fn races_with_one_access_in_common_are_one_bug() {
     let logs = [race("show:20", "count:5"), race("sort:30", "count:5"), race("find:40", "mark:8")];
     assert_eq!(leaders(&logs), [0, 0, 2]);
 }
+
+#[test]
+fn only_accesses_near_a_block_share_a_check_with_the_next_line() {
+    let frames = ["store:10:5 load:50 main:3", "store:11:9 load:50 main:3"];
+    assert_eq!(leaders(&frames.map(|at| overflow("READ", at, 0, "prepare:40 main:2"))), [0, 0]);
+    assert_eq!(leaders(&frames.map(|at| overflow("READ", at, 700, "prepare:40 main:2"))), [0, 1]);
+    assert_eq!(leaders(&frames.map(|at| signal("SEGV", at))), [0, 1]);
+}
+
+#[test]
+fn writes_of_one_function_past_one_variable_are_one_bug() {
+    let past = |variable: &str, frames: &str| {
+        let memory = format!(
+            "0x602000000018 is located 0 bytes after global variable '{variable}' defined in 'lib.c:2' of size 8\n"
+        );
+        asan("global-buffer-overflow", "WRITE", frames, &memory)
+    };
+    let logs = [
+        past("words", "scan:10:5 load:500 main:3"),
+        past("words", "scan:200:7 load:500 main:3"),
+        past("marks", "scan:300:9 load:500 main:3"),
+        past("words", "fill:400:5 load:501 main:3"),
+    ];
+    assert_eq!(leaders(&logs), [0, 0, 2, 3]);
+}
+
+#[test]
+fn what_counts_references_is_not_where_memory_is_lost() {
+    let lost = |user: &str, caller: &str| {
+        stale(&format!("{user} main:4"), &format!("free at_zero:7 {caller} main:3"), "new_row:2 main:2")
+            .replace("at_zero /src/lib.c", "at_zero /src/ref_counted.h")
+    };
+    let logs = [lost("show:20", "cut:30"), lost("sort:25", "cut:30"), lost("find:28", "trim:40")];
+    assert_eq!(leaders(&logs), [0, 0, 2]);
+}
+
+#[test]
+fn a_cast_fails_once_for_each_type_that_the_object_had() {
+    let cast = |actual: &str| {
+        format!(
+            "/src/lib.c:9:3: runtime error: downcast of address 0x6020 which does not point to an object of type \
+             'Leaf'\n0x6020: note: object is of type '{actual}'\n{}",
+            stack("as_leaf:9:3 walk:30 main:3")
+        )
+    };
+    assert_eq!(leaders(&[cast("Branch"), cast("Root"), cast("Branch")]), [0, 1, 0]);
+}
+
+#[test]
+fn a_failed_check_is_not_any_breakpoint_at_its_place() {
+    let stop = signal("breakpoint", "load:9:3 main:3");
+    let check = format!("[0101/120000.001:FATAL:lib.c(9)] Check failed: at < size\n{stop}");
+    assert_eq!(leaders(&[stop, check]), [0, 1]);
+}
+
+#[test]
+fn a_block_that_the_harness_lends_is_not_sized_wrongly() {
+    let frames = ["literals:10:5 unpack:50 main:3", "matches:20:7 unpack:51 main:3"];
+    assert_eq!(leaders(&frames.map(|at| overflow("WRITE", at, 0, "main:2"))), [0, 1]);
+}

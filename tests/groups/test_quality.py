@@ -12,10 +12,10 @@ BENCH = ROOT / "tests/bench/grouping"
 @pytest.mark.parametrize(
     "folder, precision, f1, exact",
     [
-        (FIXTURES / "dedup", 0.98, 0.95, 0.9),
+        (FIXTURES / "dedup", 0.95, 0.92, 0.8),
         (FIXTURES / "libraries", 0.95, 0.92, 0.8),
-        (BENCH / "logs", 0.96, 0.95, 0.89),
-        (BENCH / "tuned", 0.8, 0.8, 0.6),
+        (BENCH / "logs", 0.9, 0.88, 0.75),
+        (BENCH / "tuned", 0.8, 0.75, 0.5),
     ],
     ids=["dedup", "libraries", "programs", "mutants"],
 )

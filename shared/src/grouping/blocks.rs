@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::bridges::Bridges;
-use super::crash::{Crash, Finding, function_at, path};
+use super::crash::{Call, Crash, Finding, FunctionId, function_at, path};
 use super::fault::Fault;
 use super::partition::{Partition, classes};
 
@@ -49,19 +49,28 @@ pub fn swept(crashes: &[Crash]) -> Vec<Finding> {
 pub fn join(bridges: &mut Bridges) {
     const SIZED: &str = "They write past a block that is sized in one place.";
     // The place may serve many purposes, so whoever asks for the block or whoever fills it must agree too.
-    bridges.join_by(SIZED, |crash| Some((overrun(crash)?, function_at(&crash.allocation, 1))));
+    bridges.join_by(SIZED, |crash| {
+        let on_heap = crash.evidence.variable.is_none();
+        Some((overrun(crash).filter(|_| on_heap)?, function_at(&crash.allocation, 1)))
+    });
     bridges.join_by(SIZED, |crash| Some((overrun(crash)?, function_at(&crash.stack, 0))));
     bridges.join_by("The free has several callers, but the allocation and the use are the same.", |crash| {
         let freed =
             crash.related.first().filter(|_| crash.fault == Fault::Freed && crash.sweeper().is_none())?;
-        let used = function_at(&crash.stack, crash.shared_with_free())?;
+        let used = crash.stack.get(crash.shared_with_free())?.position();
         Some((freed.position(), crash.object()?, used))
     });
 }
 
-/// The statement that sized the heap block which the crash writes past.
-fn overrun(crash: &Crash) -> Option<(usize, u32)> {
+/// A variable's name, and the statement that sized a heap block or the function that holds the variable.
+type Block<'a> = (Option<&'a str>, Option<(FunctionId, u32)>);
+
+/// The block that the crash writes past.
+fn overrun<'a>(crash: &Crash<'a>) -> Option<Block<'a>> {
     let writes = crash.fault == Fault::Bounds && crash.evidence.write == Some(true) && !crash.evidence.below;
-    let sizing = crash.allocation.first().filter(|call| call.place.line != 0)?;
-    (writes && crash.evidence.variable.is_none()).then(|| sizing.position())
+    let (variable, ..) = crash.object()?;
+    // What the harness lends, such as room for the output, has the right size. Each that overruns it lacks a check.
+    let is_lent = variable.is_none() && crash.allocation.len() == 1;
+    let sizing = crash.allocation.first().filter(|call| call.place.line != 0 && !is_lent).map(Call::position);
+    (writes && (variable.is_some() || sizing.is_some())).then_some((variable, sizing))
 }

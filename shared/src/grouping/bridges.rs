@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use std::hash::Hash;
 
-use super::crash::{Crash, function_at, path};
+use super::crash::{Crash, function_at};
 use super::fault::Fault;
 use super::partition::{Partition, classes, count_distinct, labelled};
 use super::{blocks, lost};
@@ -25,7 +25,6 @@ pub fn build(crashes: &[Crash], partition: &mut Partition) -> Vec<Note> {
     blocks::join(&mut bridges);
     bridges.same_uninitialised_value();
     bridges.same_race();
-    bridges.same_expression();
     lost::attach(&mut bridges);
     bridges.notes
 }
@@ -99,14 +98,5 @@ impl<'s, 'a> Bridges<'s, 'a> {
         for sharing in labelled(sides) {
             self.join(&sharing, "The races have one access in common.");
         }
-    }
-
-    /// One shift or one conversion can be undefined in several ways.
-    fn same_expression(&mut self) {
-        self.join_by("One expression fails in several ways, depending on its values.", |crash| {
-            let top =
-                crash.stack.first().filter(|top| crash.fault == Fault::Error && top.place.column != 0)?;
-            Some((top.place, path(&crash.stack, 4), &crash.evidence.entry))
-        });
     }
 }

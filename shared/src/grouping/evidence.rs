@@ -40,6 +40,7 @@ pub struct Evidence {
     /// The memory was freed by `realloc` or its like.
     #[serde(default)]
     pub(super) moved: bool,
+    /// The variable that was overflowed, or the type that an object had when its cast failed.
     pub(super) variable: Option<String>,
     pub(super) allocation: Vec<Place>,
     /// Where the memory was freed, the other side of a race, or where an uninitialised value was made.
@@ -110,7 +111,7 @@ impl Evidence {
             wild,
             below: !wild && report.distance.is_some_and(|bytes| bytes < 0),
             moved: fault == Fault::Freed && report.stack(StackRole::Free).is_some_and(memory::was_moved),
-            variable: report.variable.clone(),
+            variable: report.variable.clone().or_else(|| memory::actual_type(report)),
             allocation: folded(allocation, RELATED_DEPTH),
             related: folded(related, if fault == Fault::Freed { STACK_DEPTH } else { RELATED_DEPTH }),
             entry,
@@ -144,7 +145,7 @@ impl Evidence {
 
     /// How many frames of the related stack may decide the bug.
     pub(super) fn related_depth(&self) -> usize {
-        self.related.iter().take_while(|place| Words::of(&place.function).releases()).count().max(2) + 1
+        self.related.iter().take_while(|place| memory::releases(place)).count().max(2) + 1
     }
 
     pub(super) fn leading_helpers(&self) -> usize {

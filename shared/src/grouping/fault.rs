@@ -46,6 +46,7 @@ const BY_KIND: &[(Fault, &[&str])] = &[
     (Fault::Bounds, &["segv", "segmentation", "sigbus", "bad_access", "access-violation"]),
     (Fault::Bounds, &["-out-of-bounds", "page fault", "general protection fault", "tail-overwritten"]),
     (Fault::Abort, &["abrt", "abort", "deadly signal", "sigill", "sigtrap", "fuzz target exited"]),
+    (Fault::Abort, &["breakpoint", "illegal-instruction", "illegal instruction", "bad_instruction"]),
 ];
 
 /// What runtimes say of a stack overflow under a kind that they also use for other things.

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::crash::{Call, Crash, FunctionId, function_at, path};
 use super::fault::Fault;
+use super::memory::releases;
 use super::messages::{MESSAGE_DEPTH, is_about_bounds};
 use super::names::scope_and_leaf;
 use super::partition::{classes, count_distinct};
@@ -43,9 +44,11 @@ impl Suspect<'_, '_> {
         let may_wrap = depth == 0 && self.name().contains("+0x");
         match first.fault {
             Fault::Bounds => depth < 2 && self.is_lent_its_bounds(),
-            Fault::Null => depth == 0 && (self.passes_pointers_on() || self.is_accessor()),
+            Fault::Null => depth == 0 && self.passes_pointers_on(),
             // A block that moves leaves stale pointers, whoever asked for the room.
-            Fault::Freed => !self.any(|crash| crash.evidence.moved) && (words.releases() || may_wrap),
+            Fault::Freed => {
+                !self.any(|crash| crash.evidence.moved) && (releases(first.site()[depth].place) || may_wrap)
+            }
             Fault::Leak | Fault::Exhaustion => depth < 3 && (words.allocates() || may_wrap),
             Fault::Error | Fault::Assertion | Fault::Abort if words.only_checks() => true,
             // A silent failure routine, then perhaps the one check that uses it.

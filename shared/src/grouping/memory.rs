@@ -3,7 +3,7 @@
 use crate::report::{Frame, Report, Stack, StackRole};
 
 use super::evidence::Evidence;
-use super::places::Place;
+use super::places::{Place, clipped};
 use super::vocabulary::Words;
 
 /// A sanitizer describes the nearest block. So many bytes away, that may be any.
@@ -22,9 +22,8 @@ pub enum Sweeper {
 impl Sweeper {
     pub fn of(evidence: &Evidence) -> Option<Self> {
         let free = if evidence.moved || evidence.allocation.is_empty() { &[][..] } else { &evidence.related };
-        let words = || free.iter().map(|place| Words::of(&place.function));
-        let routines = words().take_while(Words::releases).count();
-        if words().take(routines + 2).any(|words| words.collects()) {
+        let routines = free.iter().take_while(|place| releases(place)).count();
+        if free.iter().take(routines + 2).any(|place| Words::of(&place.function).collects()) {
             return Some(Self::Collector);
         }
         let caller =
@@ -33,12 +32,23 @@ impl Sweeper {
     }
 }
 
+/// Whether the function frees what it is told to. So does all in a file that counts references.
+pub fn releases(place: &Place) -> bool {
+    Words::of(&place.function).releases() || place.file.to_lowercase().replace('_', "").contains("refcount")
+}
+
 /// Whether an access that left its object may have landed anywhere, so that the block described is chance.
 pub fn is_wild(report: &Report) -> bool {
     let has_block = report.variable.is_some() || report.stack(StackRole::Allocation).is_some();
     // A copy that is far too long runs into its own source.
     let overlaps = report.kind.as_deref().is_some_and(|kind| kind.ends_with("-param-overlap"));
     !has_block || overlaps || report.distance.is_some_and(|bytes| bytes.unsigned_abs() >= FAR)
+}
+
+/// One cast serves many kinds of object, and each that fails it came there by a way of its own.
+pub fn actual_type(report: &Report) -> Option<String> {
+    let message = report.message.as_deref().filter(|_| report.format == "ubsan")?;
+    Some(clipped(message.split_once(" is of type ")?.1))
 }
 
 /// Every block goes through the allocator's wrappers, so they say nothing of this one.

@@ -14,8 +14,10 @@ pub fn find(crashes: &[Crash]) -> Vec<Finding> {
         let crash = &crashes[index];
         let top = function_at(crash.site(), 0);
         let message = if top.is_none() { crash.template } else { "" };
+        let object = crash.evidence.variable.as_ref().filter(|_| crash.fault == Fault::Error);
         let in_loop = matches!(crash.fault, Fault::Recursion | Fault::Hang) && top.is_some();
-        (!in_loop && crash.sweeper().is_none()).then(|| (crash.fault, kind_class(crash), top, message))
+        (!in_loop && crash.sweeper().is_none())
+            .then(|| (crash.fault, kind_class(crash), object, top, message))
     });
     let mut findings = Vec::new();
     for members in by_top_frame {

@@ -40,7 +40,9 @@ impl<'a> Spot<'a> {
             Fault::Error => (opening(crash.template, 3), u32::from(is_about_bounds(crash))),
             Fault::Assertion | Fault::Abort => (crash.template, 0),
             Fault::Leak | Fault::Exhaustion => ("", 1),
-            _ => ("", NEARBY_LINES),
+            // A null or wild pointer faults at its first use, so the next line has another.
+            Fault::Null | Fault::Freed => ("", 0),
+            _ => ("", if crash.evidence.wild { 0 } else { NEARBY_LINES }),
         };
         let (place, entry) =
             (site[depth].place, crash.evidence.entry.as_ref().filter(|_| site.len() > depth + 1));
@@ -86,7 +88,6 @@ impl<'a> Spot<'a> {
                     && (self.write != Some(false) || few > 1 || many < MANY_CALLERS)
                     && self.words == earlier.words
                     && agree(self.write, earlier.write)
-                    && agree(self.object, earlier.object)
             }
         }
     }
@@ -193,7 +194,6 @@ impl<'a> Statements<'a> {
     }
 
     fn join_across_builds(&mut self, ranks: &[Option<(usize, usize)>], fault: Fault) {
-        self.join_by(|spot| Some((spot.mark()?, spot.words, spot.write)));
         let all = 0..self.spots.len();
         let rank = |index: usize| Some((ranks[index]?, self.spots[index].words, self.spots[index].mark()));
         for same_rank in classes(all.clone(), rank) {

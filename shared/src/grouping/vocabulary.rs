@@ -12,7 +12,7 @@ const CHECKED: &[&str] = &["argument", "state", "if", "that", "true", "eq", "not
 const SCALARS: &[&str] = &["byte", "bytes", "short", "int", "long", "word", "le", "be", "endian"];
 const MAKING: &[&str] = &["new", "create", "make", "dup", "grow", "resize", "reserve"];
 const RELEASING: &[&str] =
-    &["free", "del", "destroy", "dispose", "release", "clear", "close", "drop", "put", "unref", "decref"];
+    &["free", "delete", "destroy", "dispose", "release", "clear", "close", "drop", "put"];
 const COLLECTING: &[&str] = &["gc", "sweep", "garbage"];
 
 /// The words of a name, without its scope.
@@ -51,7 +51,11 @@ impl Words {
     }
 
     pub fn releases(&self) -> bool {
-        self.wraps_allocator() || self.has_one_of(RELEASING) || self.ends_one_in("free")
+        self.wraps_allocator()
+            || self.has_one_of(RELEASING)
+            || self.ends_one_in("free")
+            || self.ends_one_in("ref")
+            || self.0.iter().any(|word| word == "del")
     }
 
     /// It is part of a garbage collector, which frees what others forgot to hold.
@@ -92,9 +96,11 @@ mod tests {
         for name in ["read_header", "get", "byte_rate"] {
             assert!(!is_accessor(name), "{name}");
         }
-        for name in ["doc::Node::~Node", "xfree", "freeobject"] {
+        for name in ["doc::Node::~Node", "xfree", "freeobject", "list_del", "Node::deref", "json_decref"] {
             assert!(Words::of(name).releases(), "{name}");
         }
-        assert!(!Words::of("write_output").releases());
+        for name in ["write_output", "remove_delimiter"] {
+            assert!(!Words::of(name).releases(), "{name}");
+        }
     }
 }
