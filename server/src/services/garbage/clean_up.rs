@@ -25,7 +25,7 @@ pub fn run(app: &App, run: &Run) -> Result {
 
 fn clean(app: &App, run: &Run) -> Result {
     // First, since on a full disk the rest needs room.
-    free_space(app, run)?;
+    blobs::remove_dead(&app.store, app.now(), &|| run.proceed())?;
     derived::clean(app, run)?;
     bases::replace_retired(app, run)?;
     blobs::remove_loose(&app.store)?;

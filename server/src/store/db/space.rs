@@ -5,7 +5,7 @@ use super::pace::Pace;
 use crate::error::Result;
 use crate::store::Store;
 
-const MOST_PAGES_PER_WRITE: usize = 2000;
+const MOST_PAGES_PER_WRITE: usize = 512;
 
 /// In short steps, so that ingest goes on. Says whether it is done: a long read, such as a backup, keeps old
 /// pages in SQLite's log. PostgreSQL reuses free space by itself.
