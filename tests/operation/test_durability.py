@@ -229,14 +229,16 @@ def test_slow_and_vanishing_clients_hold_up_nobody_and_store_nothing(server):
 def test_overload_is_a_503_with_bounded_memory_while_pages_answer(server):
     def send(_):
         return Client(server.url, server.token).request(
-            "POST", "/crashmanager/rest/crashes/", data=NAMES | {"rawStderr": "x" * 1_000_000}
+            "POST", "/crashmanager/rest/crashes/", data=NAMES | {"rawStderr": "x" * 200_000}
         )
 
+    # The first use of a token is a write.
+    server.get("/bugs")
     # With the writer held up, any rate is more than the server can take.
     blocker = sqlite3.connect(server.data / "crashyard.sqlite")
     blocker.execute("BEGIN IMMEDIATE")
-    with ThreadPoolExecutor(150) as pool:
-        pending = [pool.submit(send, n) for n in range(300)]
+    with ThreadPoolExecutor(400) as pool:
+        pending = [pool.submit(send, n) for n in range(500)]
         eventually(lambda: sum(it.done() for it in pending) > 150)
         assert server.get("/bugs")["total"] == 0
         blocker.close()
