@@ -1,8 +1,12 @@
 """`backup`, `restore`, `check`, retention, and data of other versions."""
 
+import fcntl
+import gzip
 import os
 import shutil
 import sqlite3
+import zipfile
+from contextlib import closing
 
 import pytest
 from support.flood import Flood
@@ -27,12 +31,89 @@ def test_a_backup_made_under_load_restores_what_was_acknowledged(server, new_ser
     flood.verify(restored.start())
 
 
+def commands_that_read(folder):
+    return [
+        ["check"],
+        ["prune", "--keep-newest", 1, "--dry-run"],
+        ["backup", folder / "backup"],
+        ["copy", "--to-data", folder / "copy"],
+    ]
+
+
 @pytest.mark.sqlite_only
-def test_check_and_backup_create_nothing(new_server, tmp_path):
-    server = new_server()
-    server.command("check", status=2)
-    server.command("backup", tmp_path / "backup", status=2)
-    assert not server.data.exists()
+def test_commands_given_the_wrong_place_say_so_and_create_nothing(new_server, postgres, tmp_path):
+    in_files, in_postgres = new_server(), new_server("--database", postgres.new_database())
+    for server in in_files, in_postgres:
+        for command in [*commands_that_read(tmp_path), ["prune", "--keep-newest", 1], ["token", "add", "a"]]:
+            assert "there is no data in" in server.command(*command, status=2).stderr
+    assert not any(path.exists() for path in (in_files.data, tmp_path / "backup", tmp_path / "copy"))
+
+
+@pytest.mark.sqlite_only
+def test_a_backup_replaces_only_a_backup(server, tmp_path):
+    (tmp_path / "notes").write_text("keep me")
+    (tmp_path / "empty").touch()
+    for file in tmp_path / "notes", server.data / "crashyard.sqlite", server.data / "lock", server.data:
+        assert "other than a backup" in server.command("backup", file, status=2).stderr
+    for file in [tmp_path / "empty", server.data / "backup.zip"] * 2:
+        server.command("backup", file)
+    assert (tmp_path / "notes").read_text() == "keep me"
+    server.command("check")
+
+
+@pytest.mark.sqlite_only
+def test_a_lost_blob_is_told_and_the_rest_is_saved(server, new_server, tmp_path):
+    server.submit(asan_log("parse"), testcase=os.urandom(70_000))
+    server.command("backup", tmp_path / "backup")
+    whole = (tmp_path / "backup").read_bytes()
+    next((server.data / "blobs").glob("*/*")).unlink()
+    server.submit(asan_log("parse"), testcase=os.urandom(70_000))
+    server.stop()
+    assert "lost 1 blob" in server.command("backup", tmp_path / "backup", status=2).stderr
+    assert (tmp_path / "backup").read_bytes() == whole
+    restored, copied = new_server(), new_server()
+    restored.command("restore", tmp_path / "backup.incomplete")
+    assert "lost 1 blob" in server.command("copy", "--to-data", copied.data, status=1).stderr
+    for other in restored, copied:
+        assert other.command("check", status=1).stdout.endswith("missing or damaged: 1\n")
+
+
+def format_of(database):
+    with closing(sqlite3.connect(database)) as db:
+        return db.execute("SELECT MAX(version) FROM migrations").fetchone()[0]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("on_postgres", [False, True])
+def test_reading_old_data_leaves_it_to_the_old_version(new_server, postgres, tmp_path, on_postgres):
+    if on_postgres:
+        dump, database = postgres.folder / f"{tmp_path.name}.sql", postgres.new_database()
+        dump.write_bytes(gzip.decompress((FIXTURES / "data" / "triaged-5.sql.gz").read_bytes()))
+        postgres.run("psql", "-v", "ON_ERROR_STOP=1", "-f", str(dump), database)
+        old = new_server("--database", database)
+    else:
+        old = new_server()
+        shutil.unpack_archive(FIXTURES / "data" / "format-5.tar.gz", old.data)
+    for command in commands_that_read(tmp_path):
+        old.command(*command)
+    old.command("backup", tmp_path / "backup")
+    with zipfile.ZipFile(tmp_path / "backup") as backup:
+        assert format_of(backup.extract("crashyard.sqlite", tmp_path)) == 5
+    restored = new_server()
+    restored.command("restore", tmp_path / "backup")
+    expected = "27 crashes and 0 blobs" if on_postgres else "5 crashes and 1 blob"
+    assert expected in restored.command("check").stdout
+
+
+@pytest.mark.sqlite_only
+def test_data_is_not_upgraded_under_the_server_that_runs_on_it(new_server):
+    old = new_server()
+    shutil.unpack_archive(FIXTURES / "data" / "format-5.tar.gz", old.data)
+    with (old.data / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for command in ["serve", "--listen", "127.0.0.1:0"], ["token", "add", "admin"]:
+            assert "another server" in old.command(*command, status=2).stderr
+    assert format_of(old.data / "crashyard.sqlite") == 5
 
 
 @pytest.mark.sqlite_only

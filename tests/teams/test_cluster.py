@@ -98,6 +98,34 @@ def test_copy_and_backup_move_everything_there_and_back(server, new_server, post
         assert copy.submit("new")["id"] == 3
 
 
+def test_a_clone_in_the_same_bucket_deletes_only_its_own_testcases(new_server, postgres, s3, tmp_path):
+    blobs, testcase = s3.new_prefix(), os.urandom(70_000)
+    original, restored, copied = (
+        new_server("--database", postgres.new_database(), "--blobs", blobs) for _ in range(3)
+    )
+    for server in original, restored, copied:
+        server.env |= s3.environment()
+    original.add_admin()
+    original.start().submit(asan_log("parse"), testcase=testcase)
+    original.command("backup", tmp_path / "backup")
+    restored.command("restore", tmp_path / "backup")
+    original.command("copy", "--to-database", copied.storage[3], "--to-blobs", blobs)
+    for clone in restored, copied:
+        clone.http.headers["Authorization"] = f"Token {original.token}"
+        assert clone.start().request("GET", "/api/v1/crashes/1/testcase").content == testcase
+        clone.delete("/crashes/1")
+        clone.settle()
+    assert original.request("GET", "/api/v1/crashes/1/testcase").content == testcase
+    assert "1 blob in the bucket of another installation" in copied.command("check").stderr
+
+
+def test_a_node_warns_of_the_sqlite_data_that_a_copy_left(server, postgres):
+    server.stop()
+    database = postgres.new_database()
+    server.command("copy", "--to-database", database)
+    assert "still has SQLite data" in server.start("--database", database).log()
+
+
 def test_a_database_that_is_away_is_named_without_its_password(tmp_path):
     done = crashyard(
         "check", "--data", tmp_path, "--database", "postgres://user:hunter2@127.0.0.1:1/none", status=2

@@ -86,7 +86,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
             eprintln!("Added the {} {name}", role.as_str());
         }
         Command::Token(TokenCommand::Add { user, label, submit_only, expires_in, data }) => {
-            let app = data.open()?;
+            let app = data.open_existing()?;
             let request =
                 CreateToken { label, submit_only, expires_in_days: expires_in, ..CreateToken::default() };
             println!("{}", accounts::create_token(&app, &accounts::act_as(&app, &user)?, request)?.secret);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crashyard_shared::words::plain_plural;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::data::DataArgs;
@@ -34,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let from = args.from;
-    let source = from.open_existing()?;
+    let source = from.open_to_read()?;
     let _source_lock = from.lock()?;
     let directory = args.to_data.unwrap_or_else(|| from.directory.clone());
     let to = DataArgs { directory, database: args.to_database, blobs: args.to_blobs };
@@ -43,13 +44,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let bar =
         ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg:24} {wide_bar} {pos}/{len}")?);
-    let copied = store::operation::copy::copy(&source.store, &target.store, &|step, done, total| {
+    let copied = store::operation::copy::copy(&source.app.store, &target.store, &|step, done, total| {
         bar.set_message(step.to_owned());
         bar.set_length(total);
         bar.set_position(done);
     });
     bar.finish_and_clear();
     let copied = copied?;
-    println!("Copied and verified {} rows and {} blobs", copied.rows, copied.blobs);
+    let blobs = |count: u64| plain_plural(count as i64, "blob");
+    println!("Copied and verified {} rows and {}", copied.rows, blobs(copied.blobs));
+    if copied.lost_blobs > 0 {
+        eprintln!("crashyard: the source has lost {}, as `crashyard check` shows", blobs(copied.lost_blobs));
+        return Ok(ExitCode::FAILURE);
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -12,6 +12,7 @@ use crate::services::Caller;
 use crate::services::garbage::retention;
 use crate::services::jobs::Run;
 use crate::store::location::create_private_directory;
+use crate::store::operation::scratch::Scratch;
 use crate::store::operation::{backup, check, copy};
 
 #[derive(clap::Subcommand)]
@@ -51,7 +52,7 @@ pub enum Command {
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Backup { file, data } => {
-            backup::write(&data.open_existing()?.store, &file)
+            backup::write(&data.open_to_back_up()?, &file)
                 .with_context(|| format!("cannot write {}", file.display()))?;
             eprintln!("Wrote {}", file.display());
         }
@@ -60,13 +61,16 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Check { data } => return report(&data),
         Command::Prune { keep_newest, dry_run, data } => {
-            let app = data.open_existing()?;
             let (verb, pruned) = match dry_run {
                 true => (
                     "Would prune",
-                    retention::preview(&app, &Caller::command_line(), PreviewRetention { keep_newest })?,
+                    retention::preview(
+                        &data.open_to_read()?.app,
+                        &Caller::command_line(),
+                        PreviewRetention { keep_newest },
+                    )?,
                 ),
-                false => ("Pruned", retention::prune(&app, keep_newest, &Run::new(""))?),
+                false => ("Pruned", retention::prune(&data.open_existing()?, keep_newest, &Run::new(""))?),
             };
             println!("{verb} {}", pruned.worded(plain_plural));
         }
@@ -75,13 +79,14 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn report(data: &DataArgs) -> anyhow::Result<ExitCode> {
-    let findings = check::check(&data.open_existing()?.store).context("the data cannot be read")?;
+    let findings = check::check(&data.open_to_read()?.app.store).context("the data cannot be read")?;
     findings.problems.iter().for_each(|problem| println!("{problem}"));
-    if findings.unused_blobs > 0 {
-        eprintln!(
-            "crashyard: {} blobs are of no crash or build; they only take space until a server removes them",
-            findings.unused_blobs
-        );
+    let spare = [
+        (findings.unused_blobs, "of no crash or build, which a server will remove"),
+        (findings.foreign_blobs, "in the bucket of another installation, which this one will never remove"),
+    ];
+    for (count, what) in spare.into_iter().filter(|(count, _)| *count > 0) {
+        eprintln!("crashyard: found {} {what}", plain_plural(count as i64, "blob"));
     }
     if !findings.problems.is_empty() {
         return Ok(ExitCode::FAILURE);
@@ -100,7 +105,7 @@ fn restore(file: &Path, data: &DataArgs) -> anyhow::Result<()> {
     );
     create_private_directory(&data.directory)?;
     let _lock = data.lock()?;
-    let scratch = tempfile::tempdir_in(&data.directory)?;
+    let scratch = Scratch::in_folder(&data.directory)?;
     let unpacked = backup::unpack(file, scratch.path())?;
     let findings = check::check(&unpacked)?;
     findings.problems.iter().for_each(|problem| eprintln!("crashyard: warning: in the backup, {problem}"));

@@ -46,6 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let app = args.data.open()?;
     args.single_sign_on.provider().into_iter().for_each(|provider| app.provide(provider));
     let _lock = args.data.lock()?;
+    args.data.warn_of_unused_data();
     let listener = args.network.bind()?;
     args.network.serve(app, listener)
 }

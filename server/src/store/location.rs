@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::db::blobs::{self, Blobs, Folder, MARK_SETTING, S3, Shelf};
 use super::db::driver::Driver;
-use super::db::migrations;
+use super::db::migrations::{self, FORMAT};
 use super::db::postgres::{BlobTable, Postgres};
 use super::db::reserve::Reserve;
 use super::db::sqlite::{self, DATABASE_FILE, Sqlite};
@@ -27,14 +27,19 @@ pub struct Location {
     pub blobs: Option<String>,
 }
 
-impl Store {
-    /// SQLite and files in a directory.
-    pub fn open(directory: &Path) -> Result<Self> {
-        Self::open_at(&Location { directory: directory.into(), ..Location::default() })
+/// What is at a location, before anything there is changed.
+pub struct Found {
+    store: Store,
+    format: usize,
+    blobs: Option<String>,
+}
+
+impl Found {
+    pub(super) fn in_directory(directory: &Path) -> Result<Self> {
+        Self::at(&Location { directory: directory.into(), ..Location::default() })
     }
 
-    /// Creates what is missing, and migrates what is old.
-    pub fn open_at(location: &Location) -> Result<Self> {
+    pub fn at(location: &Location) -> Result<Self> {
         let directory = &location.directory;
         let reserve = Arc::new(Reserve::new(directory));
         let (driver, shelf): (Box<dyn Driver>, Box<dyn Shelf>) = match &location.database {
@@ -48,7 +53,7 @@ impl Store {
             }
         };
         create_private_directory(directory)?;
-        let mut store = Self {
+        let store = Store {
             driver,
             writer: Default::default(),
             readers: Default::default(),
@@ -64,13 +69,54 @@ impl Store {
             let _loan = reserve.lend_if_tight();
             reserve.note_size(store.read(sqlite::database_bytes)?);
         }
-        migrations::apply(&store)?;
-        store.reserve.iter().for_each(|reserve| reserve.grow());
-        store.blobs.mark = store.mark()?;
-        if let Some(bucket) = store.bucket(location.blobs.as_deref())? {
+        Ok(Self { format: migrations::format_of(&store)?, store, blobs: location.blobs.clone() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.format == 0
+    }
+
+    /// Whether opening would migrate it, after which the version that wrote it cannot read it.
+    pub fn is_old(&self) -> bool {
+        (1..FORMAT).contains(&self.format)
+    }
+
+    /// Creates what is missing, and migrates what is old.
+    pub fn open(self) -> Result<Store> {
+        self.open_in(FORMAT)
+    }
+
+    /// Only a backup can be made of an old format.
+    pub fn open_unchanged(self) -> Result<Store> {
+        let format = self.format;
+        self.open_in(format)
+    }
+
+    pub(super) fn open_in(self, format: usize) -> Result<Store> {
+        let mut store = self.store;
+        if self.format < format {
+            migrations::apply(&store, format)?;
+        }
+        if format == FORMAT {
+            store.reserve.iter().for_each(|reserve| reserve.grow());
+            store.blobs.mark = store.mark()?;
+        }
+        if let Some(bucket) = store.bucket(self.blobs.as_deref())? {
             store.blobs.shelf = Box::new(bucket);
         }
         Ok(store)
+    }
+}
+
+impl Store {
+    /// SQLite and files in a directory.
+    pub fn open(directory: &Path) -> Result<Self> {
+        Found::in_directory(directory)?.open()
+    }
+
+    /// Then other installations may have their blobs in the same place.
+    pub(super) fn has_bucket(&self) -> Result<bool> {
+        Ok(self.read(|db| settings::get(db, BLOBS_SETTING))?.is_some())
     }
 
     fn mark(&self) -> Result<String> {

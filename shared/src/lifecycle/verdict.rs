@@ -163,7 +163,10 @@ fn fuzzing(fuzzing: &Fuzzing) -> Finding {
         let text = "Silence says nothing yet: no fuzzer that found it is known to have run with the fix.";
         (Weight::Neither, text.to_owned())
     } else if hits_before < 2 || effort_before == 0 {
-        (Weight::Neither, "Silence says little: it was hit too rarely to tell its rate.".to_owned())
+        (
+            Weight::Neither,
+            "Silence says little: too little is on record from before the fix to tell its rate.".to_owned(),
+        )
     } else if expected >= TELLING_HITS {
         (Weight::For, format!("{prediction}; none came."))
     } else {

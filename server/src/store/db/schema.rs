@@ -1,4 +1,4 @@
-//! The tables of this version, read from a scratch database that the migrations have made.
+//! The tables of a format, read from a scratch database that the migrations have made.
 
 use super::driver::Driver;
 use super::migrations;
@@ -15,9 +15,9 @@ pub struct Table {
 }
 
 /// Each comes after those that it refers to.
-pub fn tables() -> Result<Vec<Table>> {
+pub fn tables(format: usize) -> Result<Vec<Table>> {
     let db = Sqlite { file: ":memory:".into() }.connect(true)?;
-    for step in migrations::MIGRATIONS.iter().copied().flatten() {
+    for step in migrations::MIGRATIONS[..format].iter().copied().flatten() {
         if let migrations::Step::Script(script) = step {
             db.script(script)?;
         }

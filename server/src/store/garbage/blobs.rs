@@ -7,6 +7,7 @@ use crate::clock::HOUR;
 use crate::error::Result;
 use crate::store::db::blobs::{Owner, UNMARKED_SETTING};
 use crate::store::db::pace::Pace;
+use crate::store::db::schema::Table;
 use crate::store::location::BLOBS_SETTING;
 use crate::store::{Conditions, Db, Store, settings};
 
@@ -17,11 +18,17 @@ const GRACE_SECONDS: i64 = HOUR;
 const USERS: &[(&str, &str)] = &[("testcases", "blob_name"), ("pieces", "blob_name")];
 const DEAD: (&str, &str) = ("dead_blobs", "name");
 
-/// All that have a row.
-pub fn used(db: &Db) -> Result<Vec<String>> {
+/// Whether a column holds the names of blobs that are in use.
+pub fn is_named_in(table: &str, column: &str) -> bool {
+    USERS.contains(&(table, column))
+}
+
+/// All that have a row in one of the tables.
+pub fn used(db: &Db, tables: &[Table]) -> Result<Vec<String>> {
+    let users = USERS.iter().filter(|(name, _)| tables.iter().any(|table| table.name == *name));
     let of =
         |(table, column): &(&str, &str)| format!("SELECT {column} FROM {table} WHERE {column} IS NOT NULL");
-    db.all(&Vec::from_iter(USERS.iter().map(of)).join(" UNION ALL "), &[])
+    db.all(&Vec::from_iter(users.map(of)).join(" UNION ALL "), &[])
 }
 
 pub fn due(db: &Db, now: i64) -> Result<Vec<String>> {

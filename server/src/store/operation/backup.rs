@@ -4,42 +4,43 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
+use crashyard_shared::words::plain_plural;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::copy;
+use super::scratch::Scratch;
 use crate::error::{Error, Result};
 use crate::store::db::sqlite::{self, DATABASE_FILE};
+use crate::store::db::{migrations, schema};
 use crate::store::garbage::{blobs, holds};
-use crate::store::location::SETTINGS_OF_PLACE;
+use crate::store::location::{Found, SETTINGS_OF_PLACE};
 use crate::store::{Store, settings};
 
 const BLOB_FOLDER: &str = "blobs/";
-const SCRATCH_PREFIX: &str = ".crashyard-";
-/// In a scratch folder. It is locked for as long as its backup runs.
-const SCRATCH_LOCK: &str = "running";
+const ZIP_START: [u8; 4] = *b"PK\x03\x04";
 
-/// `file` appears whole or not at all.
+/// `file` appears whole or not at all. It is in the format that the data is in.
 pub fn write(store: &Store, file: &Path) -> Result {
+    require_replaceable(store, file)?;
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    remove_abandoned(folder);
-    let scratch = tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(folder)?;
-    let running = tempfile::NamedTempFile::new_in(scratch.path())?;
-    // Where the file system has no locks, nobody can tell that it is abandoned.
-    let _running = running.as_file().try_lock().map(|()| running.persist(scratch.path().join(SCRATCH_LOCK)));
+    let scratch = Scratch::in_folder(folder)?;
     holds::keeping_blobs(store, || write_through(store, scratch.path(), file))
 }
 
-/// Removes what killed backups have left, which is a copy of all data.
-fn remove_abandoned(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let lock = || File::options().write(true).open(entry.path().join(SCRATCH_LOCK));
-        if entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX)
-            && lock().is_ok_and(|lock| lock.try_lock().is_ok())
-        {
-            drop(fs::remove_dir_all(entry.path()));
-        }
+/// A slip in the command must not cost a database, or any other file that is no backup.
+fn require_replaceable(store: &Store, file: &Path) -> Result {
+    let (Ok(found), Ok(path)) = (fs::metadata(file), fs::canonicalize(file)) else { return Ok(()) };
+    let is_backup = || {
+        let mut start = [0; ZIP_START.len()];
+        File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == ZIP_START
+    };
+    // `mktemp` makes an empty one, but so does SQLite.
+    let is_placeholder = found.len() == 0 && !path.starts_with(fs::canonicalize(&store.directory)?);
+    if found.is_file() && (is_placeholder || is_backup()) {
+        return Ok(());
     }
+    Err(Error::Conflict("something other than a backup has that name; give another".into()))
 }
 
 fn write_through(store: &Store, scratch: &Path, file: &Path) -> Result {
@@ -49,27 +50,53 @@ fn write_through(store: &Store, scratch: &Path, file: &Path) -> Result {
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     zip.start_file(DATABASE_FILE, options).map_err(zip_error)?;
     io::copy(&mut File::open(scratch.join(DATABASE_FILE))?, &mut zip)?;
+    let mut lost = 0;
     for name in names {
+        let Some(content) = store.blobs.find(&name)? else {
+            lost += 1;
+            continue;
+        };
         zip.start_file(format!("{BLOB_FOLDER}{name}"), options).map_err(zip_error)?;
-        zip.write_all(&store.blobs.find(&name)?.ok_or_else(|| Error::missing("blob", &name))?)?;
+        zip.write_all(&content)?;
     }
     let written = zip.finish().map_err(zip_error)?.into_inner().map_err(|error| error.into_error())?;
     written.as_file().sync_all()?;
-    written.persist(file).map(drop).map_err(|error| error.error.into())
+    if lost == 0 {
+        return written.persist(file).map(drop).map_err(|error| error.error.into());
+    }
+    // An earlier backup under this name may be the only place that still has them.
+    let beside = file.with_added_extension("incomplete");
+    written.persist(&beside).map_err(|error| error.error)?;
+    Err(Error::Conflict(format!(
+        "the data has lost {}, as `crashyard check` shows; all the rest is backed up in {}",
+        plain_plural(lost, "blob"),
+        beside.display()
+    )))
 }
 
 /// Leaves a closed database in `folder`, and returns the blobs that it refers to.
 fn snapshot(store: &Store, folder: &Path) -> Result<Vec<String>> {
     let (live, staged) = (store.directory.join(DATABASE_FILE), folder.join("staged"));
+    let format = migrations::format_of(store)?;
+    let tables = schema::tables(format)?;
     let source = if store.shared {
-        copy::copy_rows(store, &Store::open(&staged)?, &|_, _, _| {})?;
+        let target = Found::in_directory(&staged)?.open_in(format)?;
+        copy::copy_rows(store, &target, &tables, &mut str::to_owned, &|_, _, _| {})?;
         staged.join(DATABASE_FILE)
     } else {
         live
     };
     let db = sqlite::snapshot(&source, &folder.join(DATABASE_FILE))?;
     SETTINGS_OF_PLACE.iter().try_for_each(|name| settings::remove(&*db, name))?;
-    blobs::used(&*db)
+    blobs::used(&*db, &tables)
+}
+
+/// Migrates a copy of old data's rows in `folder`, to be read with the original's blobs.
+pub fn upgraded_copy(mut old: Store, folder: &Path) -> Result<Store> {
+    snapshot(&old, folder)?;
+    let mut copy = Store::open(folder)?;
+    std::mem::swap(&mut copy.blobs.shelf, &mut old.blobs.shelf);
+    Ok(copy)
 }
 
 /// Unpacks a backup into an empty folder, and opens it there.

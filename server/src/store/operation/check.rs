@@ -7,6 +7,7 @@ use crate::ids::{PieceId, TestcaseId};
 use crate::pack::Unpacker;
 use crate::store::builds::pieces::{self, Place};
 use crate::store::crashes::{bodies, testcases};
+use crate::store::db::blobs::Owner;
 use crate::store::{Db, Store};
 
 const NAMED_PER_PROBLEM: usize = 10;
@@ -105,6 +106,8 @@ pub struct Findings {
     pub blobs: usize,
     /// They only take space, until the collector of garbage comes.
     pub unused_blobs: usize,
+    /// They are in the same bucket, and the collector of garbage leaves them alone.
+    pub foreign_blobs: usize,
 }
 
 impl Findings {
@@ -151,7 +154,11 @@ pub fn check(store: &Store) -> Result<Findings> {
     }
     findings.note("testcases are missing or damaged", &damaged);
     check_pieces(store, &mut findings, &mut unused)?;
-    findings.unused_blobs = unused.len();
+    if store.has_bucket()? {
+        let is_foreign = |name: &&String| !matches!(store.blobs.owner(name), Owner::This);
+        findings.foreign_blobs = unused.iter().filter(is_foreign).count();
+    }
+    findings.unused_blobs = unused.len() - findings.foreign_blobs;
     Ok(findings)
 }
 

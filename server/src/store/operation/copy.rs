@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::error::{Error, Result};
+use crate::store::db::migrations;
 use crate::store::db::schema::{self, Table};
 use crate::store::db::sql::{Param, Value};
 use crate::store::garbage::{blobs, holds};
@@ -14,28 +15,63 @@ const PAGE_ROWS: usize = 200;
 
 type Page = Vec<Vec<Value<'static>>>;
 
+#[derive(Default)]
 pub struct Copied {
     pub rows: u64,
     pub blobs: u64,
+    /// Blobs that the source's rows name, and that it does not have.
+    pub lost_blobs: u64,
 }
 
 /// The rows are one snapshot of `from`, and appear in `to` all at once, after the comparison.
 /// `progress` is told a step, and how far it is.
 pub fn copy(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<Copied> {
-    to.read(|target| require_empty(target, &schema::tables()?))?;
-    holds::keeping_blobs(from, || {
-        let blobs = copy_blobs(from, to, progress)?;
-        Ok(Copied { rows: copy_rows(from, to, progress)?, blobs })
-    })
+    let tables = schema::tables(migrations::FORMAT)?;
+    to.read(|target| require_empty(target, &tables))?;
+    // If two installations named one object, a deletion in either would take it from the other.
+    let renames = to.has_bucket()?;
+    let new_name = |name: &str| if renames { to.blobs.own_name(name) } else { name.to_owned() };
+    let mut copied = Copied::default();
+    let mut copy_blobs = |names: &HashSet<String>| {
+        names.iter().zip(0..).try_for_each(|(name, done)| -> Result {
+            progress("blobs", done, names.len() as u64);
+            match from.blobs.find(name)? {
+                Some(content) => put_verified(to, &new_name(name), &content).map(|()| copied.blobs += 1)?,
+                None => copied.lost_blobs += 1,
+            }
+            Ok(())
+        })
+    };
+    let work = || {
+        let (early, mut late) =
+            (HashSet::from_iter(from.read(|db| blobs::used(db, &tables))?), HashSet::new());
+        copy_blobs(&early)?;
+        let mut rename = |name: &str| {
+            // A server that still runs has stored it since.
+            late.extend((!early.contains(name)).then(|| name.to_owned()));
+            new_name(name)
+        };
+        let rows = copy_rows(from, to, &tables, &mut rename, progress)?;
+        copy_blobs(&late).map(|()| rows)
+    };
+    let rows = holds::keeping_blobs(from, || holds::keeping_blobs(to, work))?;
+    Ok(Copied { rows, ..copied })
 }
 
-pub(super) fn copy_rows(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
-    let (tables, mut rows) = (schema::tables()?, 0);
+/// `rename` gives a blob's name in `to`.
+pub(super) fn copy_rows(
+    from: &Store,
+    to: &Store,
+    tables: &[Table],
+    rename: &mut dyn FnMut(&str) -> String,
+    progress: &dyn Fn(&str, u64, u64),
+) -> Result<u64> {
+    let mut rows = 0;
     from.read(|source| {
         to.write_at_length(|target| {
-            require_empty(target, &tables)?;
-            for table in &tables {
-                rows += copy_table(source, target, table, progress)?;
+            require_empty(target, tables)?;
+            for table in tables {
+                rows += copy_table(source, target, table, rename, progress)?;
                 if table.numbered {
                     to.driver.skip_ids(target, &table.name, from.driver.last_id(source, &table.name)?)?;
                 }
@@ -56,24 +92,25 @@ fn require_empty(db: &Db, tables: &[Table]) -> Result {
     Ok(())
 }
 
-fn copy_blobs(from: &Store, to: &Store, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
-    let (used, mut names) = (HashSet::<String>::from_iter(from.read(blobs::used)?), from.blobs.names()?);
-    names.retain(|name| used.contains(name));
-    for (done, name) in names.iter().enumerate() {
-        progress("blobs", done as u64, names.len() as u64);
-        let content = from.blobs.get(name)?;
-        // Both may use one bucket, and an earlier copy may have got this far.
-        if to.blobs.find(name)?.as_ref() != Some(&content) {
-            to.blobs.put(name, &content)?;
-            if to.blobs.get(name)? != content {
-                return Err(Error::Conflict(format!("the copy of blob {name} differs")));
-            }
+fn put_verified(to: &Store, name: &str, content: &[u8]) -> Result {
+    // An earlier copy may have got this far.
+    if to.blobs.find(name)?.as_deref() != Some(content) {
+        to.blobs.put(name, content)?;
+        if to.blobs.get(name)? != content {
+            return Err(Error::Conflict(format!("the copy of blob {name} differs")));
         }
     }
-    Ok(names.len() as u64)
+    Ok(())
 }
 
-fn copy_table(source: &Db, target: &Db, table: &Table, progress: &dyn Fn(&str, u64, u64)) -> Result<u64> {
+fn copy_table(
+    source: &Db,
+    target: &Db,
+    table: &Table,
+    rename: &mut dyn FnMut(&str) -> String,
+    progress: &dyn Fn(&str, u64, u64),
+) -> Result<u64> {
+    let blob_column = table.columns.iter().position(|column| blobs::is_named_in(&table.name, column));
     let (name, copied) = (&table.name, copied_rows(table));
     let count = |db: &Db| db.one::<u64>(&format!("SELECT COUNT(*) FROM {name} WHERE {copied}"), &[]);
     target.run(&format!("DELETE FROM {name} WHERE {copied}"), &[])?;
@@ -85,6 +122,11 @@ fn copy_table(source: &Db, target: &Db, table: &Table, progress: &dyn Fn(&str, u
         if rows.is_empty() {
             return if (done, count(target)?) == (total, total) { Ok(total) } else { Err(differs()) };
         }
+        for value in rows.iter_mut().filter_map(|row| row.get_mut(blob_column?)) {
+            if let Value::Text(blob) = value {
+                *blob = rename(blob).into();
+            }
+        }
         insert(target, table, &rows)?;
         if page(target, table, last.as_deref())? != rows {
             return Err(differs());
@@ -95,10 +137,11 @@ fn copy_table(source: &Db, target: &Db, table: &Table, progress: &dyn Fn(&str, u
 }
 
 fn copied_rows(table: &Table) -> String {
-    if table.name == "settings" {
-        format!("name NOT IN ('{}')", SETTINGS_OF_PLACE.join("', '"))
-    } else {
-        "1 = 1".into()
+    match table.name.as_str() {
+        "settings" => format!("name NOT IN ('{}')", SETTINGS_OF_PLACE.join("', '")),
+        // They are the source's to remove.
+        "dead_blobs" => "1 = 0".into(),
+        _ => "1 = 1".into(),
     }
 }
 

@@ -3,4 +3,5 @@
 pub mod backup;
 pub mod check;
 pub mod copy;
+pub mod scratch;
 pub mod totals;

@@ -74,6 +74,11 @@ impl Blobs {
         Ok(blob)
     }
 
+    /// What a blob of another installation is called once this one has a copy of its own.
+    pub(in crate::store) fn own_name(&self, name: &str) -> String {
+        format!("{}-{}", name.split_once('-').map_or(name, |(random, _)| random), self.mark)
+    }
+
     pub(in crate::store) fn owner(&self, name: &str) -> Owner {
         match name.split_once('-') {
             Some((_, mark)) if mark == self.mark => Owner::This,

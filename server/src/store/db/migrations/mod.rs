@@ -35,21 +35,29 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
     ],
 ];
 
-pub fn apply(store: &Store) -> Result {
+/// This version's.
+pub const FORMAT: usize = MIGRATIONS.len();
+
+/// 0 where there is no data.
+pub fn format_of(store: &Store) -> Result<usize> {
+    store.read(|db| version(store, db))
+}
+
+pub fn apply(store: &Store, format: usize) -> Result {
     // Asked of a reader first, so that data of a newer version stays untouched.
-    let mut current = store.read(|db| version(store, db))?;
-    let is_upgrade = (1..MIGRATIONS.len()).contains(&current);
+    let mut current = format_of(store)?;
+    let is_upgrade = (1..format).contains(&current);
     // Up to format 5, what was deleted or moved stayed readable in the unused parts of pages.
     if (1..=5).contains(&current)
         && let Err(error) = store.driver.rewrite()
     {
         tracing::warn!(%error, "cannot rewrite the database, so it may keep parts of deleted crashes; a restored backup has none");
     }
-    while current < MIGRATIONS.len() {
+    while current < format {
         current = store.write_at_length(|db| {
             // Another process may have got here first.
             let found = version(store, db)?;
-            let Some(migration) = MIGRATIONS.get(found) else { return Ok(found) };
+            let Some(migration) = MIGRATIONS[..format].get(found) else { return Ok(found) };
             if found == 0 {
                 store.driver.set_up(db)?;
                 store.driver.migrate(db, "CREATE TABLE migrations (version INTEGER PRIMARY KEY);")?;
