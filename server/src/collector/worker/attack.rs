@@ -10,6 +10,7 @@ use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::words::{count, plural};
 
 use super::desk::Desk;
+use super::payloads;
 use crate::collector::corpus::{add_input, inputs_in, read_input};
 use crate::collector::execute::Execution;
 use crate::collector::fuzzers::Progress;
@@ -48,7 +49,8 @@ struct Attack<'a> {
     breach: Option<Breach>,
 }
 
-/// `folder` has the bug's testcases. Half of the time is spent near those alone. /// Also returns how many new inputs were tried, and fails if those are too few to speak for the fix.
+/// `folder` has the bug's testcases. Half of the time is spent near those alone.
+/// Also returns how many new inputs were tried, and fails if those are too few to speak for the fix.
 pub fn attack(
     desk: &Desk,
     harness: &Harness,
@@ -58,6 +60,8 @@ pub fn attack(
 ) -> anyhow::Result<(Option<Breach>, i64)> {
     let (mut attack, mut tried) =
         (Attack { desk, harness, witnesses, seen: HashMap::new(), breach: None }, 0);
+    let testcases = inputs_in(folder).into_iter().filter_map(|path| read_input(&path).transpose());
+    let dictionary = payloads::dictionary(testcases.collect::<Result<_, _>>()?);
     for (mode, goal) in [(Mode::Attack, desk.attack_inputs / 2), (Mode::Explore, desk.attack_inputs)] {
         if mode == Mode::Explore {
             let mut others = inputs_in(corpus);
@@ -70,8 +74,13 @@ pub fn attack(
         let (start, earlier) = (Instant::now(), tried);
         loop {
             let until = Instant::now() + time / 2;
-            let campaign =
-                Campaign { corpus: folder, dictionary: b"", until, mode, least_executions: LEAST_EXECUTIONS };
+            let campaign = Campaign {
+                corpus: folder,
+                dictionary: dictionary.as_bytes(),
+                until,
+                mode,
+                least_executions: LEAST_EXECUTIONS,
+            };
             let outcome = harness.fuzz(&campaign, &mut attack)?;
             tried += outcome.mutations();
             if attack.breach.is_some() {

@@ -5,6 +5,7 @@ mod bisect;
 mod check;
 mod corpora;
 mod desk;
+mod payloads;
 mod probe;
 mod reproduce;
 mod source;
