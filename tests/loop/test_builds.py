@@ -6,6 +6,7 @@ import socket
 import sqlite3
 
 import pytest
+from support.fuzzing import commit, git
 from support.server import Client
 from support.tools import crashyard, eventually
 
@@ -78,6 +79,32 @@ def test_sanitizers_are_detected_and_an_old_version_does_not_become_the_newest(s
         ", undefined,"
         in machine("build", "pull", "--sanitizer", "ubsan", "--product-version", commits[0][:8], "any").stdout
     )
+
+
+@pytest.mark.parametrize("is_shallow", [False, True])
+def test_without_a_repository_the_checkout_orders_commits(
+    server, machine, out, history, monkeypatch, is_shallow
+):
+    def push(version):
+        checkout = history.folder
+        if is_shallow:
+            git(history.folder, "branch", "-f", "job", version)
+            checkout = history.folder.with_name(version)
+            git(history.folder, "clone", "--depth=1", "-b", "job", history.folder.as_uri(), checkout)
+        machine.push(out(into=checkout / "out"), version)
+        return [it["version"] for it in server.get("/builds")["builds"]]
+
+    commits = []
+    # A whole history also orders commits of one second, and one from a slow clock.
+    for time in [0, 10, 20] if is_shallow else [10, 10, 0]:
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{1_700_000_000 + time} +0000")
+        commits.append(history.commit())
+    assert [push(commits[at]) for at in (2, 0, 1)][-1] == commits[::-1]
+
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "4000000000 +0000")
+    push(commit(history.folder))
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    assert push(latest := commit(history.folder))[0] == latest
 
 
 def test_a_bad_build_is_refused_and_leaves_nothing(server, machine, out, tmp_path):

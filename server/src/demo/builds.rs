@@ -63,7 +63,11 @@ fn push_one(
         files.push(BuildFile { path: name.into(), size, executable: false, pieces });
     }
     let [product, version, sanitizer] = [NAME, version, sanitizer].map(String::from);
-    let pushed = push::push(app, caller, PushBuild { product, version, sanitizer, targets, files })?;
+    let pushed = push::push(
+        app,
+        caller,
+        PushBuild { product, version, sanitizer, targets, files, committed_ms: None },
+    )?;
     pushed.build.map(|build| build.id).ok_or_else(|| Error::internal("the demo's build lacks pieces"))
 }
 

@@ -11,6 +11,7 @@ use super::{CommitId, Git, Spacing, plain};
 const MAX_REVISION_BYTES: usize = 255;
 /// Fewer digits in a version are more likely a date or a build number.
 const MIN_ID_DIGITS: usize = 7;
+const DATED_ANCESTORS: usize = 1000;
 const BLAME_PATIENCE: Duration = Duration::from_secs(3);
 
 impl Git {
@@ -69,6 +70,14 @@ impl Git {
 
     pub fn first_parent(&self, commit: CommitId) -> Option<CommitId> {
         self.repository.find_commit(commit).ok()?.parent_id(0).ok()
+    }
+
+    /// In milliseconds, and later than its first parent's, though they were made in one second or on a wrong clock.
+    pub fn commit_time_ms(&self, commit: CommitId) -> Option<i64> {
+        let line = std::iter::successors(self.repository.find_commit(commit).ok(), |it| it.parent(0).ok());
+        let time =
+            |(steps, it): (i64, git2::Commit)| it.time().seconds().saturating_mul(1000).saturating_add(steps);
+        (0..).zip(line.take(DATED_ANCESTORS)).map(time).max()
     }
 
     /// False for a commit and itself.

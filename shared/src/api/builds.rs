@@ -27,6 +27,9 @@ wire! {
         pub sanitizer: String,
         pub targets: Vec<BuildTarget>,
         pub files: Vec<BuildFile>,
+        /// When the version was committed, in milliseconds since 1970, and later than its parent. It orders builds
+        /// that neither a repository nor their version numbers do.
+        pub committed_ms: Option<i64>,
     }
 
     pub struct BuildTarget {

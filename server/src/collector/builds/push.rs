@@ -1,6 +1,7 @@
 //! Sending a build. Only the pieces that the server lacks travel.
 
 use std::collections::{BTreeMap, HashSet};
+use std::env;
 
 use anyhow::{Context, anyhow, bail};
 use crashyard_shared::api::builds::{BuildTarget, PushBuild, StoredBuild};
@@ -10,6 +11,7 @@ use super::files;
 use super::layout::Build;
 use crate::collector::Client;
 use crate::collector::transfer::Sender;
+use crate::git::Git;
 use crate::pack::Hash;
 
 /// Pieces of a very slow push may be swept before its end, and are then sent again.
@@ -30,6 +32,7 @@ pub fn push(client: &Client, product: &str, build: &Build) -> anyhow::Result<(Ve
             BuildTarget { name: target.name.clone(), binary: target.binary.clone().unwrap_or_default() };
         lanes.entry((target.sanitizer.clone(), target.engine)).or_default().push(described);
     }
+    let committed_ms = commit_time_ms(build);
     let (mut sender, mut stored) = (Sender::new(client, product), Vec::new());
     for ((sanitizer, _), targets) in lanes {
         let request = PushBuild {
@@ -38,10 +41,19 @@ pub fn push(client: &Client, product: &str, build: &Build) -> anyhow::Result<(Ve
             sanitizer,
             targets,
             files: files.clone(),
+            committed_ms,
         };
         stored.push(complete(client, build, &request, &mut sender)?);
     }
     Ok((stored, sender.bytes))
+}
+
+/// From a checkout around the build or the working folder. A shallow one will do.
+fn commit_time_ms(build: &Build) -> Option<i64> {
+    let here = env::current_dir().unwrap_or_default();
+    let tops = build.folder.ancestors().chain(here.ancestors()).filter(|it| it.join(".git").exists());
+    tops.filter_map(|top| Git::open(top).ok())
+        .find_map(|git| git.commit_time_ms(git.commit_of_version(&build.version)?))
 }
 
 fn complete(

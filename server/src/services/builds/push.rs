@@ -1,7 +1,7 @@
 //! Storing a build, in its place among the product's versions.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use crashyard_shared::api::builds::{MAX_BUILD_TARGETS, PushBuild, PushedBuild};
@@ -17,6 +17,7 @@ use crate::store::builds::stored::{self, NewBuild};
 use crate::store::builds::{binaries, pieces, products, repositories};
 
 const FETCH_PATIENCE: Duration = Duration::from_secs(15);
+const CLOCK_SKEW_SECONDS: i64 = 300;
 
 pub fn require_pusher(caller: &Caller, product: &str) -> Result {
     if !caller.pushes_builds {
@@ -28,9 +29,11 @@ pub fn require_pusher(caller: &Caller, product: &str) -> Result {
     caller.require_product(product)
 }
 
-pub fn push(app: &App, caller: &Caller, pushed: PushBuild) -> Result<PushedBuild> {
+pub fn push(app: &App, caller: &Caller, mut pushed: PushBuild) -> Result<PushedBuild> {
     require_pusher(caller, &pushed.product)?;
     check(&pushed)?;
+    // A commit from the future would stay the newest until then.
+    pushed.committed_ms.take_if(|time| *time / 1000 > app.now() + CLOCK_SKEW_SECONDS);
     let mut met = HashSet::new();
     let mut hashes = input::hashes("files", pushed.files.iter().flat_map(|file| &file.pieces))?;
     hashes.retain(|hash| met.insert(*hash));
@@ -69,7 +72,7 @@ pub fn push(app: &App, caller: &Caller, pushed: PushBuild) -> Result<PushedBuild
     })
 }
 
-fn check(PushBuild { product, version, sanitizer, targets, files }: &PushBuild) -> Result {
+fn check(PushBuild { product, version, sanitizer, targets, files, .. }: &PushBuild) -> Result {
     input::product(product)?;
     input::line("version", version, 255)?;
     input::name("sanitizer", sanitizer, 64)?;
@@ -93,7 +96,8 @@ fn check(PushBuild { product, version, sanitizer, targets, files }: &PushBuild) 
     Ok(())
 }
 
-/// An old revision that is pushed late does not become the newest. Where nothing orders two versions, the pushes do.
+/// An old revision that is pushed late does not become the newest. Where nothing orders two versions,
+/// the times of their commits do, and else the pushes.
 fn first_later(app: &App, pushed: &PushBuild) -> Result<Option<StoredBuildId>> {
     if let Some(row) = app.store.read(|db| repositories::of_product(db, &pushed.product))?
         && mirrors::open(app, &row).is_none_or(|git| git.commit_of_version(&pushed.version).is_none())
@@ -102,10 +106,17 @@ fn first_later(app: &App, pushed: &PushBuild) -> Result<Option<StoredBuildId>> {
     }
     let (versions, builds) =
         (Versions::of(app, &pushed.product)?, app.store.read(|db| stored::of_product(db, &pushed.product))?);
+    let times: HashMap<_, _> =
+        app.store.read(|db| stored::commit_times(db, &pushed.product))?.into_iter().collect();
     let (order, mut first) = (versions.order(), None);
     for build in builds.iter().rev() {
         let is_same = build.version == pushed.version;
-        match order.compare(&pushed.version, &build.version) {
+        let by_time = pushed.committed_ms.zip(times.get(&build.id)).map(|(own, other)| own.cmp(other));
+        let ancestry = match (order.compare(&pushed.version, &build.version), by_time) {
+            (Ancestry::Unknown, Some(by_time)) if by_time.is_ne() => Ancestry::Ordered(by_time),
+            (known, _) => known,
+        };
+        match ancestry {
             Ancestry::Ordered(Ordering::Less) => first = Some(build.id),
             Ancestry::Ordered(_) => break,
             _ if is_same => break,

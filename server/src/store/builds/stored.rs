@@ -50,9 +50,10 @@ pub fn add(db: &Db, new: &NewBuild, now: i64) -> Result<StoredBuildId> {
     let (engine, bytes) =
         (&pushed.targets[0].binary.engine, pushed.files.iter().map(|file| file.size).sum::<u64>());
     let id = db.one(
-        "INSERT INTO stored_builds (product_id, build_id, position, sanitizer, engine, target_names, bytes, digest, created, author)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING id",
-        &[product, build, &position, &pushed.sanitizer, engine, &names, &bytes, digest, &now, author],
+        "INSERT INTO stored_builds (product_id, build_id, position, sanitizer, engine, target_names, bytes, digest, created, author,
+            committed_ms)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) RETURNING id",
+        &[product, build, &position, &pushed.sanitizer, engine, &names, &bytes, digest, &now, author, &pushed.committed_ms],
     )?;
     db.run(
         "INSERT INTO build_contents (stored_build_id, targets, files) VALUES (?1, ?2, ?3)",
@@ -86,6 +87,15 @@ pub fn position(db: &Db, id: StoredBuildId) -> Result<i64> {
 /// Oldest first.
 pub fn of_product(db: &Db, product: &str) -> Result<Vec<StoredBuild>> {
     db.all(&format!("{SELECT} WHERE p.name = ?1 ORDER BY s.position"), &[&product])
+}
+
+/// Of the builds whose pushers have told it.
+pub fn commit_times(db: &Db, product: &str) -> Result<Vec<(StoredBuildId, i64)>> {
+    db.all(
+        "SELECT s.id, s.committed_ms FROM stored_builds s JOIN products p ON p.id = s.product_id
+         WHERE p.name = ?1 AND s.committed_ms IS NOT NULL",
+        &[&product],
+    )
 }
 
 /// Keeps to the rows of table `s` whose whole product the scope has. Builds, corpora and tasks are no tool's.

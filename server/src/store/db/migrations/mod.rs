@@ -32,6 +32,7 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Script(include_str!("format_6/8_large_fleets.sql")),
         Code(format_6::fuzzers::convert),
         Script(include_str!("format_6/9_garbage.sql")),
+        Script(include_str!("format_6/10_commit_times.sql")),
     ],
 ];
 
