@@ -165,7 +165,9 @@ def test_versions_that_cannot_be_ordered_are_never_placed_in_silence(server, tmp
         for version, state, words in [(commits[0], "fixed", "lack"), (seen, "regressed", "have")]:
             server.submit(asan_log(name), version=version)
             server.settle()
-            caveat = f"{version} cannot be ordered against {fixed_in}. It is taken to {words} the fix"
+            caveat = (
+                f"{version[:10]} cannot be ordered against {fixed_in[:10]}. It is taken to {words} the fix"
+            )
             assert bug(server, id)["state"] == state and caveat in str(
                 server.get(f"/bugs/{id}/evidence")["caveats"]
             )

@@ -47,7 +47,7 @@ def test_it_tells_fixed_known_and_returning_bugs_and_sends_nothing(server, machi
         [overflow],
     ]
     text = machine("gate", "--base", "1.1", "--for", 3, out("STALE"))
-    assert f"fixes bug {overflow}" in text.stdout and not any(
+    assert f"may fix bug {overflow}" in text.stdout and not any(
         it in text.stdout + text.stderr for it in ("in store", "release")
     )
     assert server.get("/crashes")["total"] == 3 and server.get("/targets")["targets"][0]["corpus"] is None

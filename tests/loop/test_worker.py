@@ -1,6 +1,7 @@
 """What a worker does with nobody asking."""
 
 import math
+import re
 import subprocess
 import zipfile
 from contextlib import closing
@@ -64,6 +65,9 @@ def test_a_bug_is_minimised_bisected_and_proven_fixed(server, machine, out, hist
     machine.push(broken, history.commit("OVERFLOW"))
     machine.work()
     assert (state(server, bug), evidence(server, bug)["verdict"]) == ("regressed", "not_fixed")
+    shown = evidence(server, bug)
+    sentences = " ".join(shown["caveats"] + [it["text"] for it in shown["findings"]])
+    assert "A testcase crashes on" in sentences and not re.search("[0-9a-f]{40}", sentences)
     machine.push(out("OVERFLOW", "MENDED", kind=kind), again := history.commit("OVERFLOW", "MENDED"))
     machine.work(*history.flags, attack=8)
     assert (state(server, bug), commit_of(evidence(server, bug)["fixed"])) == ("verified", again)

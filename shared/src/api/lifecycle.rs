@@ -400,7 +400,7 @@ impl PathEvidence {
 
     /// Reads on from the path's name.
     pub fn in_words(&self) -> String {
-        let on = self.build.as_ref().map(|build| format!(" on {build}")).unwrap_or_default();
+        let on = self.build.as_ref().map(|build| format!(" on {}", short_version(build))).unwrap_or_default();
         let share = format!(
             "{} of {} testcase{}",
             self.alike,
@@ -408,6 +408,8 @@ impl PathEvidence {
             if self.testcases == 1 { "" } else { "s" }
         );
         match self.state {
+            // A worker stops at the first that crashes.
+            PathState::Crashes if self.alike < self.testcases => format!("at least {share} crashed{on}"),
             PathState::Crashes => format!("{share} crashed{on}"),
             PathState::OtherCrash => format!("{share} ended in another crash{on}"),
             PathState::Untested if self.build.is_none() => "not replayed on a build with the fix".into(),

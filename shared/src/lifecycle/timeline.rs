@@ -8,6 +8,7 @@ use std::cmp::Ordering::{Greater, Less};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::versions::{Ancestry, VersionOrder, VersionSet, is_hash, is_same};
+use crate::api::builds::short_version;
 
 /// A version is compared with so many earlier ones, so that placing all builds takes linear time.
 const COMPARED_BUILDS: usize = 32;
@@ -279,7 +280,12 @@ fn said(build: &Build, has_fix: Option<bool>, words: &str) -> Placement {
     } else {
         format!("Version {}", build.version)
     };
-    Placement { has_fix, caveat: Some(format!("{name} {words}.")) }
+    let sentence = format!("{name} {words}.");
+    let shortened = sentence.split_inclusive([' ', ',', '.']).flat_map(|part| {
+        let word = part.trim_end_matches([' ', ',', '.']);
+        [short_version(word), &part[word.len()..]]
+    });
+    Placement { has_fix, caveat: Some(shortened.collect()) }
 }
 
 #[cfg(test)]

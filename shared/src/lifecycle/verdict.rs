@@ -1,6 +1,7 @@
 //! Whether a fix held, weighed from replays, the fuzzers' silence and coverage.
 
 use crate::api::CollectionId;
+use crate::api::builds::short_version;
 use crate::api::lifecycle::{CheckResult, Finding, PathEvidence, PathState, Topic, Verdict, Weight};
 
 /// With this many hits expected, chance explains silence less than one time in twenty.
@@ -123,7 +124,7 @@ fn replay(Facts { paths, replay_crashed_on, .. }: &Facts) -> Finding {
     let fixed = paths.iter().filter(|path| path.state == PathState::Fixed).count();
     let share = format!("{fixed} of {} ran clean", count(paths.len() as i64, "path"));
     let (weight, text) = if let Some(build) = replay_crashed_on {
-        (Weight::Against, format!("A testcase crashes on {build}; {share}."))
+        (Weight::Against, format!("A testcase crashes on {}; {share}.", short_version(build)))
     } else if paths.iter().all(|path| path.build.is_none()) {
         (Weight::Neither, "No testcase has been replayed on a build with the fix.".to_owned())
     } else if fixed < paths.len() {

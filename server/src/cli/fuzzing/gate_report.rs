@@ -107,8 +107,11 @@ impl Report {
         let facts = [
             Some(format!("{} also in the base.", plural(self.known.len() as i64, "known bug")))
                 .filter(|_| !self.known.is_empty()),
-            Some(format!("It fixes {}: the testcases crash the base, and not the change.", fixed.join(", ")))
-                .filter(|_| !fixed.is_empty()),
+            Some(format!(
+                "It may fix {}: the testcases crash the base, and not the change.",
+                fixed.join(", ")
+            ))
+            .filter(|_| !fixed.is_empty()),
             Some(format!(
                 "Ran {} and {}.",
                 plural(self.testcases as i64, "stored testcase"),
