@@ -249,3 +249,12 @@ fn a_block_that_the_harness_lends_is_not_sized_wrongly() {
     let frames = ["literals:10:5 unpack:50 main:3", "matches:20:7 unpack:51 main:3"];
     assert_eq!(leaders(&frames.map(|at| overflow("WRITE", at, 0, "main:2"))), [0, 1]);
 }
+
+#[test]
+fn a_call_through_a_null_pointer_is_no_access_that_was_inlined() {
+    let jump = signal("SEGV", "lost load:22:9 main:3")
+        .replace("0x55 in lost (/out/fuzz+0x10)", "0x0  (<unknown module>)");
+    let logs = [signal("SEGV", "name:9:3 load:22:9 main:3"), signal("SEGV", "load:22:9 main:3"), jump];
+    assert_eq!(leaders(&[logs[0].clone(), logs[1].clone()]), [0, 0]);
+    assert_eq!(leaders(&[logs[0].clone(), logs[2].clone()]), [0, 1]);
+}

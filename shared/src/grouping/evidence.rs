@@ -31,6 +31,9 @@ pub struct Evidence {
     pub(super) size: Option<u64>,
     /// The fault is inside a library routine such as `memcpy`.
     pub(super) indirect: bool,
+    /// The stack starts in no known code, as after a call through a bad pointer.
+    #[serde(default)]
+    pub(super) jumped: bool,
     /// The access may have landed anywhere, so nothing is known of its object.
     #[serde(default)]
     pub(super) wild: bool,
@@ -108,6 +111,7 @@ impl Evidence {
             write: access.map(|access| access.write),
             size: access.and_then(|access| access.size).filter(|_| !indirect && fault != Fault::Leak),
             indirect: indirect && !sampled,
+            jumped: !sampled && top.is_some_and(is_unknown_code),
             wild,
             below: !wild && report.distance.is_some_and(|bytes| bytes < 0),
             moved: fault == Fault::Freed && report.stack(StackRole::Free).is_some_and(memory::was_moved),
@@ -152,6 +156,10 @@ impl Evidence {
         let general = |name: &str| name.is_empty() || is_accessor(name) || Words::of(name).only_checks();
         self.stack.iter().take_while(|place| general(&place.function)).count()
     }
+}
+
+fn is_unknown_code(frame: &Frame) -> bool {
+    frame.function.is_none() && frame.file.is_none() && frame.module.is_none()
 }
 
 /// `memcpy`, `strlen` and their like, as opposed to inlined accessors of a standard library.

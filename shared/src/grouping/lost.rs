@@ -107,6 +107,7 @@ fn frames_without_lines<'s>(bridges: &mut Bridges<'s, '_>) {
             crash.template,
             evidence.write,
             evidence.size,
+            evidence.jumped,
             object,
         )
     };

@@ -25,6 +25,7 @@ struct Table {
     paths: AhoCorasick,
     modules: AhoCorasick,
     go_packages: HashSet<&'static str>,
+    go_parsers: Vec<&'static str>,
     java_prefixes: Vec<&'static str>,
     python_packages: Vec<&'static str>,
     node_paths: Vec<&'static str>,
@@ -73,6 +74,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         paths: matcher("[native paths]", StartKind::Unanchored, false),
         modules: matcher("[native modules]", StartKind::Anchored, true),
         go_packages: section("[go packages]").collect(),
+        go_parsers: section("[go parsers]").collect(),
         java_prefixes: section("[java prefixes]").collect(),
         python_packages: section("[python packages]").collect(),
         node_paths: section("[node paths]").collect(),
@@ -195,7 +197,7 @@ fn is_native_runtime(frame: &Frame) -> bool {
         || starts_with_any(function, &["operator new", "operator delete"])
         || is_rust_library_impl(function)
         || frame.module.as_deref().is_some_and(|module| has_prefix(&table.modules, base_name(module)))
-        || file.is_some_and(is_runtime_path)
+        || file.is_some_and(|file| is_runtime_path(file) || file.ends_with(".zig") && is_zig_runtime(file))
         || is_libc_function(function, file)
 }
 
@@ -264,6 +266,10 @@ pub fn is_go_runtime(function: &str, file: &str) -> bool {
         || contains_any(function, &["go-fuzz-dep", "go-118-fuzz-build"])
 }
 
+pub fn is_go_parser(function: &str) -> bool {
+    starts_with_any(function, &TABLE.go_parsers)
+}
+
 pub fn is_java_runtime(function: &str) -> bool {
     starts_with_any(function, &TABLE.java_prefixes)
 }
@@ -288,5 +294,5 @@ pub fn is_php_runtime(file: &str) -> bool {
 }
 
 pub fn is_zig_runtime(file: &str) -> bool {
-    contains_any(&file.replace('\\', "/"), &TABLE.zig_paths)
+    contains_any(&format!("/{}", file.replace('\\', "/")), &TABLE.zig_paths)
 }

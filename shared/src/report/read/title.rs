@@ -96,7 +96,13 @@ fn without_detail(message: &str) -> &str {
 
 fn place(report: &Report) -> Option<String> {
     let named = || report.cleaned_frames().filter_map(|frame| frame.function.as_deref());
-    let function = if is_stack_exhaustion(report) { recursing(named()) } else { named().next() };
+    // Many of Lua's functions have no name, and the next one that has may be far away.
+    let is_nameless = report.format == "lua" && report.cleaned_frames().next()?.function.is_none();
+    let function = if is_stack_exhaustion(report) {
+        recursing(named())
+    } else {
+        named().next().filter(|_| !is_nameless)
+    };
     match function {
         Some(function) => Some(without_template_arguments(function)),
         None => report.location.iter().chain(report.cleaned_frames()).find_map(unnamed_place),

@@ -45,7 +45,9 @@ fn death(lines: &[&str]) -> Option<Finding> {
         || above.iter().any(|line| starts_with_any(line, &["runtime stack:", "runtime: "]));
     match goroutine {
         Some(at) if message.starts_with("test timed out") => report.stacks = busy_goroutine(&lines[at..]),
-        Some(at) => report.stacks = goroutine_stacks(&lines[at + 1..], message.starts_with(OWN_MESSAGES[0])),
+        Some(at) => {
+            report.stacks = goroutine_stacks(&lines[at + 1..], if kind == "panic" { message } else { "" })
+        }
         None if lines[start].starts_with(kind) && is_surely_go => report.notes.push(CUT_OFF.into()),
         None => return None,
     }
@@ -74,13 +76,14 @@ fn is_goroutine(line: &str) -> bool {
 fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
     let starts = (0..lines.len()).filter(|at| is_goroutine(lines[*at]));
     starts
-        .map(|at| goroutine_stacks(&lines[at + 1..], false))
+        .map(|at| goroutine_stacks(&lines[at + 1..], ""))
         .find(|stacks| names_function(stacks))
         .unwrap_or_default()
 }
 
 /// A library panics on purpose when it is misused. A runtime error deep inside it is its own.
-fn goroutine_stacks(lines: &[&str], is_runtime_error: bool) -> Vec<Stack> {
+fn goroutine_stacks(lines: &[&str], panic: &str) -> Vec<Stack> {
+    let is_runtime_error = panic.starts_with(OWN_MESSAGES[0]);
     let lines =
         &lines[..lines.iter().position(|line| line.is_empty() || is_goroutine(line)).unwrap_or(lines.len())];
     let (calls, creator) =
@@ -95,6 +98,13 @@ fn goroutine_stacks(lines: &[&str], is_runtime_error: bool) -> Vec<Stack> {
     if calls.iter().all(|frame| frame.runtime || frame.function.as_deref().is_some_and(is_entry)) {
         calls.iter_mut().for_each(|frame| frame.runtime &= is_harness(frame));
     }
+    let top = calls.iter().find(|frame| !frame.runtime || !is_harness(frame));
+    if top.and_then(|frame| frame.function.as_deref()).is_some_and(runtime::is_go_parser)
+        && is_broken_state(panic)
+    {
+        let library = calls.iter_mut().take_while(|frame| frame.runtime);
+        library.for_each(|frame| frame.runtime = is_harness(frame));
+    }
     // Deferred functions run on top of the panic that they recover or repeat.
     let is_panic = |frame: &Frame| matches!(frame.function.as_deref(), Some("panic" | "runtime.gopanic"));
     if let Some(first_panic) = calls.iter().rposition(is_panic) {
@@ -107,6 +117,15 @@ fn goroutine_stacks(lines: &[&str], is_runtime_error: bool) -> Vec<Stack> {
         frames: frames(creator),
     });
     stacks
+}
+
+/// By Go's convention, a complaint to the caller starts with its package: `regexp: Compile(…)`.
+/// A nil pointer is the caller's too.
+fn is_broken_state(panic: &str) -> bool {
+    match panic.strip_prefix(OWN_MESSAGES[0]) {
+        Some(error) => error.contains("out of range"),
+        None => !panic.is_empty() && !panic.contains(": "),
+    }
 }
 
 fn race(lines: &[&str]) -> Option<Finding> {

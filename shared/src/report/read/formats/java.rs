@@ -1,15 +1,13 @@
-//! Java and the other JVM languages: uncaught exceptions with their causes, Jazzer, and crashes of the JVM.
+//! Java and the other JVM languages: uncaught exceptions with their causes, and Jazzer.
 
-use super::{Finding, Format, Lines, Weight, crash, crash_stack, native_crash_stack, with_causes};
-use crate::report::read::scan::{self, after, before, contains_any, find_line, first_word};
-use crate::report::read::symbol::function_name;
+use super::{Finding, Format, Lines, Weight, crash, crash_stack, hs_err, with_causes};
+use crate::report::read::scan::{self, after, before, contains_any, find_line};
 use crate::report::read::{MAX_FRAMES, push_frame, runtime};
 use crate::report::{Frame, Report};
 
 const JAZZER: &str = "== Java Exception: ";
 const UNCAUGHT: &str = "Exception in thread \"";
 const THREAD_DUMP: &str = "Stack traces of all JVM threads";
-const JVM_CRASH: &str = "A fatal error has been detected by the Java Runtime";
 /// Of a message or of other output, in a row, inside a trace.
 const MAX_FOREIGN_LINES: usize = 40;
 
@@ -19,11 +17,14 @@ pub struct Java;
 
 impl Format for Java {
     fn markers(&self) -> &'static [&'static str] {
-        &[JAZZER, UNCAUGHT, JVM_CRASH, "FATAL EXCEPTION", ".java:", ".kt:", ".scala:"]
+        &[JAZZER, UNCAUGHT, hs_err::HEADLINE, "FATAL EXCEPTION", ".java:", ".kt:", ".scala:"]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        jvm_crash(lines).or_else(|| uncaught(lines)).or_else(|| thread_dump(lines)).or_else(|| printed(lines))
+        hs_err::read(lines)
+            .or_else(|| uncaught(lines))
+            .or_else(|| thread_dump(lines))
+            .or_else(|| printed(lines))
     }
 }
 
@@ -160,26 +161,4 @@ fn frame(line: &str) -> Option<Frame> {
     let runtime = runtime::is_java_runtime(&function) || path.contains("$$Lambda");
     let place = if matches!(place, "Native Method" | "Unknown Source") { "" } else { place };
     Some(Frame { function: scan::non_empty(&function), runtime, ..scan::frame_at(place) })
-}
-
-/// The head of an `hs_err` file, which the JVM also prints.
-fn jvm_crash(lines: &[&str]) -> Option<Finding> {
-    let (start, _) = find_line(lines, |line| after(line, JVM_CRASH))?;
-    let mut texts = lines[start + 1..].iter().filter_map(|line| Some(line.strip_prefix("# ")?.trim_start()));
-    let mut report = crash("java", before(texts.next().unwrap_or("fatal error"), " ("));
-    report.address = lines[start..].iter().find_map(|line| scan::hex(after(line, "si_addr: ")?));
-    // `C  [libcodec.so+0x1139]  decode+0x10`
-    let native = texts.skip_while(|text| *text != "Problematic frame:").nth(1).and_then(|text| {
-        let (place, symbol) = after(text, "[")?.split_once(']')?;
-        let (module, offset) = place.rsplit_once('+').unwrap_or((first_word(place), ""));
-        let function = function_name(before(symbol, "+0x"));
-        Some(Frame {
-            function,
-            module: scan::non_empty(module),
-            offset: scan::hex(offset),
-            ..Frame::default()
-        })
-    });
-    report.stacks = native_crash_stack(native.into_iter().collect());
-    Weight::Panic.of(report)
 }

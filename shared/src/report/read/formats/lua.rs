@@ -36,8 +36,9 @@ impl Format for Lua {
             || above.iter().rev().find(|line| without_place(line).is_some()).or(above.last()).copied();
         let text = uncaught.or_else(placed).unwrap_or("");
         let mut report = crash("lua", "error");
-        report.message = scan::non_empty(without_place(text).unwrap_or(text));
-        let mut frames = Vec::new();
+        let (origin, message) = first_raised(without_place(text).unwrap_or(text));
+        report.message = scan::non_empty(message);
+        let mut frames = Vec::from_iter(origin);
         below[..length].iter().filter_map(|line| frame(line)).for_each(|it| push_frame(&mut frames, it));
         report.stacks = crash_stack(frames);
         weight.of(report)
@@ -57,6 +58,19 @@ fn without_place(line: &str) -> Option<&str> {
     line.match_indices(": ").map(|(at, _)| at).find(ends_place).map(|at| &line[at + 2..])
 }
 
+/// An error that is raised again, as out of a coroutine, keeps its first place only in its message.
+fn first_raised(mut message: &str) -> (Option<Frame>, &str) {
+    let mut origin = None;
+    while let Some((place, rest)) = message.split_once(": ")
+        && place.contains(".lua:")
+        && !place.contains(' ')
+        && let Some(place) = scan::source_place(place)
+    {
+        (origin, message) = (Some(place), rest);
+    }
+    (origin, message)
+}
+
 /// `file.lua:3: in local 'name'`, `in function <file.lua:2>` for one without a name, or `[C]: in ?`
 fn frame(line: &str) -> Option<Frame> {
     let (place, call) =
@@ -65,5 +79,5 @@ fn frame(line: &str) -> Option<Frame> {
         after(call, "'").map_or(if call == "main chunk" { call } else { "" }, |name| before(name, "'"));
     let is_built_in = place == "[C]" || place.starts_with("[builtin");
     let place = if is_built_in { Frame::default() } else { scan::source_place(place)? };
-    Some(Frame { function: scan::non_empty(name), runtime: is_built_in, ..place })
+    Some(Frame { function: scan::non_empty(name).filter(|name| name != "?"), runtime: is_built_in, ..place })
 }

@@ -18,6 +18,7 @@ mod go;
 mod go_fuzz;
 mod handler;
 mod honggfuzz;
+mod hs_err;
 mod hwasan;
 mod java;
 mod jazzer_js;

@@ -8,6 +8,7 @@ use crate::report::read::{MAX_STACKS, push_frame, runtime};
 
 const FOOTER: &str = "Node.js v";
 const WASM_FUNCTION: &str = "wasm-function[";
+const REJECTED: &str = "The promise rejected with the reason \"";
 const FULL_HEAP: &str = "JavaScript heap out of memory";
 /// What fuzzers and older versions put before the error.
 const BANNERS: [&str; 3] = ["Uncaught Exception: ", "UnhandledPromiseRejectionWarning: ", "Uncaught "];
@@ -89,7 +90,9 @@ fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Op
     let wasm = root.frames.iter().take_while(|frame| frame.module.is_some()).count();
     runtime::mark_native(&mut root.frames[..wasm]);
     let mut report = crash("node", root.name);
-    report.message = scan::non_empty(root.message);
+    // Node wraps a rejected value that is no error in advice that is always the same.
+    let rejected = after(root.message, REJECTED).and_then(|value| value.strip_suffix("\"."));
+    report.message = scan::non_empty(rejected.unwrap_or(root.message));
     if let Some(excerpt) = excerpt.filter(|place| !place.runtime) {
         match root.frames.first_mut() {
             Some(top) if top.line == excerpt.line && top.file == excerpt.file => top.code = excerpt.code,

@@ -29,7 +29,8 @@ struct Traceback<'a> {
     end: usize,
     /// Outermost first, as printed.
     frames: Vec<Frame>,
-
+    /// It is the first member of the group that was raised last, and stands for it.
+    leads: bool,
     raised: Option<(&'a str, &'a str)>,
 }
 
@@ -58,8 +59,15 @@ fn fault(lines: &[&str]) -> Option<Finding> {
     Weight::Panic.of(report)
 }
 
-fn exception(lines: &Lines) -> Option<Finding> {
-    let chain = last_chain(lines);
+fn exception<'a>(lines: &Lines<'a>) -> Option<Finding> {
+    let mut chain = last_chain(lines);
+    // A group is raised at one place for all that fails within, as by `asyncio.TaskGroup`.
+    let leader = chain.iter().position(|member| member.leads && member.raised.is_some());
+    let group = leader.and_then(|leader| {
+        let (member, group) = (chain.remove(leader), chain.pop());
+        chain.push(member);
+        group
+    });
     let mut chain = chain.into_iter().rev();
     let last = chain.next()?;
     let (kind, message) = last.raised.unwrap_or(("Traceback", ""));
@@ -75,9 +83,13 @@ fn exception(lines: &Lines) -> Option<Finding> {
             Some(Assertion { text: scan::kept(text), file: place.file.clone(), line: place.line });
     }
     let innermost_first = |frames: Vec<Frame>| frames.into_iter().rev().collect();
-    let causes = chain
-        .map(|cause| (cause.raised.map_or("an exception", |(kind, _)| kind), innermost_first(cause.frames)));
-    report.stacks = with_causes(crash_stack(innermost_first(last.frames)), "Caused by", causes);
+    let named = |other: Traceback<'a>| {
+        (other.raised.map_or("an exception", |(kind, _)| kind), innermost_first(other.frames))
+    };
+    let relation = if group.is_some() { "Together with" } else { "Caused by" };
+    let stacks =
+        with_causes(crash_stack(innermost_first(last.frames)), "Raised in", group.map(named).into_iter());
+    report.stacks = with_causes(stacks, relation, chain.map(named));
     if lines.iter().any(|line| line.contains(ATHERIS)) {
         Weight::Panic.of(report)
     } else if kind.starts_with("subprocess.") || last.raised.is_none() {
@@ -98,16 +110,16 @@ fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
     let (mut at, mut chained) = (0, false);
     while let Some(line) = lines.get(at) {
         // The members of an exception group are drawn inside its box.
-        let member = line.starts_with('|') && !line.contains("Exception Group") && !chain.is_empty();
+        let member = line.starts_with('|') && !chain.is_empty();
         if line.ends_with(TRACEBACK) {
             let traceback = traceback(lines, at);
             at = traceback.end;
             if member {
                 if chain.len() <= MAX_STACKS {
-                    chain.insert(
-                        0,
-                        Traceback { start: chain.first().map_or(0, |first| first.start), ..traceback },
-                    );
+                    let is_group = chain[0].raised.is_some_and(|(kind, _)| kind.ends_with("Group"));
+                    let takes_over = (chained || is_group) && std::mem::take(&mut chain[0].leads);
+                    let leads = takes_over || !chain.iter().any(|other| other.leads);
+                    chain.insert(0, Traceback { start: chain[0].start, leads, ..traceback });
                 }
             } else {
                 if !chained {
@@ -115,6 +127,7 @@ fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
                 } else if chain.len() > MAX_STACKS {
                     chain.remove(1);
                 }
+                chain.iter_mut().for_each(|earlier| earlier.leads = false);
                 chain.push(traceback);
             }
             chained = false;
