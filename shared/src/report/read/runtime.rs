@@ -294,5 +294,6 @@ pub fn is_php_runtime(file: &str) -> bool {
 }
 
 pub fn is_zig_runtime(file: &str) -> bool {
-    contains_any(&format!("/{}", file.replace('\\', "/")), &TABLE.zig_paths)
+    // The path may be relative, and may follow a prefix of its line.
+    contains_any(&format!("/{}", file.replace(['\\', ' '], "/")), &TABLE.zig_paths)
 }
