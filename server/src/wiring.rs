@@ -11,7 +11,7 @@ use crate::services::bugs::buckets::{SCAN, scan};
 use crate::services::bugs::groups::{REGROUP, regroup};
 use crate::services::bugs::states;
 use crate::services::builds::mirrors;
-use crate::services::coverage::{blockers, import, own};
+use crate::services::coverage::{blockers, own, remap};
 use crate::services::deletions;
 use crate::services::fixes::{regression, verification};
 use crate::services::fleet::{self, reports};
@@ -45,7 +45,7 @@ const WORK: &[Work] = &[
     Work { kind: routine::TIDY, unasked: Every(DAY), run: routine::tidy },
     Work { kind: sync::SYNC, unasked: Every(300), run: sync::run },
     Work { kind: mirrors::FETCH, unasked: Every(HOUR), run: mirrors::fetch_all },
-    Work { kind: mirrors::MAP_WAITING, unasked: Never, run: import::map_waiting },
+    Work { kind: mirrors::MAP_WAITING, unasked: Never, run: remap::run },
     Work { kind: own::RECOUNT, unasked: Every(DAY), run: own::run },
     Work { kind: blockers::SEARCH, unasked: Never, run: blockers::run },
 ];

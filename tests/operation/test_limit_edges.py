@@ -157,6 +157,33 @@ def test_signatures(post):
     )
 
 
+def preview(server, pattern):
+    signature = json.dumps({"symptoms": [{"type": "output", "value": pattern}]})
+    return server.post("/bucket-previews", signature=signature)
+
+
+def test_what_a_regular_expression_may_cost(server):
+    """The engine counts bytes and steps in its own way, so these stay a fifth away from the limits."""
+    # A letter compiles to 32 bytes.
+    assert preview(server, "/(?:a{1000}){105}/")["error"] is None
+    assert "too large when compiled" in preview(server, "/(?:a{1000}){157}/")["error"]["message"]
+    # A word of n letters takes n * n / 2 steps.
+    server.submit_all([crash(LOG, stdout="x" * n + f" y y{end}") for n, end in [(565, "!"), (695, "#")]])
+    assert [preview(server, rf"/(\w+) \1{end}/")["size"] for end in "!#"] == [1, 0]
+
+
+@pytest.mark.parametrize(("count", "size"), [(1000, 0), (8, 2 * MIB)])
+def test_matching_in_a_request(server, count, size):
+    log = b"lock 7\n" + (b"x" * 1023 + b"\n") * (size // 1024 - 1) + b"x" * 1000
+    server.submit_all([crash(LOG, stdout=log)] * count)
+    assert preview(server, "lock 7")["complete"]
+    server.submit(LOG, stdout=log)
+    assert not preview(server, "lock 7")["complete"]
+    signature = json.dumps({"symptoms": [{"type": "output", "value": "lock 7"}]})
+    bucket = server.post("/buckets", signature=signature)["id"]
+    server.settle(lambda: server.get(f"/buckets/{bucket}")["size"] == count + 1)
+
+
 def test_queries_and_pages(server, post):
     def ask(query):
         return server.request(

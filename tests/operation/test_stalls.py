@@ -1,15 +1,16 @@
 """No request keeps the others waiting. How long they take is for tests/bench/server/stalls.py."""
 
 import json
+import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from support.coverage import Project, Repo
+from support.coverage import Project, Repo, counts_of
 from support.history import long_history
 from support.server import Client, crash
 from support.tools import asan_log, eventually
-from support.triage import change
+from support.triage import change, undo_last
 
 LOG = asan_log("parse", "main")
 
@@ -86,3 +87,99 @@ def test_a_collection_of_many_transactions_comes_and_goes_whole(server, tmp_path
     page = server.get("/collections")
     assert [(it["id"], it["previous"], it["files"]) for it in page["collections"]] == [(second, None, 2500)]
     server.command("check")
+
+
+def test_the_figures_of_a_bug_on_many_builds_are_always_current(server):
+    def submit(version, **fields):
+        return server.submit(LOG, **{"version": version, "testcase": "a testcase"} | fields)["id"]
+
+    def figures(client=server):
+        [listed], page = client.get("/bugs")["bugs"], client.get(f"/bugs/{bug}")
+        assert listed == page["bug"] and listed["versions"] == [it["value"] for it in page["versions"][:5]]
+        return listed["version_count"], page["versions"][0], listed["best_testcase"]["crash"]
+
+    receipts = server.submit_all([crash(LOG, version=f"v{n:03}", testcase="a testcase") for n in range(80)])
+    bug, newest = receipts[0]["bug"], receipts[-1]["id"]
+    restricted = server.add_user("rita")
+    server.patch("/admin/users/2", scope={"tools": ["fuzzer"]})
+    at_first = (80, {"value": "v000", "count": 1}, newest)
+    assert figures() == figures(restricted) == at_first
+    smaller = submit("v079", testcase="small", tool="other")
+    assert (figures(), figures(restricted)) == ((80, {"value": "v079", "count": 2}, smaller), at_first)
+    server.patch(f"/crashes/{newest}", testcase_quality=-1)
+    assert figures()[2] == newest
+    # The number of crashes stays.
+    server.delete(f"/crashes/{smaller}")
+    submit("v100")
+    assert figures() == figures(restricted) == (81, {"value": "v000", "count": 1}, newest)
+
+
+def test_a_bulk_change_takes_each_bug_as_it_is_and_is_undone_so(server):
+    def fields():
+        rows = (server.get(f"/bugs/{bug}")["bug"] for bug in bugs)
+        return [(it["state"], it["assignee"], it["labels"]) for it in rows]
+
+    bugs = [it["bug"] for it in server.submit_all([crash(asan_log(it, f"in_{it}")) for it in "abcd"])]
+    server.settle()
+    change(server, bugs[0], state="ignored", add_labels=["old", "new"])
+    change(server, bugs[1], state="confirmed", assignee="admin")
+    server.post("/group-merges", bugs=bugs[2:])
+    before = fields()
+    wish = {"state": "fixed", "assignee": "admin", "add_labels": ["new"], "remove_labels": ["old"]}
+    assert server.post("/bugs/changes", bugs=bugs * 2, **wish)["changed"] == 3
+    assert fields() == [("fixed", "admin", ["new"])] * 4
+    undo_last(server)
+    assert fields() == before
+
+
+def test_a_collection_is_mapped_in_many_transactions_once_its_repository_is_there(server, tmp_path):
+    repo = Repo(tmp_path / "code")
+    project = Project(server, repo.path)
+    files = {f"/build/src/{n // 700}/{n}.c": {1: n % 2} for n in range(1500)}
+    first, second = project.upload(files), project.upload(files)
+    repo.commit({"src/0/1.c": "int a;\n"})
+    server.patch(f"/repositories/{project.id}", location=str(repo.path.rename(tmp_path / "moved")))
+    server.settle(lambda: project.detail(second)["warnings"] == [])
+    assert counts_of(project.file(first, "src/0/1.c")) == {1: 1}
+    assert (
+        server.request("GET", f"/api/v1/collections/{first}/lcov?all_files=true").text.count("SF:src/")
+        == 1500
+    )
+    server.delete(f"/collections/{first}")
+    assert [(it["id"], it["files"]) for it in server.get("/collections")["collections"]] == [(second, 1)]
+    server.command("check")
+    server.delete(f"/repositories/{project.id}")
+
+
+def test_counts_that_wait_in_a_file_add_up_and_a_long_reply_is_whole(server, tmp_path):
+    def record(file):
+        names = [f"{n:04000}" for n in range(50)]
+        functions = "".join(f"FN:{n + 1},{name}\nFNDA:1,{name}\n" for n, name in enumerate(names))
+        return f"SF:{file}.c\n{functions}DA:1,{file}\nend_of_record\n"
+
+    project = Project(server, Repo(tmp_path / "code").path)
+    # 20 MB of packed counts, and then some of the same files again.
+    collection = project.upload("".join(map(record, [*range(100), 7, 7, 9])))
+    lines = server.request("GET", f"/api/v1/collections/{collection}/lcov").text.splitlines()
+    counts = sorted(int(line.split(",")[1]) for line in lines if line.startswith("DA:"))
+    assert counts == sorted(n * {7: 3, 9: 2}.get(n, 1) for n in range(100))
+    assert sum(line.startswith("FN:") for line in lines) == 5000
+
+
+def test_a_remote_that_hangs_delays_no_other_repository(server, tmp_path):
+    def has_given_up():
+        """Hangs up on the fetches that the server makes by itself."""
+        if select.select([silent], [], [], 0)[0]:
+            silent.accept()[0].close()
+        return any(it["fetch_error"] for it in server.get("/repositories")) and server.get("/jobs") == []
+
+    local = Project(server, Repo(tmp_path / "code").path, "local")
+    with ThreadPoolExecutor() as pool, socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(30)
+        remote = Project(server, f"http://127.0.0.1:{silent.getsockname()[1]}/code", "remote")
+        eventually(has_given_up)
+        waiting = pool.submit(remote.upload, {"a.c": {1: 1}})
+        with silent.accept()[0]:
+            first = local.upload({"a.c": {1: 1}})
+            assert not waiting.done()
+    assert waiting.result() > first

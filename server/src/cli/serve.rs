@@ -8,6 +8,7 @@ use anyhow::Context;
 use super::data::DataArgs;
 use super::single_sign_on::SingleSignOnArgs;
 use crate::services::App;
+use crate::services::builds::versions;
 use crate::services::operation::address;
 use crate::services::people::sessions;
 use crate::wiring::Running;
@@ -64,6 +65,12 @@ impl NetworkArgs {
         let local_url = format!("{scheme}://{}", reachable(listener.local_addr()?));
         let url = address::settle(&app, self.public_url.as_deref(), &local_url)?;
         let background = Running::start(&app)?;
+        let warming = app.clone();
+        std::thread::spawn(move || {
+            versions::warm_up(&warming).unwrap_or_else(|error| tracing::debug!(%error, "cannot read ahead"))
+        });
+        let folder = app.store.directory().to_owned();
+        crashyard_shared::coverage::spill_into(move || tempfile::tempfile_in(&folder));
         let mut greeting = format!("crashyard {} is serving at {local_url}\n", env!("CARGO_PKG_VERSION"));
         if let Some(key) = sessions::setup_key(&app)? {
             greeting +=

@@ -17,6 +17,8 @@ use super::{CommitId, Git};
 /// A second change so soon after another may leave the file's time as it is.
 const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
 
+const WHOLE_ID_DIGITS: usize = 40;
+
 /// The times of some files and folders. `None` while they cannot tell whether anything has changed.
 type Stamp = Option<Vec<Option<SystemTime>>>;
 
@@ -90,8 +92,11 @@ impl Lineage {
         if let Some(found) = known.commits.get(version) {
             return *found;
         }
-        let commit = self.git.commit_of_version_with(version, &self.tag_names);
-        let found = commit.and_then(|commit| self.numbered(&mut known.graph, commit));
+        // As in git, a whole id is never taken for a tag's name, which spares looking for one.
+        let whole = version.parse().ok().filter(|_| version.len() == WHOLE_ID_DIGITS);
+        let found = whole.and_then(|commit| self.numbered(&mut known.graph, commit)).or_else(|| {
+            self.numbered(&mut known.graph, self.git.commit_of_version_with(version, &self.tag_names)?)
+        });
         known.commits.insert(version.into(), found);
         found
     }

@@ -1,5 +1,7 @@
 //! The way of every request: find its route, check who calls, read the body, run the handler.
 
+use std::fs::File;
+use std::io::Seek;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +10,6 @@ use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
 use crashyard_shared::api::account::CSRF_HEADER;
 use crashyard_shared::api::{Method, PREFIX, Permission, percent_encode};
-use tokio::sync::Semaphore;
 
 use super::body::{self, Body};
 use super::memory::{self, Claim, Memory};
@@ -18,6 +19,7 @@ use super::routes::{Found, Route, Routes};
 use super::threads::Lane;
 use super::{assets, connections};
 use crate::error::{Error, Result};
+use crate::services::coverage::turn::{self, Turn};
 use crate::services::operation::metrics;
 use crate::services::patience::Waiter;
 use crate::services::people::sessions;
@@ -25,8 +27,6 @@ use crate::services::{App, Caller, ingest};
 
 /// A body up to this size is read before its sender is known, which saves a change of threads.
 const SMALL_BODY_BYTES: u64 = 64 << 10;
-/// How much a report holds shows only once it is read. This is enough for 300,000 files.
-const COVERAGE_MEMORY_BYTES: usize = 128 << 20;
 /// Clients that send again at once would otherwise keep the server busy with refusing them.
 const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 
@@ -35,32 +35,31 @@ pub struct Dispatcher {
     routes: Routes,
     public_url: Option<String>,
     memory: Memory,
-    /// Those that wait for it have claimed no memory yet, and so keep nobody else waiting.
-    coverage_turn: Arc<Semaphore>,
 }
 
 impl Dispatcher {
     pub fn new(app: Arc<App>, routes: Routes, public_url: Option<String>) -> Self {
-        Self {
-            app,
-            routes,
-            public_url,
-            memory: Memory::default(),
-            coverage_turn: Arc::new(Semaphore::new(1)),
-        }
+        Self { app, routes, public_url, memory: Memory::default() }
+    }
+
+    /// How much a report holds shows only once it is read, so it has all memory for large requests. Those that wait
+    /// for the turn have claimed none yet, and so keep nobody else waiting.
+    async fn make_room_for_coverage(&self) -> Room {
+        let turn = self.app.own::<Turn>().take().await;
+        (self.memory.claim(usize::MAX).await, Some(turn))
     }
 
     /// Waits until there is memory for the request, and says on which threads it is to run.
-    async fn make_room(&self, route: &Route, body: &Body) -> (Lane, [Option<Claim>; 2]) {
+    async fn make_room(&self, route: &Route, body: &Body) -> (Lane, Room) {
         if route.lane == Lane::Coverage {
-            let turn = self.coverage_turn.clone().acquire_owned().await.ok();
-            let bytes = body.memory().max(COVERAGE_MEMORY_BYTES);
-            return (route.lane, [self.memory.claim(bytes).await, turn]);
+            return (route.lane, self.make_room_for_coverage().await);
         }
         let is_bulky = route.is_flooded() && body.memory() > memory::SMALL_BYTES;
-        (if is_bulky { Lane::Bulky } else { route.lane }, [self.memory.claim(body.memory()).await, None])
+        (if is_bulky { Lane::Bulky } else { route.lane }, (self.memory.claim(body.memory()).await, None))
     }
 }
+
+type Room = (Option<Claim>, Option<turn::Held>);
 
 pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload: Payload) -> HttpResponse {
     let (path, start) = (http.path(), Instant::now());
@@ -155,19 +154,22 @@ async fn call(
         let lane = if body.size() as u64 > SMALL_BODY_BYTES { Lane::Bulky } else { light_lane };
         body = lane.run(move || body.gunzipped(limit)).await?;
     }
-    let (lane, claims) = dispatcher.make_room(route, &body).await;
-    let mut request = Request {
+    let describe = || Request {
         method: route.method,
         caller: Caller::visitor(),
         origin: dispatcher.public_url.clone().unwrap_or_else(|| origin(http)),
         path: http.path().into(),
-        captures,
+        captures: captures.clone(),
         query: http.query_string().into(),
         content_type: header(http, "content-type").into(),
         cookies: cookies(http),
         body: Vec::new(),
         spooled: None,
     };
+    if route.spooled && route.lane == Lane::Coverage {
+        return upload_coverage(dispatcher, index, &credentials, body.into_file()?, describe).await;
+    }
+    let ((lane, claims), mut request) = (dispatcher.make_room(route, &body).await, describe());
 
     let (shared, wants_gzip) = (dispatcher.clone(), header(http, "accept-encoding").contains("gzip"));
     let expected = (lane == Lane::Flood).then(|| ingest::Expected::new(&dispatcher.app)).transpose()?;
@@ -190,12 +192,40 @@ async fn call(
         let may_end = route.method == Method::Get || matches!(lane, Lane::Heavy | Lane::Coverage);
         let _heeded = may_end.then(|| wish.heed());
         let reply = (route.handler)(&shared.app, request)?;
-        Ok((if wants_gzip { reply.gzipped() } else { reply }, claims))
+        let reply = if wants_gzip { reply.gzipped() } else { reply };
+        Ok((reply.spilled(shared.app.store.directory()), claims))
     };
     let (mut reply, _until_stored) = lane.run(work).await?;
     match reply.later.take() {
         Some(later) => later.await,
         None => Ok(reply),
+    }
+}
+
+async fn upload_coverage(
+    dispatcher: &Data<Dispatcher>,
+    index: usize,
+    credentials: &Credentials,
+    mut body: File,
+    describe: impl Fn() -> Request,
+) -> Result<Reply> {
+    let (waiter, mut is_first) = (Waiter::default(), true);
+    loop {
+        body.rewind()?;
+        let mut request = Request { spooled: Some(body.try_clone()?), ..describe() };
+        let (shared, credentials, wish) = (dispatcher.clone(), credentials.clone(), waiter.wish());
+        let room = dispatcher.make_room_for_coverage().await;
+        let work = move || {
+            let (_room, route) = (room, &shared.routes.0[index]);
+            wish.check()?;
+            request.caller = credentials.admit(&shared.app, route)?;
+            let _heeded = wish.heed();
+            Ok(turn::attempt(is_first, || (route.handler)(&shared.app, request)))
+        };
+        let (reply, errand) = Lane::Coverage.run(work).await?;
+        let (Some(errand), app) = (errand, dispatcher.app.clone()) else { return reply };
+        Lane::Ordinary.run(move || errand(&app)).await?;
+        is_first = false;
     }
 }
 

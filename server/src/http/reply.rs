@@ -1,19 +1,24 @@
 //! Replies, and the one place where an error becomes a status.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
 use std::pin::Pin;
 
 use actix_web::HttpResponse;
+use actix_web::body::SizedStream;
 use actix_web::http::StatusCode;
 use actix_web::web::Bytes;
 use crashyard_shared::api::ErrorBody;
 use serde::Serialize;
+use tempfile::SpooledData;
 
 use crate::error::{Error, Result};
-use crate::services::Download;
+use crate::services::{Download, MAX_HELD_REPLY_BYTES};
 
 const JSON: &str = "application/json";
 const MIN_COMPRESSED_BYTES: usize = 16 << 10;
+const CHUNK_BYTES: u64 = 64 << 10;
 const RETRY_SECONDS: &str = "2";
 
 /// Logs come from programs that were fed hostile input, so nothing but our own files may run.
@@ -32,13 +37,15 @@ pub struct Reply {
     content_type: &'static str,
     headers: Vec<(&'static str, String)>,
     body: Bytes,
+    /// Holds the body in place of `body`.
+    file: Option<File>,
     /// Takes this reply's place once it is ready.
     pub(super) later: Option<Pin<Box<dyn Future<Output = Result<Reply>> + Send>>>,
 }
 
 impl Reply {
     pub fn new(content_type: &'static str, body: impl Into<Bytes>) -> Self {
-        Self { status: 200, content_type, headers: Vec::new(), body: body.into(), later: None }
+        Self { status: 200, content_type, headers: Vec::new(), body: body.into(), file: None, later: None }
     }
 
     pub fn json(value: &impl Serialize) -> Result<Self> {
@@ -71,6 +78,17 @@ impl Reply {
         let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         match encoder.write_all(&self.body).and_then(|()| encoder.finish()) {
             Ok(body) => Self { body: body.into(), ..self }.header("content-encoding", "gzip"),
+            Err(_) => self,
+        }
+    }
+
+    /// So that slow clients hold no memory. On a full disk it stays as it is.
+    pub fn spilled(self, folder: &Path) -> Self {
+        if self.body.len() <= MAX_HELD_REPLY_BYTES {
+            return self;
+        }
+        match tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&self.body).map(|()| file)) {
+            Ok(file) => Self { body: Bytes::new(), file: Some(file), ..self },
             Err(_) => self,
         }
     }
@@ -117,15 +135,31 @@ impl Reply {
                 response.insert_header(header)
             };
         }
-        response.body(self.body)
+        let Some(mut file) = self.file else { return response.body(self.body) };
+        match file.stream_position().and_then(|size| file.rewind().map(|()| size)) {
+            Ok(size) => response.body(SizedStream::new(size, futures_util::stream::iter(chunks(file)))),
+            Err(error) => Self::error(error.into(), false).into_response(),
+        }
     }
+}
+
+/// The file has just been written, so reading it does not wait for the disk.
+fn chunks(file: File) -> impl Iterator<Item = io::Result<Bytes>> {
+    std::iter::from_fn(move || {
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize);
+        let read = (&file).take(CHUNK_BYTES).read_to_end(&mut chunk);
+        read.map(|size| (size > 0).then(|| chunk.into())).transpose()
+    })
 }
 
 impl From<Download> for Reply {
     fn from(download: Download) -> Self {
         let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+".contains(c) { c } else { '_' };
         let name: String = download.name.chars().map(safe).collect();
-        Self::new(download.content_type, download.content)
-            .header("content-disposition", format!("attachment; filename=\"{name}\""))
+        let reply = match download.content {
+            SpooledData::InMemory(bytes) => Self::new(download.content_type, bytes.into_inner()),
+            SpooledData::OnDisk(file) => Self { file: Some(file), ..Self::new(download.content_type, "") },
+        };
+        reply.header("content-disposition", format!("attachment; filename=\"{name}\""))
     }
 }

@@ -91,7 +91,7 @@ fn name_the_field<E: Display>(error: serde_path_to_error::Error<E>) -> Error {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Captures {
     pub ids: Vec<(String, i64)>,
     /// Still percent-encoded.

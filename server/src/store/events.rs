@@ -7,7 +7,7 @@ use crashyard_shared::api::history::Event;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::db::sql::{FromRow, Row, id_list};
+use super::db::sql::{FromRow, Row, Rows, id_list};
 pub use super::what::{Audience, Source, What};
 use super::{Conditions, Db, Json, jobs};
 use crate::error::{Error, Result};
@@ -118,7 +118,9 @@ impl NewEvent {
 
 fn link(db: &Db, event: EventId, bugs: &[BugId], decides: bool) -> Result {
     let sql = "INSERT INTO event_bugs (bug_id, event_id, decides) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
-    bugs.iter().try_for_each(|bug| db.run(sql, &[bug, &event, &decides]))
+    let mut rows = Rows::default();
+    bugs.iter().for_each(|bug| rows.push(&[bug, &event, &decides]));
+    db.run_for(sql, rows)
 }
 
 /// Without the names of its bugs.
@@ -140,11 +142,11 @@ pub fn journal<T: DeserializeOwned>(db: &Db, id: EventId) -> Result<T> {
     db.one("SELECT undo FROM events WHERE id = ?1", &[&id]).map(|Json(journal)| journal)
 }
 
-/// Of the bug's events after `after` that stand, oldest first.
-pub fn journals<T: DeserializeOwned>(db: &Db, bug: BugId, after: EventId) -> Result<Vec<(EventId, T)>> {
-    let sql = "SELECT e.id, e.undo FROM event_bugs x JOIN events e ON e.id = x.event_id
-        WHERE x.bug_id = ?1 AND x.event_id > ?2 AND e.undoable = 1 ORDER BY 1";
-    Ok(db.all(sql, &[&bug, &after])?.into_iter().map(|(id, Json(journal))| (id, journal)).collect())
+/// Of the bugs' events after `after` that stand, oldest first and each once.
+pub fn journals<T: DeserializeOwned>(db: &Db, bugs: &[BugId], after: EventId) -> Result<Vec<(EventId, T)>> {
+    let sql = "SELECT e.id, e.undo FROM events e WHERE e.undoable = 1 AND e.id IN (SELECT x.event_id FROM event_bugs x
+        WHERE x.bug_id IN (SELECT value FROM json_each(?1)) AND x.event_id > ?2) ORDER BY 1";
+    Ok(db.all(sql, &[&id_list(bugs), &after])?.into_iter().map(|(id, Json(journal))| (id, journal)).collect())
 }
 
 /// For a change that a job has finished.

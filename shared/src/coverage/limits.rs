@@ -8,7 +8,9 @@ pub const MAX_FILES: usize = 1_000_000;
 pub const MAX_LINE_NUMBER: u32 = 5_000_000;
 /// Lines, branches and functions in one record of one file.
 pub const MAX_RECORD_ENTRIES: usize = 10_000_000;
-/// Of all counts in memory. A line takes about three bytes.
+/// Of all paths together, which stay in memory.
+pub const MAX_ALL_PATH_BYTES: usize = 48 << 20;
+/// Of all counts. A line takes about three bytes.
 pub const MAX_PACKED_BYTES: usize = 512 << 20;
 pub const MAX_PATH_BYTES: usize = 2048;
 pub const MAX_PATH_DEPTH: usize = 60;

@@ -206,22 +206,23 @@ impl Coverage {
     pub fn map_onto(&mut self, repository: &PathIndex) -> Vec<String> {
         let (mapping, strongest) = repository.elect(self.paths());
         let mut unmapped = Vec::new();
-        let mut new_name = |path: &str| match mapping.get(path) {
-            Some(target) => (*target).to_owned(),
-            None => {
-                let moved = strongest.and_then(|rule| {
-                    let rest = path.strip_prefix(rule.from).filter(|_| !matches!(rule.from, "" | "/"))?;
-                    Some(format!("{}{rest}", rule.to))
-                });
-                let name = moved.unwrap_or_else(|| path.to_owned());
-                if !repository.contains(&name) {
-                    unmapped.push(name.clone());
-                }
-                name
+        let mut new_name = |path: &str| -> Option<Box<str>> {
+            if let Some(&target) = mapping.get(path) {
+                return (target != path).then(|| target.into());
             }
+            let moved = strongest.and_then(|rule| {
+                let rest = path.strip_prefix(rule.from).filter(|_| !matches!(rule.from, "" | "/"))?;
+                Some(format!("{}{rest}", rule.to))
+            });
+            let name = moved.as_deref().unwrap_or(path);
+            if !repository.contains(name) {
+                unmapped.push(name.to_owned());
+            }
+            moved.filter(|moved| moved != path).map(Into::into)
         };
         let mut names = self.paths().map(&mut new_name).collect::<Vec<_>>().into_iter();
-        self.rename(|_| names.next());
+        drop(mapping);
+        self.rename(|_| names.next().flatten().map(Into::into));
         unmapped
     }
 }

@@ -11,6 +11,7 @@ mod measurement;
 mod packed;
 mod paths;
 mod set;
+mod spill;
 mod sum;
 mod text;
 pub mod tree;
@@ -24,6 +25,7 @@ pub use mapping::PathIndex;
 pub use measurement::{Format, Measurement};
 pub use paths::{file_name, normalize_path};
 pub use set::Coverage;
+pub use spill::spill_into;
 pub use sum::{Sum, plain_name};
 pub use text::decode_source;
 

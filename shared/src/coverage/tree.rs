@@ -63,6 +63,35 @@ pub fn folders_of<'a>(files: impl IntoIterator<Item = impl Into<Counted<'a>>>) -
     folders
 }
 
+/// Sums folders as [`folders_of`] does, of files that come in order of path. It holds only those above the last file.
+pub struct OpenFolders(Vec<Node>);
+
+impl Default for OpenFolders {
+    fn default() -> Self {
+        Self(vec![node(String::new(), true, 0, Totals::default())])
+    }
+}
+
+impl OpenFolders {
+    /// Returns the folders that the file has left, which are complete.
+    pub fn add(&mut self, (path, totals): Counted) -> Vec<Node> {
+        let kept = self.0.iter().take_while(|folder| child_towards(&folder.path, path).is_some()).count();
+        let complete = self.0.split_off(kept);
+        let entered = path.match_indices('/').skip(kept - 1);
+        self.0.extend(entered.map(|(end, _)| node(path[..end].to_owned(), true, 0, Totals::default())));
+        for folder in &mut self.0 {
+            folder.files += 1;
+            folder.totals += totals;
+        }
+        complete
+    }
+
+    /// The root comes last.
+    pub fn finish(self) -> impl Iterator<Item = Node> {
+        self.0.into_iter().rev()
+    }
+}
+
 /// Hangs those of `nodes` that are below `top` under it: folders first, then by name.
 pub fn nest(mut top: Node, nodes: impl IntoIterator<Item = Node>) -> Node {
     let mut by_parent: HashMap<String, Vec<Node>> = HashMap::new();

@@ -130,6 +130,21 @@ class Heavy:
             it["collection"]["id"] for it in self.send(4, "/collections?repository=code", report)
         ]
 
+    def largest_reports(self) -> None:
+        """One of the most files and one of nearly the most counts, each beside the largest submissions."""
+        many = "".join(
+            f"SF:src/{n // 100}/file_{n}.c\nDA:1,1\nend_of_record\n" for n in range(self.scaled(1_000_000))
+        )
+        names = "".join(f"FN:{n + 1},{random.randbytes(2000).hex()}\n" for n in range(128))
+        large = "".join(f"SF:src/{n}.c\n{names}DA:1,1\nend_of_record\n" for n in range(self.scaled(1000)))
+        for report in (many, large):
+            with ThreadPoolExecutor() as pool:
+                beside = pool.submit(self.large_uploads)
+                [stored] = self.send(1, "/collections?repository=code", report.encode())
+                beside.result()
+            path = f"/api/v1/collections/{stored['collection']['id']}/lcov"
+            assert self.server.request("GET", path, timeout=600).content.count(b"SF:") == report.count("SF:")
+
     def coverage_deletions(self) -> None:
         for collection in self.collections[1:]:
             self.server.delete(f"/collections/{collection}")

@@ -37,6 +37,7 @@ def operations(heavy: Heavy) -> dict[str, Callable[[], None]]:
         "4 coverage imports": heavy.coverage_imports,
         "deleting 3 collections": heavy.coverage_deletions,
         "uploads, arguments and imports together": heavy.mix,
+        "the largest reports, beside uploads": heavy.largest_reports,
         f"statistics of {heavy.machines} machines": heavy.statistics,
         "exports, 4 at once": heavy.exports,
         "build push": heavy.build_push,

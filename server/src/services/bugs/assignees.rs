@@ -1,7 +1,8 @@
 //! Keeps a bug from being left with someone who cannot work on it.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
+
 use super::journal::{Journal, Step};
-use super::sight;
 use crate::error::Result;
 use crate::ids::BugId;
 use crate::store::Db;
@@ -15,11 +16,19 @@ pub enum Unfit {
 }
 
 pub fn unfit(db: &Db, name: &str, bug: BugId) -> Result<Option<Unfit>> {
-    Ok(match accounts::by_name(db, name)? {
-        None => Some(Unfit::Unknown),
-        Some(account) if !sight::sees(db, &account.scope, bug)? => Some(Unfit::CannotSee),
-        Some(account) => account.disabled.then_some(Unfit::Disabled),
-    })
+    Ok(unfit_for(db, name, &[bug])?.remove(&bug))
+}
+
+/// Those of the bugs that the user cannot work on.
+pub fn unfit_for(db: &Db, name: &str, bugs: &[BugId]) -> Result<HashMap<BugId, Unfit>> {
+    let Some(account) = accounts::by_name(db, name)? else {
+        return Ok(bugs.iter().map(|&bug| (bug, Unfit::Unknown)).collect());
+    };
+    let seen: HashSet<BugId> = triage::visible(db, &account.scope, bugs)?.into_iter().collect();
+    let why = |bug| {
+        if seen.contains(bug) { account.disabled.then_some(Unfit::Disabled) } else { Some(Unfit::CannotSee) }
+    };
+    Ok(bugs.iter().filter_map(|bug| Some((*bug, why(bug)?))).collect())
 }
 
 pub fn set(db: &Db, bug: BugId, before: Option<&str>, after: Option<&str>) -> Result<Step> {
@@ -41,15 +50,25 @@ pub fn follow_split(db: &Db, from: &Bug, part: BugId) -> Result<(Journal, String
     })
 }
 
-/// For a bug that had `before` until an undo. Returns the history's line, if it has lost its assignee.
-pub fn release_unfit(db: &Db, bug: &Bug, before: Option<&str>) -> Result<Option<String>> {
-    let Some(name) = bug.assignee.as_deref() else { return Ok(None) };
-    let why = match unfit(db, name, bug.id)? {
-        // A bucket's crashes may still be on their way back.
-        Some(Unfit::CannotSee) if bug.count > 0 => "cannot see it",
-        Some(Unfit::Disabled) if before != Some(name) => "is disabled",
-        _ => return Ok(None),
-    };
-    triage::set_assignee(db, bug.id, None)?;
-    Ok(Some(format!("unassigned {name}, who {why}")))
+/// For bugs as they are after an undo, and as they were before. Returns the history's line for each that has lost
+/// its assignee.
+pub fn release_unfit(db: &Db, bugs: &[Bug], before: &[Bug]) -> Result<BTreeMap<BugId, String>> {
+    let mut by_name: BTreeMap<&str, Vec<(&Bug, &Bug)>> = BTreeMap::new();
+    for (bug, before) in bugs.iter().zip(before) {
+        bug.assignee.iter().for_each(|name| by_name.entry(name).or_default().push((bug, before)));
+    }
+    let mut lines = BTreeMap::new();
+    for (name, theirs) in by_name {
+        let unfit = unfit_for(db, name, &Vec::from_iter(theirs.iter().map(|it| it.0.id)))?;
+        for (bug, before) in theirs {
+            let why = match unfit.get(&bug.id) {
+                // A bucket's crashes may still be on their way back.
+                Some(Unfit::CannotSee) if bug.count > 0 => "cannot see it",
+                Some(Unfit::Disabled) if before.assignee != bug.assignee => "is disabled",
+                _ => continue,
+            };
+            lines.insert(bug.id, format!("unassigned {name}, who {why}"));
+        }
+    }
+    triage::set_assignees(db, lines.keys().map(|&bug| (bug, None))).map(|()| lines)
 }

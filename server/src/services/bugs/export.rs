@@ -86,8 +86,8 @@ pub fn bugs(app: &App, caller: &Caller, request: ExportBugs) -> Result<Download>
         after: None,
         limit: PAGE,
     };
-    export("bugs", format, BUG_COLUMNS, |after| {
-        bugs::page(app, caller, ListBugs { after, ..filter.clone() }, &Default::default())
+    export(app, "bugs", format, BUG_COLUMNS, |after| {
+        bugs::list(app, caller, ListBugs { after, ..filter.clone() })
             .map(|page| (page.bugs, page.total, page.next))
     })
 }
@@ -127,7 +127,7 @@ pub fn crashes(app: &App, caller: &Caller, request: ExportCrashes) -> Result<Dow
         after,
         limit,
     };
-    export("crashes", format, CRASH_COLUMNS, |after| {
+    export(app, "crashes", format, CRASH_COLUMNS, |after| {
         crashes::list(app, caller, ListCrashes { after, ..filter.clone() })
             .map(|page| (page.crashes, page.total, page.next))
     })
@@ -135,42 +135,51 @@ pub fn crashes(app: &App, caller: &Caller, request: ExportCrashes) -> Result<Dow
 
 /// `page` gives rows, their total, and the cursor of the next page.
 fn export<T: Serialize>(
+    app: &App,
     name: &str,
     format: Option<ExportFormat>,
     columns: &[Column<T>],
     page: impl Fn(Option<String>) -> Result<(Vec<T>, i64, Option<String>)>,
 ) -> Result<Download> {
-    let as_json = format == Some(ExportFormat::Json);
-    // Excel takes a file without the byte order mark for the local code page.
-    let (mut csv, mut json, mut after) = (csv::Writer::from_writer(Vec::from("\u{feff}")), Vec::new(), None);
-    csv.write_record(columns.iter().map(|column| column.0)).map_err(Error::internal)?;
-    loop {
-        patience::check()?;
-        let (rows, total, next) = page(after)?;
-        if total > MAX_EXPORT_ROWS as i64 {
-            return Err(Error::BadInput(format!(
-                "{total} {name} match, and an export takes {MAX_EXPORT_ROWS}; add a filter"
-            )));
-        }
-        for row in &rows {
-            if as_json {
-                json.push(if json.is_empty() { b'[' } else { b',' });
-                serde_json::to_writer(&mut json, row)?;
-            } else {
-                csv.write_record(columns.iter().map(|column| spreadsheet_cell(&column.1(row))))
-                    .map_err(Error::internal)?;
+    let each_row = |visit: &mut dyn FnMut(&T) -> Result| {
+        let mut after = None;
+        loop {
+            patience::check()?;
+            let (rows, total, next) = page(after)?;
+            if total > MAX_EXPORT_ROWS as i64 {
+                return Err(Error::BadInput(format!(
+                    "{total} {name} match, and an export takes {MAX_EXPORT_ROWS}; add a filter"
+                )));
+            }
+            rows.iter().try_for_each(&mut *visit)?;
+            after = next;
+            if after.is_none() {
+                return Ok(());
             }
         }
-        after = next;
-        if after.is_none() {
-            break;
-        }
+    };
+    if format == Some(ExportFormat::Json) {
+        let download = Download::written(app, format!("{name}.json"), |out| {
+            let mut separator = "";
+            out.write_all(b"[")?;
+            each_row(&mut |row| {
+                out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+                Ok(serde_json::to_writer(&mut *out, row)?)
+            })?;
+            Ok(out.write_all(b"]")?)
+        });
+        return Ok(Download { content_type: "application/json", ..download? });
     }
-    Ok(if as_json {
-        json.extend(if json.is_empty() { "[]" } else { "]" }.bytes());
-        Download { name: format!("{name}.json"), content_type: "application/json", content: json }
-    } else {
-        let content = csv.into_inner().map_err(Error::internal)?;
-        Download { name: format!("{name}.csv"), content_type: "text/csv; charset=utf-8", content }
-    })
+    let download = Download::written(app, format!("{name}.csv"), |out| {
+        // Excel takes a file without the byte order mark for the local code page.
+        out.write_all("\u{feff}".as_bytes())?;
+        let mut csv = csv::Writer::from_writer(out);
+        csv.write_record(columns.iter().map(|column| column.0)).map_err(Error::internal)?;
+        each_row(&mut |row| {
+            csv.write_record(columns.iter().map(|column| spreadsheet_cell(&column.1(row))))
+                .map_err(Error::internal)
+        })?;
+        Ok(csv.flush()?)
+    });
+    Ok(Download { content_type: "text/csv; charset=utf-8", ..download? })
 }

@@ -44,6 +44,11 @@ impl Standing {
         Ok(Self { state, reopens_as, fixes: fixes::of_bug(db, bug)? })
     }
 
+    pub fn read_each(db: &Db, bugs: &[BugId]) -> Result<Vec<Self>> {
+        let each = bugs::states(db, bugs)?.into_iter().zip(fixes::of_bugs(db, bugs)?);
+        Ok(each.map(|((state, reopens_as), fixes)| Self { state, reopens_as, fixes }).collect())
+    }
+
     /// Whether it is `earlier`, or what a regression has made of that.
     pub fn has_come_of(&self, earlier: &Self) -> bool {
         let unbroken: Vec<Fix> = self.fixes.iter().map(Fix::unbroken).collect();
@@ -52,8 +57,13 @@ impl Standing {
     }
 
     pub fn write(&self, db: &Db, bug: BugId) -> Result {
-        bugs::set_state(db, bug, self.state, self.reopens_as)?;
-        fixes::set(db, bug, &self.fixes)
+        Self::write_each(db, &[(bug, self)])
+    }
+
+    /// Each bug at most once.
+    pub fn write_each(db: &Db, all: &[(BugId, &Self)]) -> Result {
+        bugs::set_states(db, all.iter().map(|(bug, it)| (*bug, (it.state, it.reopens_as))))?;
+        fixes::set(db, &Vec::from_iter(all.iter().map(|(bug, it)| (*bug, &it.fixes[..]))))
     }
 }
 
@@ -63,6 +73,13 @@ pub struct Merge {
     pub merged: Vec<Merged>,
     /// Variants after this one came later.
     pub last_variant: VariantId,
+}
+
+impl Merge {
+    /// Those that went into the other.
+    pub fn bugs(&self) -> Vec<BugId> {
+        self.merged.iter().map(|it| it.bug).collect()
+    }
 }
 
 /// What a bug brought along.
@@ -128,10 +145,8 @@ pub fn audiences(db: &Db, journal: &[Step]) -> Result<Vec<Audience>> {
             }
             Step::Merge(merge) => {
                 let kept = bugs::get(db, merge.into)?.assignee;
-                for part in &merge.merged {
-                    if let Some(name) =
-                        bugs::itself(db, part.bug)?.assignee.filter(|name| Some(name) != kept.as_ref())
-                    {
+                for part in bugs::themselves(db, &merge.bugs())? {
+                    if let Some(name) = part.assignee.filter(|name| Some(name) != kept.as_ref()) {
                         losers.entry(merge.into).or_default().push(name);
                     }
                 }
@@ -139,15 +154,12 @@ pub fn audiences(db: &Db, journal: &[Step]) -> Result<Vec<Audience>> {
             _ => {}
         }
     }
-    losers.into_iter().map(|(bug, named)| watches::circle(db, bug, named)).collect()
+    watches::circles(db, losers.into_iter().collect())
 }
 
 /// "merged bugs 4, 9 into bug 2 (now confirmed)", or nothing.
 pub fn merges_in_words(journal: &[Step]) -> Option<String> {
-    let words = |merge: &Merge| {
-        let merged: Vec<BugId> = merge.merged.iter().map(|it| it.bug).collect();
-        format!("merged {} into bug {}", named(&merged), merge.into)
-    };
+    let words = |merge: &Merge| format!("merged {} into bug {}", named(&merge.bugs()), merge.into);
     let outcome = |step: &Step| match step {
         Step::Standing { before, after, .. } if before.state != after.state => {
             Some(after.state.as_str().to_owned())
@@ -180,5 +192,5 @@ pub fn record(db: &Db, mut event: NewEvent, journal: &Journal) -> Result<EventId
 
 /// The steps of the bug's events after `event` that have not been undone.
 pub fn since(db: &Db, bug: BugId, event: EventId) -> Result<Journal> {
-    Ok(events::journals::<Journal>(db, bug, event)?.into_iter().flat_map(|(_, journal)| journal).collect())
+    Ok(events::journals::<Journal>(db, &[bug], event)?.into_iter().flat_map(|(_, journal)| journal).collect())
 }

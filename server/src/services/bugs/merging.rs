@@ -29,8 +29,8 @@ pub enum Voices {
 /// Those that can go into the bug: all but those that would bring a second issue.
 pub fn compatible(db: &Db, into: Option<BugId>, others: Vec<Bug>) -> Result<Vec<Bug>> {
     let (mut kept, mut issue) = (Vec::new(), into.map(|bug| tickets::get(db, bug)).transpose()?.flatten());
-    for bug in others {
-        let ticket = tickets::get(db, bug.id)?;
+    let theirs = tickets::get_each(db, &Vec::from_iter(others.iter().map(|bug| bug.id)))?;
+    for (bug, ticket) in others.into_iter().zip(theirs) {
         if issue.as_ref().zip(ticket.as_ref()).is_none_or(|(one, other)| one.is_same_issue(other)) {
             issue = issue.or(ticket);
             kept.push(bug);
@@ -44,19 +44,19 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
     if others.is_empty() {
         return Ok(Vec::new());
     }
-    let (bug, mut merged, mut labels) = (into.id, Vec::new(), Vec::new());
-    for other in others {
-        let ticket = if tickets::get(db, bug)?.is_none() { tickets::get(db, other.id)? } else { None };
-        ticket.iter().try_for_each(|_| tickets::give(db, other.id, bug))?;
-        merged.push(Merged {
-            bug: other.id,
-            variants: variants::ids_of_bug(db, other.id)?,
-            buckets: buckets::ids_of_bug(db, other.id)?,
-            ticket: ticket.map(|it| (it.tracker, it.key)),
-        });
-        labels.extend(triage::labels(db, other.id)?);
-        bugs::set_merged_into(db, other.id, Some(bug))?;
+    let (bug, ids) = (into.id, Vec::from_iter(others.iter().map(|other| other.id)));
+    let (mut merged, mut has_ticket) = (Vec::new(), tickets::get(db, bug)?.is_some());
+    let owned = variants::ids_of_bugs(db, &ids)?.into_iter().zip(buckets::ids_of_bugs(db, &ids)?);
+    for ((&other, ticket), (variants, buckets)) in ids.iter().zip(tickets::get_each(db, &ids)?).zip(owned) {
+        let ticket = ticket.filter(|_| !has_ticket).map(|it| (it.tracker, it.key));
+        if ticket.is_some() {
+            tickets::give(db, other, bug)?;
+            has_ticket = true;
+        }
+        merged.push(Merged { bug: other, variants, buckets, ticket });
     }
+    let mut labels = triage::labels_of_each(db, &ids)?.concat();
+    bugs::set_merged_into(db, &ids, Some(bug))?;
     buckets::give(db, &merged.iter().flat_map(|it| it.buckets.clone()).collect::<Vec<_>>(), bug)?;
     variants::give(db, merged.iter().map(|it| (bug, &it.variants[..])))?;
     let mut journal = vec![Step::Merge(Merge { into: bug, merged, last_variant: variants::last_id(db)? })];
@@ -64,15 +64,20 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
     let mut heard: Vec<&Bug> =
         [into].into_iter().chain(others).filter(|it| it.touched || voices == Voices::All).collect();
     heard.sort_by_key(|it| states::openness(it.state));
-    let standings = heard.iter().map(|it| Standing::read(db, it.id)).collect::<Result<Vec<_>>>()?;
+    let standings = Standing::read_each(db, &Vec::from_iter(heard.iter().map(|it| it.id)))?;
     if let Some(winner) = states::most_open(&standings) {
         journal.extend(states::replace(db, bug, Standing::read(db, bug)?, winner)?);
     }
     let assignee = heard.iter().find_map(|it| it.assignee.clone());
     // Whoever loses their bug to another assignee goes on hearing of it.
-    for lost in heard.iter().filter(|it| it.assignee != assignee) {
-        let loser = lost.assignee.as_deref().map(|name| accounts::by_name(db, name)).transpose()?.flatten();
-        loser.map_or(Ok(()), |loser| watches::set_bug(db, loser.id, lost.id, true))?;
+    let mut lost: BTreeMap<&str, Vec<BugId>> = BTreeMap::new();
+    for other in heard.iter().filter(|it| it.assignee != assignee) {
+        other.assignee.iter().for_each(|name| lost.entry(name).or_default().push(other.id));
+    }
+    for (name, theirs) in lost {
+        if let Some(loser) = accounts::by_name(db, name)? {
+            theirs.into_iter().try_for_each(|bug| watches::set_bug(db, loser.id, bug, true))?;
+        }
     }
     if assignee.is_some() && assignee != into.assignee {
         journal.push(assignees::set(db, bug, into.assignee.as_deref(), assignee.as_deref())?);
@@ -87,17 +92,22 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
 }
 
 /// Takes back the merge that `event` made. A variant that has come since goes with the one most like it.
-pub fn part(app: &App, db: &Db, event: EventId, Merge { into, merged, last_variant }: &Merge) -> Result {
+pub fn part(app: &App, db: &Db, event: EventId, merge: &Merge) -> Result {
+    let (Merge { into, merged, last_variant }, ids) = (merge, merge.bugs());
     let overtaken = |what: String| Err(Error::Conflict(format!("{what} since. Undo that first.")));
     if let Some(further) = bugs::itself(db, *into)?.merged_into {
         return overtaken(format!("Bug {into} has been merged into bug {further}"));
     }
-    let mut owners = BTreeMap::new();
-    for Merged { bug, variants: own, buckets: own_buckets, ticket } in merged {
-        if bugs::itself(db, *bug)?.merged_into != Some(*into) || !variants::are_all_of(db, own, *into)? {
+    let (mut owners, all) = (BTreeMap::new(), variants::of_bug(db, *into)?);
+    let held: HashSet<VariantId> = all.iter().map(|it| it.id).collect();
+    for (Merged { bug, variants: own, buckets: own_buckets, ticket }, now) in
+        merged.iter().zip(bugs::themselves(db, &ids)?)
+    {
+        // One that is not held may have been deleted, which is no obstacle.
+        let is_whole = own.iter().all(|it| held.contains(it)) || variants::are_all_of(db, own, *into)?;
+        if now.merged_into != Some(*into) || !is_whole {
             return overtaken(format!("A part of bug {bug} has been split off"));
         }
-        bugs::set_merged_into(db, *bug, None)?;
         owners.extend(own.iter().map(|variant| (*variant, *bug)));
         for &bucket in own_buckets {
             if buckets::find(db, bucket)?.is_some_and(|row| row.bug == *into) {
@@ -108,10 +118,10 @@ pub fn part(app: &App, db: &Db, event: EventId, Merge { into, merged, last_varia
             tickets::give(db, *into, *bug)?;
         }
     }
+    bugs::set_merged_into(db, &ids, None)?;
     let later = journal::since(db, *into, event)?;
     let brought: HashSet<&VariantId> =
         journal::merges(&later).flat_map(|it| &it.merged).flat_map(|it| &it.variants).collect();
-    let all = variants::of_bug(db, *into)?;
     let (old, young): (Vec<&Variant>, Vec<&Variant>) =
         all.iter().filter(|it| !brought.contains(&it.id)).partition(|it| it.id <= *last_variant);
     let kin = Kin::of(old.into_iter().map(|it| (it, owners.get(&it.id).copied())));
@@ -119,7 +129,7 @@ pub fn part(app: &App, db: &Db, event: EventId, Merge { into, merged, last_varia
     let mut returned: BTreeMap<BugId, Vec<VariantId>> = BTreeMap::new();
     owners.into_iter().for_each(|(variant, bug)| returned.entry(bug).or_default().push(variant));
     variants::give(db, returned.iter().map(|(bug, ids)| (*bug, &ids[..])))?;
-    merged.iter().try_for_each(|it| states::judge_again(app, db, it.bug))
+    states::judge_each_again(app, db, &ids)
 }
 
 /// Variants, each with the home that it offers to one that is like it.

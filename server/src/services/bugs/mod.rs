@@ -4,6 +4,7 @@ mod assignees;
 pub mod bucket_query;
 pub mod buckets;
 pub mod export;
+mod fields;
 pub mod groups;
 pub mod history;
 pub mod journal;
@@ -19,6 +20,7 @@ pub mod triage;
 pub mod undo;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crashyard_shared::api::Done;
 use crashyard_shared::api::bugs::*;
@@ -27,7 +29,7 @@ use super::{App, Caller, input};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, CrashId};
 use crate::store::Db;
-use crate::store::bugs::spread::Remembered;
+use crate::store::bugs::spread::{Remembered, Spread};
 use crate::store::bugs::{self, bug_list, bug_rows};
 use crate::store::builds::sources::Facet;
 use crate::store::crashes::crash_list;
@@ -36,11 +38,6 @@ use crate::store::people::accounts;
 const CHART_HOURS: i64 = 48;
 
 pub fn list(app: &App, caller: &Caller, request: ListBugs) -> Result<BugPage> {
-    page(app, caller, request, &app.own())
-}
-
-/// With nothing remembered, every figure is of this moment.
-fn page(app: &App, caller: &Caller, request: ListBugs, remembered: &Remembered) -> Result<BugPage> {
     let (states, scope) = (states(request.state.as_deref())?, &caller.scope);
     let (after, size) = (input::cursor(request.after.as_deref())?, input::page_size(request.limit));
     app.store.read(|db| {
@@ -49,7 +46,8 @@ fn page(app: &App, caller: &Caller, request: ListBugs, remembered: &Remembered) 
         let found = bug_list::find(db, &search, after, size + 1)?;
         let (ids, next) = input::page(&found.positions, size);
         let ids: Vec<BugId> = ids.into_iter().map(BugId).collect();
-        let mut bugs = bug_rows::listed(db, remembered, scope, &ids, seen_crash, app.now())?;
+        let spreads = app.own::<Remembered>().spreads(db, scope, &ids, app.now())?;
+        let mut bugs = bug_rows::assemble(db, scope, &ids, (seen_crash, app.now()), &spreads)?;
         if let Some(product) = &request.product {
             let states: HashMap<BugId, BugState> =
                 bug_list::states_in(db, &ids, Some(std::slice::from_ref(product)))?.into_iter().collect();
@@ -84,25 +82,30 @@ fn states(names: Option<&str>) -> Result<Vec<BugState>> {
 
 /// Follows merges. Answers `NotFound` for a bug that the caller may not see.
 pub fn row(app: &App, db: &Db, caller: &Caller, id: BugId) -> Result<BugRow> {
+    row_and_spread(app, db, caller, id).map(|it| it.0)
+}
+
+fn row_and_spread(app: &App, db: &Db, caller: &Caller, id: BugId) -> Result<(BugRow, Arc<Spread>)> {
     let (current, seen_crash) = (bugs::get(db, id)?.id, accounts::seen_crash(db, caller.user)?);
-    bug_rows::rows(db, &caller.scope, &[current], seen_crash, app.now())?
-        .pop()
-        .ok_or_else(|| Error::missing("bug", id))
+    let mut spreads = app.own::<Remembered>().spreads(db, &caller.scope, &[current], app.now())?;
+    let row = bug_rows::assemble(db, &caller.scope, &[current], (seen_crash, app.now()), &spreads)?.pop();
+    Ok((row.ok_or_else(|| Error::missing("bug", id))?, spreads.remove(&current).unwrap_or_default()))
 }
 
 pub fn get(app: &App, caller: &Caller, GetBug { id }: GetBug) -> Result<BugDetail> {
     let scope = &caller.scope;
     app.store.read(|db| {
-        let bug = row(app, db, caller, id)?;
+        let (bug, spread) = row_and_spread(app, db, caller, id)?;
+        let [versions, targets, platforms] = bug_rows::shares_of_builds(&spread);
         let shares = |facet| bug_rows::shares(db, scope, bug.id, facet);
         Ok(BugDetail {
             sample_crash: sample_crash(db, caller, &bug)?,
             hourly: bug_rows::hourly(db, scope, bug.id, CHART_HOURS, app.now())?,
             products: shares(Facet::Product)?,
-            versions: shares(Facet::Version)?,
+            versions,
             tools: shares(Facet::Tool)?,
-            targets: shares(Facet::Target)?,
-            platforms: shares(Facet::Platform)?,
+            targets,
+            platforms,
             bug,
         })
     })

@@ -29,6 +29,10 @@ pub fn follow(app: &App, reader: &Kind, cursor: &str, act: impl Fn(&Db, &Logged)
                 }
                 act(db, logged)?;
                 settings::set(db, cursor, &logged.event.id.to_string())?;
+                // A bulk change is enough for one transaction.
+                if logged.audiences.len() > EVENTS_PER_TRANSACTION {
+                    return Ok(true);
+                }
             }
             Ok(batch.len() == EVENTS_PER_TRANSACTION)
         })?;

@@ -13,7 +13,6 @@ use crate::services::{App, Caller};
 use crate::store::Db;
 use crate::store::bugs::overview::{self, BugFacts};
 use crate::store::builds::repositories;
-use crate::store::builds::sources::Facet;
 use crate::store::coverage::series;
 
 const WEEK: i64 = 7 * DAY;
@@ -42,8 +41,8 @@ pub fn get(app: &App, caller: &Caller, GetOverview { product }: GetOverview) -> 
             states: BugState::ALL.map(in_state).into(),
             open: Severity::ALL.into_iter().rev().map(|severity| open(&bugs, severity, now)).collect(),
             weeks: (0..WEEKS).rev().map(|back| week(&bugs, monday - back * WEEK)).collect(),
-            tools: overview::shares(db, &scope, Facet::Tool)?,
-            versions: overview::shares(db, &scope, Facet::Version)?,
+            tools: overview::tools(db, &scope)?,
+            versions: overview::versions(db, &scope)?,
             coverage: trend.iter().rev().map(point).collect(),
             coverage_target: trend.first().map(|it| it.target.clone()).unwrap_or_default(),
             coverage_tools: trend.first().map(|it| it.tools.clone()).unwrap_or_default(),

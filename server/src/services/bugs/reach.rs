@@ -19,6 +19,13 @@ pub fn whole(db: &Db, caller: &Caller, id: BugId) -> Result<Bug> {
     sight::require_whole(db, caller, &bug).map(|()| bug)
 }
 
+pub fn whole_each(db: &Db, caller: &Caller, ids: &[BugId]) -> Result<Vec<Bug>> {
+    match caller.scope.is_unrestricted() {
+        true => bugs::get_each(db, ids),
+        false => ids.iter().map(|&id| whole(db, caller, id)).collect(),
+    }
+}
+
 pub fn whole_group(db: &Db, caller: &Caller, id: GroupId) -> Result<Bug> {
     whole(db, caller, bugs::of_group(db, id)?.id)
 }

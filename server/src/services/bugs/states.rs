@@ -1,13 +1,14 @@
 //! A bug's state, and the fixes that go with it. A fix is of one product.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use crashyard_shared::api::bugs::BugState::{self, Confirmed, Fixed, Ignored, New, Regressed, Verified};
 use crashyard_shared::lifecycle::versions::{Candidate, compare_numbers, product_of_fix};
 
 use super::journal::{Standing, Step};
 use crate::error::{Error, Result};
-use crate::ids::{BugId, ProductId};
+use crate::ids::{BinaryId, BugId, ProductId};
 use crate::services::App;
 use crate::services::jobs::Kind;
 use crate::store::Db;
@@ -63,13 +64,80 @@ pub struct Stated {
     pub source: Option<Source>,
 }
 
+/// All that a change of a bug's state depends on. It is read for many bugs at once.
+pub struct Situation {
+    bug: BugId,
+    pub standing: Standing,
+    products: Vec<(ProductId, String)>,
+    /// The next three are for a new fix.
+    fixed_at: i64,
+    last_binary: BinaryId,
+    last_broken: Vec<(ProductId, BinaryId)>,
+}
+
+impl Situation {
+    /// `fixed_at` is given if the bugs may get a fix.
+    pub fn of_each(db: &Db, bugs: &[BugId], fixed_at: Option<i64>) -> Result<Vec<Self>> {
+        let (last_binary, broken) = match fixed_at {
+            Some(at) => (binaries::last_at(db, at)?, fixes::last_crashed_on(db, bugs, at)?),
+            None => Default::default(),
+        };
+        let (mut broken, fixed_at) = (broken.into_iter(), fixed_at.unwrap_or_default());
+        let each = bugs.iter().zip(Standing::read_each(db, bugs)?).zip(bug_rows::named_products(db, bugs)?);
+        let situation = |((&bug, standing), products)| {
+            let last_broken = broken.next().unwrap_or_default();
+            Self { bug, standing, products, fixed_at, last_binary, last_broken }
+        };
+        Ok(each.map(situation).collect())
+    }
+
+    /// What reopening makes of the bug, which the caller sees as `shown`. `None` if that is open.
+    pub fn reopened(&self, shown: BugState) -> Option<BugState> {
+        (!BugState::OPEN.contains(&shown)).then_some(self.standing.reopens_as.unwrap_or(Confirmed))
+    }
+
+    /// Those of the bug's products that the change names, and its author may see.
+    fn concerned(&self, change: &Change) -> Result<Vec<ProductId>> {
+        let is_concerned = |name: &String| {
+            change.product.is_none_or(|named| named == name)
+                && change.allowed.is_none_or(|allowed| allowed.contains(name))
+        };
+        let concerned = Vec::from_iter(self.products.iter().filter(|it| is_concerned(&it.1)).map(|it| it.0));
+        match change.product.filter(|_| concerned.is_empty() && !self.products.is_empty()) {
+            Some(name) => Err(Error::field("product", format!("bug {} has no crash in “{name}”", self.bug))),
+            None => Ok(concerned),
+        }
+    }
+}
+
 /// For a caller that records the event.
 pub fn set(app: &App, db: &Db, bug: BugId, change: &Change) -> Result<Option<Stated>> {
-    let (before, all) = (Standing::read(db, bug)?, bug_rows::products(db, bug)?);
+    let fixed_at = change.fixed_at.unwrap_or(i64::MAX).min(app.now());
+    let situation = Situation::of_each(db, &[bug], change.state.has_had_fix().then_some(fixed_at))?.remove(0);
+    let stated = plan(app, db, &situation, change)?;
+    apply(app, db, stated.iter().map(|it| &it.step)).map(|()| stated)
+}
+
+/// Takes the steps that set a state, which are of different bugs.
+pub fn apply<'a>(app: &App, db: &Db, steps: impl Iterator<Item = &'a Step>) -> Result {
+    let (mut standings, mut were_muted) = (Vec::new(), Vec::new());
+    for step in steps {
+        if let Step::Standing { bug, before, after } = step {
+            standings.push((*bug, after));
+            were_muted.extend((before.state == Ignored).then_some(*bug));
+        }
+    }
+    Standing::write_each(db, &standings)?;
+    judge_each_again(app, db, &were_muted)
+}
+
+/// Changes nothing: see [`apply`].
+pub fn plan(app: &App, db: &Db, situation: &Situation, change: &Change) -> Result<Option<Stated>> {
+    let (bug, before, all) = (situation.bug, situation.standing.clone(), &situation.products);
     let last = if before.state == Ignored { before.reopens_as } else { Some(before.state) };
     let last_open =
         last.filter(|state| !state.has_had_fix()).or(before.reopens_as.filter(|state| !state.has_had_fix()));
-    let (mut words, concerned) = (change.state.as_str().to_owned(), concerned(db, bug, &all, change)?);
+    let (mut words, concerned) = (change.state.as_str().to_owned(), situation.concerned(change)?);
     let with = |state, fixes: Vec<Fix>| match fixes.iter().any(|fix| fix.regressed_on.is_some()) {
         true => Standing { state: Regressed, reopens_as: None, fixes },
         false => Standing { state, reopens_as: last_open, fixes },
@@ -82,7 +150,7 @@ pub fn set(app: &App, db: &Db, bug: BugId, change: &Change) -> Result<Option<Sta
             let standing = if is_void { &[][..] } else { &before.fixes };
             let is_restated = change.state == Verified || before.state == Ignored;
             let fixed = fixed_products(db, bug, concerned, if is_restated { standing } else { &[] }, change)?;
-            let fixes = with_fixes(app, db, bug, standing, &fixed, change)?;
+            let fixes = with_fixes(app, situation, standing, &fixed, change);
             let is_partial =
                 fixes.len() > fixed.len() && (change.product.is_some() || change.allowed.is_some());
             if change.state == Verified && last != Some(Verified) && is_partial {
@@ -110,38 +178,11 @@ pub fn set(app: &App, db: &Db, bug: BugId, change: &Change) -> Result<Option<Sta
     };
     let version =
         after.fixes.iter().find(|fix| about == [fix.product]).and_then(|fix| fix.version.as_deref());
-    let product = (about.len() == 1 && !all.is_empty()).then(|| products::name(db, about[0])).transpose()?;
+    let product = all.iter().find(|it| about == [it.0]).map(|it| it.1.clone());
     let place: Vec<&str> = product.as_deref().filter(|_| all.len() > 1).into_iter().chain(version).collect();
     words.extend((!place.is_empty()).then(|| format!(" in {}", place.join(" "))));
-    let was_muted = before.state == Ignored;
-    let step = replace(db, bug, before, after)?;
-    if was_muted {
-        judge_again(app, db, bug)?;
-    }
+    let step = (after != before).then_some(Step::Standing { bug, before, after });
     Ok(step.map(|step| Stated { step, words, source: product.map(Source::of_product) }))
-}
-
-/// What reopening makes of the bug, which the caller sees as `shown`. `None` if that is open.
-pub fn reopened(db: &Db, bug: BugId, shown: BugState) -> Result<Option<BugState>> {
-    let reopens_as = Standing::read(db, bug)?.reopens_as;
-    Ok((!BugState::OPEN.contains(&shown)).then_some(reopens_as.unwrap_or(Confirmed)))
-}
-
-/// Those of the bug's products that the change names, and its author may see.
-fn concerned(db: &Db, bug: BugId, all: &[ProductId], change: &Change) -> Result<Vec<ProductId>> {
-    let mut concerned = Vec::new();
-    for &product in all {
-        let name = products::name(db, product)?;
-        if change.product.is_none_or(|named| named == name)
-            && change.allowed.is_none_or(|allowed| allowed.contains(&name))
-        {
-            concerned.push(product);
-        }
-    }
-    match change.product.filter(|_| concerned.is_empty() && !all.is_empty()) {
-        Some(name) => Err(Error::field("product", format!("bug {bug} has no crash in “{name}”"))),
-        None => Ok(concerned),
-    }
 }
 
 /// Which products get the fix: the one that its version fits, else those of `restated`, else all. Never empty.
@@ -176,14 +217,13 @@ pub fn replace(db: &Db, bug: BugId, before: Standing, after: Standing) -> Result
 
 fn with_fixes(
     app: &App,
-    db: &Db,
-    bug: BugId,
+    situation: &Situation,
     standing: &[Fix],
     fixed: &[ProductId],
     change: &Change,
-) -> Result<Vec<Fix>> {
-    let (noted, version) = (app.now(), change.fixed_in.map(String::from));
-    let at = change.fixed_at.map_or(noted, |at| at.min(noted));
+) -> Vec<Fix> {
+    let (at, version) = (situation.fixed_at, change.fixed_in.map(String::from));
+    let noted = app.now().max(at);
     let (replaced, mut fixes): (Vec<Fix>, Vec<Fix>) =
         standing.iter().cloned().partition(|fix| fixed.iter().any(|it| fix.is_of(*it)));
     for &product in fixed {
@@ -197,15 +237,20 @@ fn with_fixes(
                     version: version.clone(),
                     at,
                     noted,
-                    last_binary: binaries::last_at(db, at)?,
-                    last_broken: fixes::crashed_on(db, bug, product, at)?.pop().unwrap_or_default(),
+                    last_binary: situation.last_binary,
+                    last_broken: situation
+                        .last_broken
+                        .iter()
+                        .find(|it| it.0 == product)
+                        .map(|it| it.1)
+                        .unwrap_or_default(),
                     regressed_on: None,
                 },
             },
         );
     }
     fixes.sort_by_key(Fix::order);
-    Ok(fixes)
+    fixes
 }
 
 /// Of bugs that become one: the most open state, and with a fix the latest of each product.
@@ -240,10 +285,15 @@ pub fn openness(state: BugState) -> Option<usize> {
 
 /// For a bug that has gained crashes other than by their arrival: one may be of a build with its fix.
 pub fn judge_again(app: &App, db: &Db, bug: BugId) -> Result {
-    for fix in fixes::of_bug(db, bug)? {
-        JUDGE.request(app, db, &products::name(db, fix.product)?, 0)?;
+    judge_each_again(app, db, &[bug])
+}
+
+pub fn judge_each_again(app: &App, db: &Db, bugs: &[BugId]) -> Result {
+    for product in BTreeSet::from_iter(fixes::of_bugs(db, bugs)?.iter().flatten().map(|fix| fix.product)) {
+        JUDGE.request(app, db, &products::name(db, product)?, 0)?;
     }
-    review(app, db, bug)
+    let mut verified = bugs.iter().zip(bugs::states(db, bugs)?).filter(|(_, (state, _))| *state == Verified);
+    verified.try_for_each(|(bug, _)| REVIEW.request(app, db, &bug.to_string(), 0))
 }
 
 /// For a bug that has gained a path, which no replay may have tried.

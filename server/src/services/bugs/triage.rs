@@ -1,5 +1,6 @@
 //! What people decide about bugs: state, assignee, labels and comments.
 
+use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
 
 use crashyard_shared::api::bugs::BugState;
@@ -10,14 +11,13 @@ use crashyard_shared::words;
 use super::assignees::{self, Unfit};
 use super::journal::{self, Step};
 use super::sight::{self, sees};
-use super::states::{self, Change, Stated};
+use super::states::{self, Change, Situation, Stated};
 use crate::error::{Error, Result};
 use crate::ids::BugId;
 use crate::services::{App, Caller, input};
 use crate::store::Db;
 use crate::store::bugs::{self, Bug, bug_list, triage};
 use crate::store::events::{Filter, Source, What};
-use crate::store::fixes;
 use crate::store::notifications::watches;
 use crate::store::people::admin;
 
@@ -32,10 +32,10 @@ pub fn visible(db: &Db, caller: &Caller, id: BugId) -> Result<Bug> {
 pub fn change(app: &App, caller: &Caller, request: ChangeBugs) -> Result<Changed> {
     let wish = Wish::of(&request)?;
     app.store.write(|db| {
-        let (mut edits, mut changed) = (Vec::new(), Vec::new());
-        for &id in &request.bugs {
-            let (bug, before) = (visible(db, caller, id)?, edits.len());
-            let seen = request.seen.iter().find(|seen| seen.id == id);
+        let (mut edits, mut changed, mut met) = (Vec::new(), Vec::new(), HashSet::new());
+        let seen: HashMap<BugId, &SeenBug> = request.seen.iter().rev().map(|it| (it.id, it)).collect();
+        for (&id, subject) in request.bugs.iter().zip(wish.subjects(app, db, caller)?) {
+            let (bug, seen, before) = (&subject.bug, seen.get(&id).copied(), edits.len());
             if seen.is_some() && bug.id != id && (request.state.is_some() || request.reopen) {
                 return Err(overtaken(
                     db,
@@ -45,9 +45,12 @@ pub fn change(app: &App, caller: &Caller, request: ChangeBugs) -> Result<Changed
                     &["bug.regrouped", "bucket.created", "bucket.edited"],
                 )?);
             }
-            edits.extend(wish.grant(app, db, caller, &bug, seen)?);
+            if met.insert(bug.id) {
+                edits.extend(wish.grant(app, db, caller, &subject, seen)?);
+            }
             changed.extend((edits.len() > before).then_some(bug.id));
         }
+        apply(app, db, &edits)?;
         let record = |what, summary, edits: Vec<Edit>| {
             let (steps, sources): (Vec<_>, Vec<_>) = edits.into_iter().map(|it| (it.step, it.source)).unzip();
             let event =
@@ -71,7 +74,32 @@ pub fn change(app: &App, caller: &Caller, request: ChangeBugs) -> Result<Changed
     })
 }
 
-/// One field of one bug that has been changed.
+fn apply(app: &App, db: &Db, edits: &[Edit]) -> Result {
+    let (mut assignees, mut labels) = (Vec::new(), Vec::new());
+    for edit in edits {
+        match &edit.step {
+            Step::Assignee { bug, after, .. } => assignees.push((*bug, after.as_deref())),
+            Step::Labels { bug, added, removed } => labels.push((*bug, &added[..], &removed[..])),
+            _ => {}
+        }
+    }
+    states::apply(app, db, edits.iter().map(|edit| &edit.step))?;
+    triage::set_assignees(db, assignees)?;
+    triage::change_labels_of_each(db, labels)
+}
+
+/// A bug, with all that deciding on a wish needs of it.
+struct Subject {
+    bug: Bug,
+    /// Its state as the caller sees it.
+    shown: BugState,
+    situation: Situation,
+    labels: Vec<String>,
+    /// What is wrong with the wished assignee.
+    unfit: Option<Unfit>,
+}
+
+/// One field of one bug that is to be changed.
 struct Edit {
     what: What,
     summary: String,
@@ -109,21 +137,48 @@ impl<'a> Wish<'a> {
         Ok(Self { request, fixed_in, assignee, add, remove })
     }
 
+    fn product(&self) -> Option<&str> {
+        self.request.product.as_deref().filter(|name| !name.is_empty())
+    }
+
+    /// One for each id of the request, in a few statements however many those are.
+    fn subjects(&self, app: &App, db: &Db, caller: &Caller) -> Result<Vec<Subject>> {
+        let request = self.request;
+        let bugs = bugs::get_each(db, &request.bugs)?;
+        let ids = Vec::from_iter(bugs.iter().map(|bug| bug.id));
+        let visible: HashSet<BugId> = triage::visible(db, &caller.scope, &ids)?.into_iter().collect();
+        if let Some(at) = ids.iter().position(|id| !visible.contains(id)) {
+            return Err(Error::missing("bug", request.bugs[at]));
+        }
+        let named = self.product().map(|name| [name.to_owned()]);
+        let products = named.as_ref().map(|it| &it[..]).or(caller.scope.products.as_deref());
+        let shown: HashMap<BugId, BugState> = bug_list::states_in(db, &ids, products)?.into_iter().collect();
+        let may_fix = request.reopen || request.state.is_some_and(|state| state.has_had_fix());
+        let situations = Situation::of_each(db, &ids, may_fix.then(|| app.now()))?;
+        let unfit = self.assignee.flatten().map(|name| assignees::unfit_for(db, name, &ids));
+        let mut unfit = unfit.transpose()?.unwrap_or_default();
+        let subject = |((bug, situation), labels): ((Bug, _), _)| Subject {
+            shown: shown[&bug.id],
+            unfit: unfit.remove(&bug.id),
+            bug,
+            situation,
+            labels,
+        };
+        Ok(bugs.into_iter().zip(situations).zip(triage::labels_of_each(db, &ids)?).map(subject).collect())
+    }
+
+    /// Changes nothing: see [`apply`].
     fn grant(
         &self,
         app: &App,
         db: &Db,
         caller: &Caller,
-        bug: &Bug,
+        subject: &Subject,
         seen: Option<&SeenBug>,
     ) -> Result<Vec<Edit>> {
-        let product = self.request.product.as_deref().filter(|name| !name.is_empty());
-        let (named, allowed) = (product.map(|name| [name.to_owned()]), caller.scope.products.as_deref());
-        let shown = bug_list::states_in(db, &[bug.id], named.as_ref().map(|it| &it[..]).or(allowed))?
-            .pop()
-            .map_or(bug.state, |it| it.1);
-        let state =
-            if self.request.reopen { states::reopened(db, bug.id, shown)? } else { self.request.state };
+        let (Subject { bug, situation, .. }, shown) = (subject, subject.shown);
+        let (product, allowed) = (self.product(), caller.scope.products.as_deref());
+        let state = if self.request.reopen { situation.reopened(shown) } else { self.request.state };
         // Muting is of the whole bug.
         if state.is_some_and(|state| (state == BugState::Ignored) != (bug.state == BugState::Ignored)) {
             sight::require_whole(db, caller, bug)?;
@@ -136,12 +191,12 @@ impl<'a> Wish<'a> {
         });
         // A restricted user has not seen them all.
         let versions: Vec<String> =
-            fixes::of_bug(db, bug.id)?.into_iter().filter_map(|fix| fix.version).collect();
+            situation.standing.fixes.iter().filter_map(|fix| fix.version.clone()).collect();
         let missed_fix = self.fixed_in.is_some()
             && allowed.is_none()
             && bug.state.has_had_fix()
             && seen.and_then(|seen| seen.fixed_in.as_ref()).is_some_and(|seen| *seen != versions);
-        let stated = change.map(|change| states::set(app, db, bug.id, &change)).transpose()?.flatten();
+        let stated = change.map(|change| states::plan(app, db, situation, &change)).transpose()?.flatten();
         if stated.is_some()
             && (missed_fix || seen.is_some_and(|seen| seen.state != bug.state && seen.state != shown))
         {
@@ -153,7 +208,7 @@ impl<'a> Wish<'a> {
                 &["triage.state", "bug.regressed"],
             )?);
         }
-        let assigned = self.assignee.map(|assignee| assign(db, bug, assignee)).transpose()?.flatten();
+        let assigned = self.assignee.map(|assignee| assign(subject, assignee)).transpose()?.flatten();
         if assigned.is_some() && seen.is_some_and(|seen| seen.assignee != bug.assignee) {
             let now = format!("is assigned to {} now", bug.assignee.as_deref().unwrap_or("nobody"));
             return Err(overtaken(db, caller, bug.id, now, &["triage.assignee"])?);
@@ -164,7 +219,7 @@ impl<'a> Wish<'a> {
             step,
             source,
         });
-        Ok([stated, assigned, relabel(db, bug.id, &self.add, &self.remove)?].into_iter().flatten().collect())
+        Ok([stated, assigned, relabel(subject, &self.add, &self.remove)?].into_iter().flatten().collect())
     }
 
     fn in_words(&self, count: usize) -> String {
@@ -207,21 +262,21 @@ fn overtaken(db: &Db, caller: &Caller, bug: BugId, now: String, kinds: &[&str]) 
     Ok(Error::Conflict(format!("Bug {bug} {now}{}. Nothing was changed.", cause.unwrap_or_default())))
 }
 
-fn assign(db: &Db, bug: &Bug, assignee: Option<&str>) -> Result<Option<Edit>> {
+fn assign(Subject { bug, unfit, .. }: &Subject, assignee: Option<&str>) -> Result<Option<Edit>> {
     let summary = match (bug.assignee.as_deref(), assignee) {
         (before, Some(name)) if before != assignee => {
-            check_assignee(db, bug.id, name)?;
+            check_assignee(bug.id, name, unfit.as_ref())?;
             format!("assigned it to {name}")
         }
         (Some(name), None) => format!("unassigned {name}"),
         _ => return Ok(None),
     };
-    let step = assignees::set(db, bug.id, bug.assignee.as_deref(), assignee)?;
+    let step = Step::Assignee { bug: bug.id, before: bug.assignee.clone(), after: assignee.map(Into::into) };
     Ok(Some(Edit { what: What::Assigned, summary, step, source: None }))
 }
 
-fn check_assignee(db: &Db, bug: BugId, name: &str) -> Result {
-    let why = match assignees::unfit(db, name, bug)? {
+fn check_assignee(bug: BugId, name: &str, unfit: Option<&Unfit>) -> Result {
+    let why = match unfit {
         Some(Unfit::Unknown) => format!("there is no user “{name}”"),
         Some(Unfit::Disabled) => format!("the user {name} is disabled"),
         Some(Unfit::CannotSee) => format!("{name} cannot see bug {bug}"),
@@ -230,8 +285,8 @@ fn check_assignee(db: &Db, bug: BugId, name: &str) -> Result {
     Err(Error::field("assignee", why))
 }
 
-fn relabel(db: &Db, bug: BugId, add: &[String], remove: &[String]) -> Result<Option<Edit>> {
-    let had = triage::labels(db, bug)?;
+fn relabel(subject: &Subject, add: &[String], remove: &[String]) -> Result<Option<Edit>> {
+    let (bug, had) = (subject.bug.id, &subject.labels);
     let added: Vec<String> = add.iter().filter(|label| !had.contains(label)).cloned().collect();
     let removed: Vec<String> =
         remove.iter().filter(|label| had.contains(label) && !add.contains(label)).cloned().collect();
@@ -244,7 +299,6 @@ fn relabel(db: &Db, bug: BugId, add: &[String], remove: &[String]) -> Result<Opt
             format!("bug {bug} would have more than {MAX_LABELS} labels"),
         ));
     }
-    triage::change_labels(db, bug, &added, &removed)?;
     let phrases: Vec<String> =
         label_phrase("added", &added).into_iter().chain(label_phrase("removed", &removed)).collect();
     Ok(Some(Edit {

@@ -1,20 +1,19 @@
 //! Taking an event back. What was decided since stays, or stands in the way.
 
 use std::collections::BTreeSet;
-use std::mem::discriminant;
 
 use crashyard_shared::api::Done;
 use crashyard_shared::api::history::UndoEvent;
 
 use super::buckets::{self, Mover, Study};
 use super::groups::{self, decide, ignored};
-use super::journal::{self, Journal, Merge, Standing, Step};
+use super::journal::{self, Journal, Merge, Step};
 use super::merging::{self, Voices};
-use super::{assignees, reach, states};
+use super::{assignees, fields, reach, states};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, EventId};
 use crate::services::{App, Caller};
-use crate::store::bugs::{self, Bug, notes, triage, variants};
+use crate::store::bugs::{self, Bug, notes, variants};
 use crate::store::events::{self, NewEvent, What};
 use crate::store::{self, Db};
 
@@ -33,14 +32,15 @@ pub fn undo(app: &App, caller: &Caller, UndoEvent { id }: UndoEvent) -> Result<D
         // First, so that it no longer counts as a touch.
         events::mark_undone(db, id)?;
         notes::forget_dismissal(db, id)?;
-        let before = about.iter().map(|&bug| bugs::get(db, bug)).collect::<Result<Vec<_>>>()?;
+        let before = bugs::get_each(db, &about)?;
         take_back(app, db, &study, id, &journal)?;
         groups::reconsider(app, db, &about)?;
-        let (mut handovers, mut releases) = (Journal::new(), Vec::new());
-        for (&bug, Bug { assignee: before, .. }) in about.iter().zip(before) {
-            let line = assignees::release_unfit(db, &bugs::get(db, bug)?, before.as_deref())?;
-            releases.extend(line.map(|line| app.event(What::Assigned, line).bug(bug)));
-            let Bug { id: bug, assignee: after, .. } = bugs::get(db, bug)?;
+        let (mut handovers, after) = (Journal::new(), bugs::get_each(db, &about)?);
+        let releases = assignees::release_unfit(db, &after, &before)?;
+        for (Bug { id: bug, assignee: after, .. }, Bug { assignee: before, .. }) in
+            after.into_iter().zip(before)
+        {
+            let after = after.filter(|_| !releases.contains_key(&bug));
             handovers.extend((before != after).then_some(Step::Assignee { bug, before, after }));
         }
         let undone = caller.event(app, What::Undone, format!("undid “{}”", event.summary));
@@ -49,7 +49,9 @@ pub fn undo(app: &App, caller: &Caller, UndoEvent { id }: UndoEvent) -> Result<D
             .bugs(about)
             .telling(journal::audiences(db, &handovers)?)
             .record(db)?;
-        releases.into_iter().try_for_each(|line| NewEvent { decides: false, ..line }.record(db).map(drop))
+        releases.into_iter().try_for_each(|(bug, line)| {
+            NewEvent { decides: false, ..app.event(What::Assigned, line).bug(bug) }.record(db).map(drop)
+        })
     })?;
     Ok(Done {})
 }
@@ -62,9 +64,7 @@ pub(super) fn is_blocked(db: &Db, event: EventId) -> Result<bool> {
             Ok(bugs::itself(db, *bug)?.merged_into.is_some())
         }
         Some(_) => Ok(false),
-        None => journal
-            .iter()
-            .try_fold(false, |so_far, step| Ok(so_far || obstacle(db, event, step, false)?.is_some())),
+        None => fields::is_blocked(db, event, &journal),
     }
 }
 
@@ -94,8 +94,8 @@ fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journa
     // Fields that only came along with a merge or a bucket give way to later decisions.
     let gives_way = journal.iter().any(|step| step.field_of().is_none());
     let mut mover = Mover::new(app, db, study);
-    for step in journal.iter().rev() {
-        match step {
+    for steps in fields::runs(journal).into_iter().rev() {
+        match &steps[0] {
             Step::Merge(merge) => merging::part(app, db, event, merge)?,
             Step::Split { from, bug } => decide::unsplit(app, db, *from, *bug)?,
             Step::BucketMade(bucket) => buckets::changes::undo_creation(&mut mover, bucket)?,
@@ -106,7 +106,7 @@ fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journa
                 buckets::changes::undo_deletion(&mut mover, bucket, strays)?
             }
             Step::IgnoredFrames { product, before, after } => ignored::undo(app, db, product, before, after)?,
-            field => restore_field(app, db, event, field, gives_way)?,
+            _ => fields::restore(app, db, event, steps, gives_way)?,
         }
     }
     let own: BTreeSet<BugId> = events::get(db, event)?.bug.into_iter().collect();
@@ -120,9 +120,9 @@ fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journa
     }
     journal::merges(journal).try_for_each(|merge| states::withdraw_regressions(app, db, merge.into))?;
     let by_hand = journal.iter().all(|step| step.bucket().is_none());
-    journal::merges(journal)
-        .flat_map(|merge| &merge.merged)
-        .try_for_each(|it| check_revived(app, db, it.bug, by_hand))
+    let revived = Vec::from_iter(journal::merges(journal).flat_map(Merge::bugs));
+    let mut without_crashes = bugs::themselves(db, &revived)?.into_iter().filter(|bug| bug.count == 0);
+    without_crashes.try_for_each(|bug| check_revived(app, db, bug.id, by_hand))
 }
 
 /// A bug must not come back as an empty shell, with its crashes in another's bucket.
@@ -143,58 +143,5 @@ fn check_revived(app: &App, db: &Db, bug: BugId, by_hand: bool) -> Result {
             merging::absorb(app, db, &into, &[bug], Voices::Touched).map(drop)
         }
         None => Ok(()),
-    }
-}
-
-/// The steps since the event that have set the same field of the bug.
-fn later_steps(db: &Db, event: EventId, bug: BugId, step: &Step) -> Result<Journal> {
-    let mut later = journal::since(db, bug, event)?;
-    later.retain(|other| other.field_of() == Some(bug) && discriminant(other) == discriminant(step));
-    Ok(later)
-}
-
-/// Why a field cannot be given its old value.
-fn obstacle(db: &Db, event: EventId, step: &Step, gives_way: bool) -> Result<Option<String>> {
-    let Some(id) = step.field_of() else { return Ok(None) };
-    let bug = bugs::itself(db, id)?;
-    if let Some(into) = bug.merged_into.filter(|_| !gives_way) {
-        return Ok(Some(format!("Bug {id} has been merged into bug {into} since. Undo that first.")));
-    }
-    let (field, is_as_left) = match step {
-        Step::Standing { after, .. } => {
-            let now = Standing::read(db, id)?;
-            ("state", now == *after || gives_way && now.has_come_of(after))
-        }
-        Step::Assignee { after, .. } => ("assignee", bug.assignee == *after),
-        _ => return Ok(None),
-    };
-    let has_changed = !is_as_left || !later_steps(db, event, id, step)?.is_empty();
-    Ok(has_changed.then(|| format!("The {field} of bug {id} has changed since")))
-}
-
-fn restore_field(app: &App, db: &Db, event: EventId, step: &Step, gives_way: bool) -> Result {
-    let Some(id) = step.field_of() else { return Ok(()) };
-    if let Some(why) = obstacle(db, event, step, gives_way)? {
-        return if gives_way { Ok(()) } else { Err(Error::Conflict(why)) };
-    }
-    match step {
-        Step::Standing { before, .. } => before.write(db, id).and_then(|()| states::judge_again(app, db, id)),
-        Step::Assignee { before, .. } => triage::set_assignee(db, id, before.as_deref()),
-        Step::Title { before, after, .. } if bugs::itself(db, id)?.title == *after => {
-            bugs::set_title(db, id, before)
-        }
-        Step::Labels { added, removed, .. } => {
-            let later = later_steps(db, event, id, step)?;
-            let is_in = |step: &Step, label| matches!(step, Step::Labels { added, removed, .. } if added.contains(label) || removed.contains(label));
-            let [add, remove] = [removed, added].map(|labels| {
-                labels
-                    .iter()
-                    .filter(|label| !later.iter().any(|step| is_in(step, *label)))
-                    .cloned()
-                    .collect::<Vec<_>>()
-            });
-            triage::change_labels(db, id, &add, &remove)
-        }
-        _ => Ok(()),
     }
 }

@@ -129,18 +129,18 @@ fn describe_sum(ids: &BTreeSet<CollectionId>) -> String {
 
 pub fn export_lcov(app: &App, caller: &Caller, request: ExportLcov) -> Result<Download> {
     let ExportLcov { id, configuration, all_files } = request;
-    let mut lcov = Vec::new();
     app.store.read(|db| {
         let collection = collections::visible(db, &caller.scope, id)?;
         let selection = Selection::read(db, &collection, Choice::of(configuration, all_files))?;
-        nodes::each_file(db, id, "", |node, counts| {
-            if selection.includes(&node.path) {
-                write_lcov(&mut lcov, tree::reported_path(&node.path), &counts.unpack()?)?;
-            }
-            Ok(())
+        Download::written(app, format!("collection-{id}.info"), |mut lcov| {
+            nodes::each_file(db, id, "", |node, counts| {
+                if selection.includes(&node.path) {
+                    write_lcov(&mut lcov, tree::reported_path(&node.path), &counts.unpack()?)?;
+                }
+                Ok(())
+            })
         })
-    })?;
-    Ok(Download::bytes(format!("collection-{id}.info"), lcov))
+    })
 }
 
 /// A collection with all of its files, under the paths that its report would have.

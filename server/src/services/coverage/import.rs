@@ -8,16 +8,15 @@ use crashyard_shared::coverage::{self, Coverage, Format, Measurement, PathIndex}
 use super::own::{self, Count};
 use super::selection::Foreign;
 use super::source::Snapshot;
-use super::{staging, trends};
+use super::{staging, trends, turn};
 use crate::error::{Error, Result};
 use crate::ids::CollectionId;
 use crate::services::builds::mirrors;
-use crate::services::jobs::Run;
 use crate::services::{App, Caller, input};
 use crate::store::Db;
 use crate::store::builds::repositories::{self, RepositoryRow};
 use crate::store::coverage::collections::{self, NewCollection, Notes};
-use crate::store::coverage::nodes::{self, Rows};
+use crate::store::coverage::nodes::Rows;
 use crate::store::coverage::series::Series;
 
 const MAX_DESCRIPTION_CHARS: usize = 4096;
@@ -32,7 +31,11 @@ pub fn upload(
     body: impl Read,
 ) -> Result<CollectionDetail> {
     // A wrong name is refused before the report is read.
-    destination(app, caller, &request)?;
+    let (repository, _) = destination(app, caller, &request)?;
+    if let Some(revision) = request.revision.as_deref().map(str::trim).filter(|it| !it.is_empty()) {
+        input::line("revision", revision, MAX_NAME_CHARS)?;
+        fetch_unless_known(app, &repository, revision)?;
+    }
     store(app, caller, request, read(body)?)
 }
 
@@ -92,11 +95,8 @@ fn map_and_save(
     let client = given("client", request.client)?;
     let description = checked_description(request.description.unwrap_or_default())?;
 
-    // A branch may have moved since the last fetch. A commit id cannot have.
-    let is_id = |found: Snapshot| found.commit.to_string().starts_with(&revision.to_lowercase());
-    let may_fetch = past.is_none() || mirrors::may_fetch(app, &repository);
-    if may_fetch && !Snapshot::open(app, &repository, &revision).is_ok_and(is_id) {
-        mirrors::fetch(app, &repository, Some(&revision))?;
+    if past.is_none() || mirrors::may_fetch(app, &repository) {
+        fetch_unless_known(app, &repository, &revision)?;
     }
     let mut notes = Notes { warnings: std::mem::take(&mut measurement.warnings), ..Notes::default() };
     let mapped = map(app, &repository, &revision, &mut notes, |index| measurement.map_onto(index))?;
@@ -115,13 +115,23 @@ fn map_and_save(
     save(app, &new, measurement.coverage, past)
 }
 
+/// A branch may have moved since the last fetch. A commit id cannot have.
+fn fetch_unless_known(app: &App, repository: &RepositoryRow, revision: &str) -> Result {
+    let is_id = |found: Snapshot| found.commit.to_string().starts_with(&revision.to_lowercase());
+    if !repository.remote || Snapshot::open(app, repository, revision).is_ok_and(is_id) {
+        return Ok(());
+    }
+    let (repository, revision) = (repository.clone(), revision.to_owned());
+    turn::step_aside_for(app, Box::new(move |app| mirrors::fetch(app, &repository, Some(&revision))))
+}
+
 pub(super) fn save(
     app: &App,
     new: &NewCollection,
     coverage: Coverage,
     past: Option<Past>,
 ) -> Result<CollectionDetail> {
-    let rows = Rows::of(coverage)?;
+    let rows = Rows::of(coverage);
     let repository = app.store.read(|db| repositories::get(db, new.repository))?;
     let series = Series {
         repository: repository.name.clone(),
@@ -138,7 +148,7 @@ pub(super) fn save(
     {
         own::recount(app, previous)?;
     }
-    let foreign = Foreign::of(&new.notes, rows.files().len() as i64);
+    let foreign = Foreign::of(&new.notes, rows.file_count() as i64);
     let count = app.store.read(|db| Count::of(db, &repository.name, foreign, rows.files()))?;
     let Past { id, created } = past.unwrap_or(Past { id: None, created: app.now() });
     // An import that was cut off may have left it.
@@ -210,7 +220,7 @@ fn destination(
 }
 
 /// Returns the revision to store, or `None` if the repository has no commit to map onto.
-fn map(
+pub(super) fn map(
     app: &App,
     repository: &RepositoryRow,
     revision: &str,
@@ -229,35 +239,13 @@ fn map(
         }
     };
     let Ok(index) = snapshot.git.path_index(snapshot.commit) else { return Ok(None) };
-    let mut unmapped: Vec<_> = rename(&index).iter().map(|it| coverage::tree::browsed_path(it)).collect();
+    let mut unmapped: Vec<_> =
+        rename(&index).into_iter().map(|it| coverage::tree::browsed_path(&it)).collect();
     unmapped.sort_unstable();
     unmapped.dedup();
     notes.unmapped_total = unmapped.len() as i64;
     notes.unmapped = unmapped;
     Ok(Some(stored))
-}
-
-pub fn map_waiting(app: &App, run: &Run) -> Result {
-    let Some(repository) = app.store.read(|db| repositories::find(db, &run.subject))? else { return Ok(()) };
-    let waiting = app.store.read(|db| collections::awaiting_mapping(db, repository.id))?;
-    for (done, &id) in waiting.iter().enumerate() {
-        run.progress(done, waiting.len())?;
-        let mut coverage = Coverage::default();
-        let (collection, (mut notes, _)) = app.store.read(|db| {
-            nodes::add_to(db, id, &mut coverage)?;
-            Ok((collections::get(db, id)?, collections::notes(db, id)?))
-        })?;
-        if let Some(revision) =
-            map(app, &repository, &collection.revision, &mut notes, |index| coverage.map_onto(index))?
-        {
-            let rows = Rows::of(coverage)?;
-            app.store.write(|db| {
-                rows.replace(db, id).and_then(|()| collections::set_mapped(db, id, &revision, &notes))
-            })?;
-            own::recount(app, id)?;
-        }
-    }
-    Ok(())
 }
 
 pub(super) fn detail(db: &Db, collection: Collection) -> Result<CollectionDetail> {

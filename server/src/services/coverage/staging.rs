@@ -8,7 +8,7 @@ use crate::store::coverage::collections;
 use crate::store::coverage::nodes::{self, Rows};
 
 pub(super) fn fill(app: &App, id: CollectionId, rows: &Rows) -> Result {
-    rows.batches(id).try_for_each(|batch| {
+    rows.each_batch(id, |batch| {
         patience::check()?;
         app.store.write(|db| collections::keep_hidden(db, id, app.now()).and_then(|()| batch.store(db)))
     })
@@ -16,10 +16,20 @@ pub(super) fn fill(app: &App, id: CollectionId, rows: &Rows) -> Result {
 
 /// For one that is hidden.
 pub(super) fn purge(app: &App, id: CollectionId) -> Result {
-    while app.store.write_from_reserve(|db| nodes::delete_some(db, id))? {}
+    if let Some(annex) = collections::annex(id)
+        && app.store.read(|db| collections::exists(db, annex))?
+    {
+        purge(app, annex)?;
+    }
+    delete_rows(app, id)?;
     app.store.write_from_reserve(|db| {
         collections::delete(db, id).and_then(|()| deletions::ask_for_clean_up(app, db))
     })
+}
+
+pub(super) fn delete_rows(app: &App, id: CollectionId) -> Result {
+    while app.store.write_from_reserve(|db| nodes::delete_some(db, id))? {}
+    Ok(())
 }
 
 /// For what a server left that was stopped in the middle of either.

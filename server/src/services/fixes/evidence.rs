@@ -10,6 +10,7 @@ use crashyard_shared::api::repro::ReproOutcome;
 use crashyard_shared::lifecycle::timeline::{Build, Claim, Placement, Timeline};
 use crashyard_shared::lifecycle::verdict::{self, Facts, Fuzzing};
 use crashyard_shared::lifecycle::versions::VersionOrder;
+use crashyard_shared::report::Report;
 
 use super::lifecycle::fixes_of;
 use super::paths::Paths;
@@ -19,11 +20,12 @@ use crate::ids::{BinaryId, ReplayId};
 use crate::services::bugs::life;
 use crate::services::builds::versions::Versions;
 use crate::services::coverage::fixes::{FixedCrash, crashing_line};
-use crate::services::crashes::loaded::Loaded;
+use crate::services::crashes::loaded::report_of;
 use crate::services::{App, Caller, bugs, patience};
 use crate::store::Db;
 use crate::store::bugs::buckets;
 use crate::store::builds::products;
+use crate::store::crashes::{self, bodies};
 use crate::store::fixes::Fix;
 use crate::store::fixes::effort::{self, Hourly};
 use crate::store::fixes::replays::{self, Replay};
@@ -67,7 +69,8 @@ struct Record {
     hits: Vec<Hourly>,
     spent: Vec<Hourly>,
     suspects: Vec<Judged>,
-    sample: Option<Loaded>,
+    /// The version and the report of one crash.
+    sample: Option<(String, Report)>,
     is_permanent: bool,
     claim: Claim,
     check: Option<CheckRecord>,
@@ -77,16 +80,12 @@ struct Record {
 }
 
 impl Record {
-    fn read(
-        app: &App,
-        db: &Db,
-        caller: &Caller,
-        bug: &BugRow,
-        product: &str,
-        fix: Option<&Fix>,
-    ) -> Result<Self> {
+    fn read(db: &Db, caller: &Caller, bug: &BugRow, product: &str, fix: Option<&Fix>) -> Result<Self> {
         let (scope, id) = (&caller.scope, products::find(db, product)?.unwrap_or_default());
-        let sample = bugs::sample_crash(db, caller, bug)?.map(|crash| Loaded::read(app, db, scope, crash));
+        let sample = fix.map(|_| bugs::sample_crash(db, caller, bug)).transpose()?.flatten();
+        let sample = sample.map(|crash| -> Result<_> {
+            Ok((crashes::row(db, scope, crash)?.version, report_of(&bodies::get(db, crash)?)))
+        });
         let permanent = bug.buckets.iter().map(|&id| Ok(buckets::get(db, id)?.settings.permanent));
         // Workers run the testcases of every tool.
         let whole = if scope.has_whole(product) { id } else { Default::default() };
@@ -156,7 +155,7 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
             bug => Ok((&narrowed, bug?)),
         })?,
     };
-    let mut record = app.store.read(|db| Record::read(app, db, caller, &bug, product, fix))?;
+    let mut record = app.store.read(|db| Record::read(db, caller, &bug, product, fix))?;
     patience::check()?;
     let versions = Versions::of(app, product)?;
     let order = versions.order();
@@ -189,8 +188,7 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
     let suspects: Vec<&Judged> =
         record.suspects.iter().filter(|it| placed.get(&it.binary).is_some_and(|it| it.crashed)).collect();
 
-    let line = fix.zip(record.sample.as_ref()).map(|(fix, crash)| {
-        let (version, report) = (&crash.row.version, &crash.report);
+    let line = fix.zip(record.sample.as_ref()).map(|(fix, (version, report))| {
         crashing_line(
             app,
             &FixedCrash { product, version, report, fixed_in: fix.version.as_deref(), fixed_at: fix.at },

@@ -24,7 +24,7 @@ pub fn run(app: &App, _: &Run) -> Result {
     app.store.write(|db| delivery::request_all(app, db))
 }
 
-fn notify(app: &App, db: &Db, logged @ Logged { event, what, audiences }: &Logged) -> Result {
+fn notify(app: &App, db: &Db, logged @ Logged { event, what, .. }: &Logged) -> Result {
     let notice = |kind, product: &str, title: &str, detail: String, url: String| Notice {
         id: NoticeId(0),
         at: event.at,
@@ -77,7 +77,7 @@ fn notify(app: &App, db: &Db, logged @ Logged { event, what, audiences }: &Logge
                 tool.as_deref(),
             )
         }
-        _ => audiences.iter().try_for_each(|audience| conversation::tell(db, logged, audience)),
+        _ => conversation::tell(db, logged),
     }
 }
 
@@ -88,7 +88,8 @@ fn bug_of(app: &App, db: &Db, event: &Event, what: &What) -> Result<Option<BugRo
     if bug.state == BugState::Ignored || bug.count == 0 || matches!(what, What::Appeared(_)) && bug.id != id {
         return Ok(None);
     }
-    Ok(bug_rows::rows(db, Scope::EVERYTHING, &[bug.id], 0, app.now())?.pop())
+    // A notice names no versions, and counting them would hold up the write.
+    Ok(bug_rows::assemble(db, Scope::EVERYTHING, &[bug.id], (0, app.now()), &Default::default())?.pop())
 }
 
 fn publish(db: &Db, notice: &Notice, tool: Option<&str>) -> Result {

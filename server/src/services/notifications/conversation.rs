@@ -15,36 +15,48 @@ use crate::store::people::accounts;
 
 const MAX_QUOTED_BYTES: usize = 400;
 
-/// Tells those whom the event names as its audience, as far as they may see the bug.
-pub(super) fn tell(db: &Db, logged: &Logged, audience: &Audience) -> Result {
-    let (event, bug, now_in) =
-        (&logged.event, bugs::itself(db, audience.bug)?, bugs::get(db, audience.bug)?.id);
-    let ([if_named, otherwise], detail) = words(logged, audience);
+/// Tells those whom the event names as its audiences, as far as they may see the bugs. A bulk change has a thousand.
+pub(super) fn tell(db: &Db, logged: &Logged) -> Result {
+    let (event, audiences) = (&logged.event, &logged.audiences);
+    let ids = Vec::from_iter(audiences.iter().map(|it| it.bug));
+    let (named, now_in) = (bugs::themselves(db, &ids)?, bugs::get_each(db, &ids)?);
+    let mut by_reader: BTreeMap<UserId, Vec<usize>> = BTreeMap::new();
+    for (at, audience) in audiences.iter().enumerate() {
+        audience.readers.iter().for_each(|&id| by_reader.entry(id).or_default().push(at));
+    }
     // An inbox shows a notice by its product and tool, so each reader gets ones that they see the bug in.
     let mut readers = BTreeMap::<_, Vec<UserId>>::new();
-    for &id in &audience.readers {
-        if let Some(user) = accounts::by_id(db, id)?
-            && !user.disabled
-            && event.author.as_ref() != Some(&user.name)
-            && let Some(seen) = bug_rows::rows(db, &user.scope, &[now_in], 0, event.at)?.pop()
-        {
-            let (product, tool) = (seen.products.into_iter().next(), seen.tools.into_iter().next());
-            readers.entry((audience.named.contains(&user.name), product, tool)).or_default().push(id);
+    for (id, places) in by_reader {
+        let user =
+            accounts::by_id(db, id)?.filter(|it| !it.disabled && event.author.as_ref() != Some(&it.name));
+        let Some(user) = user else { continue };
+        let seen =
+            bug_rows::main_sources(db, &user.scope, &Vec::from_iter(places.iter().map(|&at| now_in[at].id)))?;
+        for at in places {
+            if let Some(source) = seen.get(&now_in[at].id) {
+                readers
+                    .entry((at, audiences[at].named.contains(&user.name), source.clone()))
+                    .or_default()
+                    .push(id);
+            }
         }
     }
-    readers.into_iter().try_for_each(|((is_named, product, tool), readers)| {
+    let mut all = Vec::new();
+    for ((at, is_named, [product, tool]), readers) in &readers {
+        let (bug, ([if_named, otherwise], detail)) = (&named[*at], words(logged, &audiences[*at]));
         let notice = Notice {
             id: NoticeId(0),
             at: event.at,
-            kind: if is_named { if_named } else { otherwise },
-            product: product.unwrap_or_default(),
+            kind: if *is_named { if_named } else { otherwise },
+            product: product.clone().unwrap_or_default(),
             bug: Some(bug.id),
             title: bug.title.clone(),
-            detail: detail.clone(),
+            detail,
             url: bug.id.page(),
         };
-        notices::add(db, &notice, tool.as_deref(), &readers)
-    })
+        all.push((notice, tool.as_deref(), &readers[..]));
+    }
+    notices::add_each(db, &all)
 }
 
 /// The kinds for those who are named and for the others, and the text. The event's own summary may be of hidden products.

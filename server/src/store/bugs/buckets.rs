@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::ids::{BucketId, BugId, CohortId, VariantId};
 use crate::store::builds::sources;
 use crate::store::crashes::parts;
-use crate::store::db::sql::{FromRow, Params, Row, id_list};
+use crate::store::db::sql::{FromRow, Params, Row, Rows, id_list};
 use crate::store::{Conditions, Db};
 
 pub(super) const COLUMNS: &str =
@@ -55,6 +55,10 @@ pub fn get(db: &Db, id: BucketId) -> Result<BucketRow> {
 
 pub fn ids_of_bug(db: &Db, bug: BugId) -> Result<Vec<BucketId>> {
     db.all("SELECT id FROM buckets WHERE bug_id = ?1 ORDER BY id", &[&bug])
+}
+
+pub fn ids_of_bugs(db: &Db, bugs: &[BugId]) -> Result<Vec<Vec<BucketId>>> {
+    db.all_for("SELECT id FROM buckets WHERE bug_id = ?1 ORDER BY id", Rows::of(bugs))
 }
 
 /// `id` is given by an import and by an undo.

@@ -1,50 +1,40 @@
 //! What lists and pages show of a bug, counted over the crashes that a scope allows.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use crashyard_shared::api::Share;
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::{BestTestcase, BugRow, TicketSummary};
 
-use super::bug_list;
-use super::spread::{self, Remembered, Spread, Values};
+use super::ranking::{MAX_SHARES, Ranking};
+use super::spread::{self, Spread, Spreads};
+use super::{bug_list, triage};
 use crate::clock::{DAY, HOUR};
 use crate::error::Result;
 use crate::ids::{BugId, CrashId, ProductId};
 use crate::store::builds::sources::{self, Facet, PRODUCT, VERSION};
 use crate::store::crashes::counts::QUALITY_STEP;
-use crate::store::db::sql::{FromRow, id_list};
+use crate::store::db::sql::{self, FromRow, id_list};
 use crate::store::tickets::OTHER_PROJECT;
 use crate::store::{Conditions, Db};
 
 const TREND_DAYS: i64 = 14;
-const MAX_SHARES: usize = 50;
+const TOP_VALUES: usize = 5;
 
 type Rows = BTreeMap<BugId, BugRow>;
 
 /// In the order of `ids`. Bugs that do not exist, or have no crash that `scope` allows, are left out.
 pub fn rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64, now: i64) -> Result<Vec<BugRow>> {
-    assemble(db, scope, ids, (seen_crash, now), spread::count(db, scope, ids)?)
+    assemble(db, scope, ids, (seen_crash, now), &spread::count(db, scope, ids)?)
 }
 
 /// As [`rows`], in a time that does not grow with the builds that the bugs have crashed on.
-pub fn listed(
-    db: &Db,
-    remembered: &Remembered,
-    scope: &Scope,
-    ids: &[BugId],
-    seen_crash: i64,
-    now: i64,
-) -> Result<Vec<BugRow>> {
-    assemble(db, scope, ids, (seen_crash, now), remembered.count(db, scope, ids)?)
-}
-
-fn assemble(
+pub fn assemble(
     db: &Db,
     scope: &Scope,
     ids: &[BugId],
     (seen_crash, now): (i64, i64),
-    spreads: HashMap<BugId, Spread>,
+    spreads: &Spreads,
 ) -> Result<Vec<BugRow>> {
     let mut rows = bare_rows(db, scope, ids, seen_crash)?;
     add_members(db, &mut rows, ids)?;
@@ -157,30 +147,46 @@ fn by_tool(scope: &Scope, ids: &[BugId]) -> (String, Conditions) {
     ("parts p CROSS JOIN tool_tallies s".into(), conditions)
 }
 
-fn add_sources(db: &Db, rows: &mut Rows, scope: &Scope, ids: &[BugId]) -> Result {
+fn products_and_tools(db: &Db, scope: &Scope, ids: &[BugId]) -> Result<BTreeMap<BugId, [Ranking; 2]>> {
     let (from, conditions) = by_tool(scope, ids);
     let sql = format!("SELECT p.bug_id, s.count, {PRODUCT}, s.tool FROM {from} WHERE {conditions}");
-    let mut sums: BTreeMap<BugId, [HashMap<String, i64>; 2]> = BTreeMap::new();
+    let mut sums: BTreeMap<BugId, [Ranking; 2]> = BTreeMap::new();
     db.each(&sql, &conditions.params(), &mut |row| {
         let (bug, count): (BugId, i64) = FromRow::from_row(row)?;
         for values in sums.entry(bug).or_default() {
-            *values.entry(row.get()?).or_default() += count;
+            values.add(&row.get::<String>()?, count);
         }
         Ok(())
     })?;
-    for (bug, values) in sums {
+    Ok(sums)
+}
+
+/// For each bug that `scope` allows: its most frequent product and tool.
+pub fn main_sources(db: &Db, scope: &Scope, ids: &[BugId]) -> Result<BTreeMap<BugId, [Option<String>; 2]>> {
+    let mut sums = products_and_tools(db, scope, ids)?;
+    let first = |values: Ranking| values.shares().next().map(|share| share.value);
+    let visible = triage::visible(db, scope, ids)?.into_iter();
+    Ok(visible.map(|bug| (bug, sums.remove(&bug).unwrap_or_default().map(first))).collect())
+}
+
+fn add_sources(db: &Db, rows: &mut Rows, scope: &Scope, ids: &[BugId]) -> Result {
+    for (bug, values) in products_and_tools(db, scope, ids)? {
         let Some(row) = rows.get_mut(&bug) else { continue };
         [(row.product_count, row.products), (row.tool_count, row.tools)] =
-            values.map(Values::of).map(|it| (it.count, it.top));
+            values.each_ref().map(count_and_top);
     }
     Ok(())
 }
 
-fn add_spreads(rows: &mut Rows, spreads: HashMap<BugId, Spread>) {
-    for (bug, Spread { versions, best, .. }) in spreads {
-        let Some(row) = rows.get_mut(&bug) else { continue };
-        (row.version_count, row.versions) = (versions.count, versions.top);
-        row.best_testcase = best.map(|(rank, crash)| BestTestcase {
+fn count_and_top(values: &Ranking) -> (i64, Vec<String>) {
+    (values.distinct() as i64, values.shares().take(TOP_VALUES).map(|share| share.value).collect())
+}
+
+fn add_spreads(rows: &mut Rows, spreads: &Spreads) {
+    for (bug, spread) in spreads {
+        let Some(row) = rows.get_mut(bug) else { continue };
+        (row.version_count, row.versions) = count_and_top(&spread.versions);
+        row.best_testcase = spread.best.map(|(rank, crash)| BestTestcase {
             crash: CrashId(-crash),
             size: rank.rem_euclid(QUALITY_STEP),
             quality: rank.div_euclid(QUALITY_STEP),
@@ -220,16 +226,17 @@ pub fn hourly(db: &Db, scope: &Scope, bug: BugId, hours: i64, now: i64) -> Resul
     Ok((first_hour..first_hour + hours).map(|hour| counts.get(&hour).copied().unwrap_or(0)).collect())
 }
 
-/// The bug's crashes by a facet, most frequent first.
+/// The crashes by version, by target and by platform, most frequent first.
+pub fn shares_of_builds(spread: &Spread) -> [Vec<Share>; 3] {
+    [&spread.versions, &spread.targets, &spread.platforms].map(|values| values.shares().collect())
+}
+
+/// The bug's crashes by product or by tool, most frequent first.
 pub fn shares(db: &Db, scope: &Scope, bug: BugId, facet: Facet) -> Result<Vec<Share>> {
-    let column = facet.column();
-    let ((from, conditions), count) = match facet {
-        Facet::Product | Facet::Tool => (by_tool(scope, &[bug]), "s.count"),
-        _ => (counted("tallies", scope, &[bug]), "t.count"),
-    };
+    let (column, (from, conditions)) = (facet.column(), by_tool(scope, &[bug]));
     // One more, since that of the crashes without a value is left out.
     let sql = format!(
-        "SELECT {column}, SUM({count}) FROM {from} WHERE {conditions} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {}",
+        "SELECT {column}, SUM(s.count) FROM {from} WHERE {conditions} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {}",
         MAX_SHARES + 1
     );
     let all = db.all(&sql, &conditions.params())?.into_iter().map(|(value, count)| Share { value, count });
@@ -248,11 +255,16 @@ pub fn newest_crash(db: &Db, scope: &Scope, bug: BugId) -> Result<Option<CrashId
 
 /// The products that the bug has crashes in: its own first, then by their counts.
 pub fn products(db: &Db, bug: BugId) -> Result<Vec<ProductId>> {
-    db.all(
-        "SELECT s.product_id FROM parts p CROSS JOIN tool_tallies s WHERE p.bug_id = ?1 AND s.part_id = p.id GROUP BY 1
-         ORDER BY s.product_id = (SELECT product_id FROM bugs WHERE id = ?1) DESC, SUM(s.count) DESC, 1",
-        &[&bug],
-    )
+    Ok(named_products(db, &[bug])?.concat().into_iter().map(|it| it.0).collect())
+}
+
+/// The same for each bug, with their names.
+pub fn named_products(db: &Db, bugs: &[BugId]) -> Result<Vec<Vec<(ProductId, String)>>> {
+    let query = format!(
+        "SELECT s.product_id, {PRODUCT} FROM parts p CROSS JOIN tool_tallies s WHERE p.bug_id = ?1 AND s.part_id = p.id
+         GROUP BY 1 ORDER BY s.product_id = (SELECT product_id FROM bugs WHERE id = ?1) DESC, SUM(s.count) DESC, 1"
+    );
+    db.all_for(&query, sql::Rows::of(bugs))
 }
 
 pub fn versions(db: &Db, bug: BugId, product: ProductId) -> Result<Vec<String>> {

@@ -7,14 +7,17 @@ pub mod bug_rows;
 pub mod ignored_frames;
 pub mod notes;
 pub mod overview;
+mod ranking;
 pub mod spread;
 pub mod triage;
 pub mod variants;
 
+use std::collections::{BTreeSet, HashMap};
+
 use crashyard_shared::api::bugs::BugState;
 
 use super::Db;
-use super::db::sql::{from_row, stored_by_name};
+use super::db::sql::{Rows, from_row, stored_by_name};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, CrashId, GroupId, ProductId};
 
@@ -69,11 +72,39 @@ pub fn itself(db: &Db, id: BugId) -> Result<Bug> {
     db.optional(&select("b.id = ?1"), &[&id])?.ok_or_else(|| Error::missing("bug", id))
 }
 
+/// As [`itself`] for each.
+pub fn themselves(db: &Db, ids: &[BugId]) -> Result<Vec<Bug>> {
+    let found = db.optional_for(&select("b.id = ?1"), Rows::of(ids))?;
+    found.into_iter().zip(ids).map(|(bug, id)| bug.ok_or_else(|| Error::missing("bug", id))).collect()
+}
+
+/// As [`get`] for each.
+pub fn get_each(db: &Db, ids: &[BugId]) -> Result<Vec<Bug>> {
+    let mut all = themselves(db, ids)?;
+    loop {
+        let heirs = Vec::from_iter(BTreeSet::from_iter(all.iter().filter_map(|bug| bug.merged_into)));
+        if heirs.is_empty() {
+            return Ok(all);
+        }
+        let heirs: HashMap<BugId, Bug> = themselves(db, &heirs)?.into_iter().map(|it| (it.id, it)).collect();
+        for bug in &mut all {
+            if let Some(into) = bug.merged_into {
+                *bug = heirs[&into].clone();
+            }
+        }
+    }
+}
+
 /// Follows merges.
 pub fn of_group(db: &Db, group: GroupId) -> Result<Bug> {
-    let id =
-        db.optional("SELECT id FROM bugs WHERE group_id = ?1 OR id = ?1 AND group_id IS NULL", &[&group])?;
-    get(db, id.ok_or_else(|| Error::missing("group", group))?)
+    get(db, ids_of_groups(db, &[group])?[0])
+}
+
+/// Does not follow merges.
+pub fn ids_of_groups(db: &Db, groups: &[GroupId]) -> Result<Vec<BugId>> {
+    let sql = "SELECT id FROM bugs WHERE group_id = ?1 OR id = ?1 AND group_id IS NULL";
+    let found = db.optional_for(sql, Rows::of(groups))?.into_iter().zip(groups);
+    found.map(|(id, group)| id.ok_or_else(|| Error::missing("group", group))).collect()
 }
 
 pub fn group(db: &Db, id: BugId) -> Result<GroupId> {
@@ -89,18 +120,36 @@ pub fn set_title(db: &Db, id: BugId, title: &str) -> Result {
     db.run("UPDATE bugs SET title = ?2 WHERE id = ?1", &[&id, &title])
 }
 
-/// `reopens_as` is the open state that a closed bug last had.
+/// A state, and the open state that a closed bug last had.
+pub type State = (BugState, Option<BugState>);
+
 pub fn set_state(db: &Db, id: BugId, state: BugState, reopens_as: Option<BugState>) -> Result {
-    db.run("UPDATE bugs SET state = ?2, reopens_as = ?3 WHERE id = ?1", &[&id, &state, &reopens_as])
+    set_states(db, [(id, (state, reopens_as))])
 }
 
-pub fn state(db: &Db, id: BugId) -> Result<(BugState, Option<BugState>)> {
-    db.one("SELECT state, reopens_as FROM bugs WHERE id = ?1", &[&id])
+/// Each bug at most once.
+pub fn set_states(db: &Db, all: impl IntoIterator<Item = (BugId, State)>) -> Result {
+    let mut rows = Rows::default();
+    all.into_iter().for_each(|(id, (state, reopens_as))| rows.push(&[&id, &state, &reopens_as]));
+    db.run_for("UPDATE bugs SET state = ?2, reopens_as = ?3 WHERE id = ?1", rows)
+}
+
+const STATE: &str = "SELECT state, reopens_as FROM bugs WHERE id = ?1";
+
+pub fn state(db: &Db, id: BugId) -> Result<State> {
+    db.one(STATE, &[&id])
+}
+
+pub fn states(db: &Db, ids: &[BugId]) -> Result<Vec<State>> {
+    let found = db.optional_for(STATE, Rows::of(ids))?;
+    found.into_iter().zip(ids).map(|(state, id)| state.ok_or_else(|| Error::missing("bug", id))).collect()
 }
 
 /// `None` takes a merge back.
-pub fn set_merged_into(db: &Db, id: BugId, into: Option<BugId>) -> Result {
-    db.run("UPDATE bugs SET merged_into = ?2 WHERE id = ?1", &[&id, &into])
+pub fn set_merged_into(db: &Db, ids: &[BugId], into: Option<BugId>) -> Result {
+    let mut rows = Rows::default();
+    ids.iter().for_each(|id| rows.push(&[id, &into]));
+    db.run_for("UPDATE bugs SET merged_into = ?2 WHERE id = ?1", rows)
 }
 
 /// The bug and all that were merged into it.

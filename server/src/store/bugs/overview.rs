@@ -27,13 +27,30 @@ pub fn bugs(db: &Db, scope: &Scope, product: &str) -> Result<Vec<BugFacts>> {
     db.all(&sql, &conditions.params())
 }
 
-/// Crashes by a facet, most frequent first.
-pub fn shares(db: &Db, scope: &Scope, facet: sources::Facet) -> Result<Vec<Share>> {
-    let column = facet.column();
+/// Most frequent first.
+pub fn tools(db: &Db, scope: &Scope) -> Result<Vec<Share>> {
+    shares(db, scope, |allowed| {
+        format!(
+            "SELECT s.tool, SUM(s.count) FROM tool_tallies s WHERE {allowed} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"
+        )
+    })
+}
+
+/// Most frequent first, for a scope of one product. Of those with equal counts, the newest are chosen.
+pub fn versions(db: &Db, scope: &Scope) -> Result<Vec<Share>> {
+    shares(db, scope, |allowed| {
+        format!(
+            "SELECT b.version, x.total FROM (SELECT s.build_id, SUM(s.count) AS total FROM sources s WHERE {allowed}
+                 GROUP BY 1 ORDER BY 2 DESC, 1 DESC LIMIT 10) x
+             JOIN builds b ON b.id = x.build_id ORDER BY 2 DESC, 1"
+        )
+    })
+}
+
+fn shares(db: &Db, scope: &Scope, query: impl Fn(&Conditions) -> String) -> Result<Vec<Share>> {
     let mut conditions = Conditions::default();
     sources::restrict(&mut conditions, scope);
-    let sql = format!(
-        "SELECT {column}, SUM(s.count) FROM sources s WHERE {conditions} AND s.count > 0 GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"
-    );
-    Ok(db.all(&sql, &conditions.params())?.into_iter().map(|(value, count)| Share { value, count }).collect())
+    conditions.and("s.count > 0");
+    let all = db.all(&query(&conditions), &conditions.params())?;
+    Ok(all.into_iter().map(|(value, count)| Share { value, count }).collect())
 }

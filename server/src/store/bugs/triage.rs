@@ -5,22 +5,46 @@ use crashyard_shared::api::account::Scope;
 use super::bug_list;
 use crate::error::Result;
 use crate::ids::BugId;
+use crate::store::db::sql::Rows;
 use crate::store::{Conditions, Db};
 
 pub fn set_assignee(db: &Db, bug: BugId, assignee: Option<&str>) -> Result {
-    db.run("UPDATE bugs SET assignee = ?2 WHERE id = ?1", &[&bug, &assignee])
+    set_assignees(db, [(bug, assignee)])
 }
 
+/// Each bug at most once.
+pub fn set_assignees<'a>(db: &Db, all: impl IntoIterator<Item = (BugId, Option<&'a str>)>) -> Result {
+    let mut rows = Rows::default();
+    all.into_iter().for_each(|(bug, assignee)| rows.push(&[&bug, &assignee]));
+    db.run_for("UPDATE bugs SET assignee = ?2 WHERE id = ?1", rows)
+}
+
+const LABELS: &str = "SELECT label FROM bug_labels WHERE bug_id = ?1 ORDER BY label";
+
 pub fn labels(db: &Db, bug: BugId) -> Result<Vec<String>> {
-    db.all("SELECT label FROM bug_labels WHERE bug_id = ?1 ORDER BY label", &[&bug])
+    db.all(LABELS, &[&bug])
+}
+
+pub fn labels_of_each(db: &Db, bugs: &[BugId]) -> Result<Vec<Vec<String>>> {
+    db.all_for(LABELS, Rows::of(bugs))
 }
 
 pub fn change_labels(db: &Db, bug: BugId, add: &[String], remove: &[String]) -> Result {
-    for label in remove {
-        db.run("DELETE FROM bug_labels WHERE bug_id = ?1 AND label = ?2", &[&bug, label])?;
+    change_labels_of_each(db, [(bug, add, remove)])
+}
+
+/// Each bug comes with the labels to add, and those to remove.
+pub fn change_labels_of_each<'a>(
+    db: &Db,
+    all: impl IntoIterator<Item = (BugId, &'a [String], &'a [String])>,
+) -> Result {
+    let (mut added, mut removed) = (Rows::default(), Rows::default());
+    for (bug, add, remove) in all {
+        add.iter().for_each(|label| added.push(&[&bug, label]));
+        remove.iter().for_each(|label| removed.push(&[&bug, label]));
     }
-    let insert = "INSERT INTO bug_labels (bug_id, label) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-    add.iter().try_for_each(|label| db.run(insert, &[&bug, label]))
+    db.run_for("DELETE FROM bug_labels WHERE bug_id = ?1 AND label = ?2", removed)?;
+    db.run_for("INSERT INTO bug_labels (bug_id, label) VALUES (?1, ?2) ON CONFLICT DO NOTHING", added)
 }
 
 pub fn labels_in_use(db: &Db, scope: &Scope) -> Result<Vec<String>> {

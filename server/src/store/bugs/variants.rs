@@ -147,6 +147,10 @@ pub fn ids_of_bug(db: &Db, bug: BugId) -> Result<Vec<VariantId>> {
     db.all("SELECT id FROM variants WHERE bug_id = ?1 ORDER BY id", &[&bug])
 }
 
+pub fn ids_of_bugs(db: &Db, bugs: &[BugId]) -> Result<Vec<Vec<VariantId>>> {
+    db.all_for("SELECT id FROM variants WHERE bug_id = ?1 ORDER BY id", Rows::of(bugs))
+}
+
 pub fn any_of_bug(db: &Db, bug: BugId) -> Result<bool> {
     db.exists("SELECT 1 FROM variants WHERE bug_id = ?1", &[&bug])
 }
@@ -219,10 +223,10 @@ pub fn figures(db: &Db, scope: &Scope, bug: BugId, in_buckets: bool) -> Result<B
 
 /// Their crashes that are in no bucket go with them.
 pub fn give<'a>(db: &Db, gifts: impl IntoIterator<Item = (BugId, &'a [VariantId])>) -> Result {
-    let mut all = Vec::new();
-    for (bug, ids) in gifts {
-        db.run(&format!("UPDATE variants SET bug_id = ?2 WHERE {CHOSEN}"), &[&id_list(ids), &bug])?;
-        all.extend(ids);
-    }
+    let owners: BTreeMap<VariantId, BugId> =
+        gifts.into_iter().flat_map(|(bug, ids)| ids.iter().map(move |id| (*id, bug))).collect();
+    let (mut rows, all) = (Rows::default(), Vec::from_iter(owners.keys().copied()));
+    owners.iter().for_each(|(id, bug)| rows.push(&[id, bug]));
+    db.run_for("UPDATE variants SET bug_id = ?2 WHERE id = ?1", rows)?;
     parts::relink(db, &parts::of_variants(db, &all)?)
 }

@@ -74,8 +74,15 @@ const BUILDS: &str =
 
 /// By id.
 pub fn of_product(db: &Db, product: &str) -> Result<Vec<Build>> {
-    db.all(
-        &format!("{BUILDS} WHERE x.product_id = (SELECT id FROM products WHERE name = ?1) ORDER BY x.id"),
+    db.all(&format!("{BUILDS} WHERE {OF_PRODUCT} ORDER BY x.id"), &[&product])
+}
+
+const OF_PRODUCT: &str = "x.product_id = (SELECT id FROM products WHERE name = ?1)";
+
+/// How many the product has, and the last id. A row never changes, so while these stay, [`of_product`] does.
+pub fn stamp(db: &Db, product: &str) -> Result<(usize, i64)> {
+    db.one(
+        &format!("SELECT COUNT(*), COALESCE(MAX(x.id), 0) FROM binaries x WHERE {OF_PRODUCT}"),
         &[&product],
     )
 }

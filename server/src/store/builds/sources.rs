@@ -40,22 +40,14 @@ from_row!(SourceRow { id, product, build, binary, has_version });
 #[derive(Clone, Copy)]
 pub enum Facet {
     Product,
-    Version,
     Tool,
-    Target,
-    Platform,
-    Os,
 }
 
 impl Facet {
     pub(in crate::store) fn column(self) -> &'static str {
         match self {
             Self::Product => PRODUCT,
-            Self::Version => VERSION,
             Self::Tool => "s.tool",
-            Self::Target => "s.target",
-            Self::Platform => "s.platform",
-            Self::Os => "s.os",
         }
     }
 }

@@ -140,7 +140,7 @@ pub(super) fn select_in_order(
     let sql = format!(
         "SELECT files, {TOTALS}, c.own, c.id, c.created, r.name, c.revision, c.branch, c.tools, c.target,
                 c.client, c.description, c.format, c.previous_id
-         FROM {JOINED} JOIN coverage_nodes n ON n.collection_id = c.id AND n.parent = {root}
+         FROM {JOINED} JOIN coverage_nodes n ON n.collection_id = COALESCE(c.files_in, c.id) AND n.parent = {root}
          WHERE {conditions} ORDER BY {order} LIMIT {limit}"
     );
     db.all(&sql, &conditions.params())
@@ -188,8 +188,7 @@ pub fn revisions(db: &Db, scope: &Scope, repository: &str, limit: usize) -> Resu
 
 /// Also says whether its paths have been mapped.
 pub fn notes(db: &Db, id: CollectionId) -> Result<(Notes, bool)> {
-    let sql =
-        "SELECT notes, mapped FROM collection_notes JOIN collections ON id = collection_id WHERE id = ?1";
+    let sql = "SELECT notes, mapped = 1 OR files_in IS NOT NULL FROM collection_notes JOIN collections ON id = collection_id WHERE id = ?1";
     db.one(sql, &[&id]).map(|(Json(notes), mapped)| (notes, mapped))
 }
 
@@ -267,7 +266,7 @@ pub fn ids_of(db: &Db, repository: RepositoryId) -> Result<Vec<CollectionId>> {
 
 /// Those whose own files were counted under other directives than `stamp` stands for, newest first.
 pub fn counted_otherwise(db: &Db, repository: RepositoryId, stamp: &str) -> Result<Vec<CollectionId>> {
-    let sql = "SELECT id FROM collections WHERE repository_id = ?1 AND counted_under <> ?2 ORDER BY id DESC";
+    let sql = "SELECT id FROM collections WHERE repository_id = ?1 AND id > 0 AND counted_under <> ?2 ORDER BY id DESC";
     db.all(sql, &[&repository, &stamp])
 }
 
@@ -283,9 +282,36 @@ pub fn awaiting_mapping(db: &Db, repository: RepositoryId) -> Result<Vec<Collect
     )
 }
 
-pub fn set_mapped(db: &Db, id: CollectionId, revision: &str, notes: &Notes) -> Result {
-    db.run("UPDATE collections SET mapped = 1, revision = ?2 WHERE id = ?1", &[&id, &revision])?;
+/// The hidden collection that holds a collection's files once they are mapped anew. So they can be written in many
+/// transactions, and take the place of the old ones in a short one. It has no annex itself.
+pub fn annex(id: CollectionId) -> Option<CollectionId> {
+    (id.0 > 0).then_some(CollectionId(-id.0))
+}
+
+/// Fails if the collection is being deleted.
+pub fn add_annex(db: &Db, id: CollectionId, annex: CollectionId, now: i64) -> Result {
+    const SAME: &str =
+        "created, repository_id, revision, branch, tools, target, client, description, format, mapped";
+    let sql = format!(
+        "INSERT INTO collections (id, hidden_since, {SAME})
+         SELECT ?2, ?3, {SAME} FROM collections WHERE id = ?1 AND hidden_since IS NULL"
+    );
+    if db.execute(&sql, &[&id, &annex, &now])? == 0 { Err(Error::missing("collection", id)) } else { Ok(()) }
+}
+
+pub fn uses_annex(db: &Db, id: CollectionId) -> Result<bool> {
+    db.exists("SELECT 1 FROM collections WHERE id = ?1 AND files_in IS NOT NULL", &[&id])
+}
+
+pub fn use_annex(db: &Db, id: CollectionId, annex: CollectionId, revision: &str, notes: &Notes) -> Result {
+    // So that it is never taken for abandoned.
+    keep_hidden(db, annex, i64::MAX)?;
+    db.run("UPDATE collections SET files_in = ?2, revision = ?3 WHERE id = ?1", &[&id, &annex, &revision])?;
     db.run("UPDATE collection_notes SET notes = ?2 WHERE collection_id = ?1", &[&id, &Json(notes)])
+}
+
+pub fn set_mapped(db: &Db, id: CollectionId) -> Result {
+    db.run("UPDATE collections SET mapped = 1 WHERE id = ?1", &[&id])
 }
 
 /// Notes that its rows are still being written. Fails if it is being deleted.
@@ -307,7 +333,10 @@ pub fn show(db: &Db, id: CollectionId) -> Result {
 pub fn hide(db: &Db, id: CollectionId) -> Result {
     let previous = "SELECT previous_id FROM collections WHERE id = ?1";
     db.run(&format!("UPDATE collections SET previous_id = ({previous}) WHERE previous_id = ?1"), &[&id])?;
-    db.run("UPDATE collections SET hidden_since = 0, previous_id = NULL WHERE id = ?1", &[&id])
+    db.run(
+        "UPDATE collections SET hidden_since = 0, previous_id = NULL WHERE id IN (?1, ?2)",
+        &[&id, &annex(id)],
+    )
 }
 
 /// Whether it is what an unfinished write of the same collection has left.

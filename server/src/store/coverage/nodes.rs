@@ -13,11 +13,14 @@ pub(super) const TOTALS: &str =
     "lines_covered, lines_total, branches_covered, branches_total, functions_covered, functions_total";
 const COMPRESSION_LEVEL: i32 = 1;
 const ROWS_PER_TRANSACTION: usize = 1024;
+const FILES_PER_PAGE: usize = 512;
 const BYTES_PER_TRANSACTION: usize = 2 << 20;
-/// With the collection in `?1`, and [`key`] and [`end_of`] of a folder in `?2` and `?3`.
-const BELOW: &str = "collection_id = ?1 AND parent >= ?2 AND parent < ?3";
-/// With the collection in `?1`, and [`place`] of a path in `?2` and `?3`.
-const AT: &str = "collection_id = ?1 AND parent = ?2 AND name = ?3";
+/// With the collection in `?1`.
+const OWN: &str = "collection_id = (SELECT COALESCE(files_in, id) FROM collections WHERE id = ?1)";
+/// With [`key`] and [`end_of`] of a folder in `?2` and `?3`.
+const BELOW: &str = "parent >= ?2 AND parent < ?3";
+/// With [`place`] of a path in `?2` and `?3`.
+const AT: &str = "parent = ?2 AND name = ?3";
 
 /// A file's counts as they are stored.
 #[derive(PartialEq)]
@@ -33,66 +36,50 @@ impl Counts {
     }
 }
 
-/// A collection's rows, made before the transactions that store them.
-pub struct Rows {
-    folders: Vec<Node>,
-    files: Vec<File>,
-}
-
-/// Smaller than a [`Node`], since there may be a million.
-struct File {
-    path: Box<str>,
-    totals: Totals,
-    counts: Box<[u8]>,
-}
+/// A collection's rows. They are made one batch at a time, before the transaction that stores it.
+pub struct Rows(Coverage);
 
 impl Rows {
-    pub fn of(coverage: Coverage) -> Result<Self> {
-        let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-        let mut rows = Self { folders: Vec::new(), files: Vec::with_capacity(coverage.len()) };
-        for (path, file) in coverage.into_files() {
-            let counts = compressor.compress(&file.to_packed())?.as_slice().into();
-            rows.files.push(File { path: tree::browsed_path(&path).into(), totals: file.totals(), counts });
-        }
-        rows.folders = tree::folders_of(rows.files());
-        Ok(rows)
+    pub fn of(mut coverage: Coverage) -> Self {
+        coverage.rename(|path| path.starts_with('/').then(|| tree::browsed_path(path)));
+        Self(coverage)
     }
 
-    pub fn files(&self) -> impl ExactSizeIterator<Item = tree::Counted<'_>> {
-        self.files.iter().map(|file| (&*file.path, file.totals))
+    pub fn file_count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = tree::Counted<'_>> {
+        self.0.iter().map(|(path, file)| (path, file.totals()))
     }
 
     /// Each is short enough for one transaction.
-    pub fn batches(&self, collection: CollectionId) -> impl Iterator<Item = Batch> {
-        let files = self
-            .files
-            .iter()
-            .map(|it| (tree::node((*it.path).into(), false, 1, it.totals), Some(&*it.counts)));
-        let mut all = self.folders.iter().map(|node| (node.clone(), None)).chain(files);
-        std::iter::from_fn(move || {
-            let (mut rows, mut count, mut bytes) = (sql::Rows::default(), 0, 0);
-            while count < ROWS_PER_TRANSACTION
-                && bytes < BYTES_PER_TRANSACTION
-                && let Some((node, counts)) = all.next()
-            {
-                let ((parent, name), depth) = (place(&node.path), tree::depth_of(&node.path));
-                let mut values: Vec<&dyn Param> =
-                    vec![&collection, &parent, &name, &node.folder, &depth, &node.files, &counts];
-                for tally in [&node.totals.lines, &node.totals.branches, &node.totals.functions] {
-                    values.extend([&tally.covered as &dyn Param, &tally.total]);
-                }
-                rows.push(&values);
-                count += 1;
-                bytes += node.path.len() + counts.map_or(0, <[u8]>::len);
+    pub fn each_batch(&self, collection: CollectionId, mut store: impl FnMut(Batch) -> Result) -> Result {
+        let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
+        let (mut rows, mut bytes) = (sql::Rows::default(), 0);
+        let mut add = |node: Node, counts: Option<Vec<u8>>| {
+            let ((parent, name), depth) = (place(&node.path), tree::depth_of(&node.path));
+            let mut values: Vec<&dyn Param> =
+                vec![&collection, &parent, &name, &node.folder, &depth, &node.files, &counts];
+            for tally in [&node.totals.lines, &node.totals.branches, &node.totals.functions] {
+                values.extend([&tally.covered as &dyn Param, &tally.total]);
             }
-            (count > 0).then_some(Batch(rows))
-        })
-    }
-
-    /// In place of those that the collection has.
-    pub fn replace(&self, db: &Db, collection: CollectionId) -> Result {
-        db.run("DELETE FROM coverage_nodes WHERE collection_id = ?1", &[&collection])?;
-        self.batches(collection).try_for_each(|batch| batch.store(db))
+            rows.push(&values);
+            bytes += node.path.len() + counts.as_ref().map_or(0, Vec::len);
+            // The root comes last.
+            if rows.0.len() < ROWS_PER_TRANSACTION && bytes < BYTES_PER_TRANSACTION && !node.path.is_empty() {
+                return Ok(());
+            }
+            bytes = 0;
+            store(Batch(std::mem::take(&mut rows)))
+        };
+        let mut folders = tree::OpenFolders::default();
+        for (path, file) in self.0.iter() {
+            let totals = file.totals();
+            folders.add((path, totals)).into_iter().try_for_each(|folder| add(folder, None))?;
+            add(tree::node(path.into(), false, 1, totals), Some(compressor.compress(&file.to_packed())?))?;
+        }
+        folders.finish().try_for_each(|folder| add(folder, None))
     }
 }
 
@@ -108,7 +95,7 @@ impl Batch {
     }
 }
 
-/// Says whether there may be more.
+/// Of those under the id itself. Says whether there may be more.
 pub fn delete_some(db: &Db, collection: CollectionId) -> Result<bool> {
     let sql = format!(
         "DELETE FROM coverage_nodes WHERE (collection_id, parent, name, folder) IN (
@@ -154,34 +141,31 @@ impl FromRow for Node {
 pub fn find(db: &Db, collection: CollectionId, path: &str) -> Result<Option<Node>> {
     let (parent, name) = place(path);
     db.optional(
-        &format!("{} WHERE {AT} ORDER BY folder DESC LIMIT 1", select("")),
+        &format!("{} WHERE {OWN} AND {AT} ORDER BY folder DESC LIMIT 1", select("")),
         &[&collection, &parent, &name],
     )
 }
 
 pub fn file(db: &Db, collection: CollectionId, path: &str) -> Result<Option<FileCoverage>> {
     let (parent, name) = place(path);
-    let sql = format!("SELECT counts FROM coverage_nodes WHERE {AT} AND folder = 0");
+    let sql = format!("SELECT counts FROM coverage_nodes WHERE {OWN} AND {AT} AND folder = 0");
     db.optional(&sql, &[&collection, &parent, &name])?.map(|counts| Counts(counts).unpack()).transpose()
 }
 
 /// The folders and files down to `levels` below `folder`, in no order.
 pub fn below(db: &Db, collection: CollectionId, folder: &str, levels: usize) -> Result<Vec<Node>> {
     if levels == 1 {
-        return db.all(
-            &format!("{} WHERE collection_id = ?1 AND parent = ?2", select("")),
-            &[&collection, &key(folder)],
-        );
+        return db.all(&format!("{} WHERE {OWN} AND parent = ?2", select("")), &[&collection, &key(folder)]);
     }
     let deepest = tree::depth_of(folder).saturating_add(levels);
-    let sql = format!("{} WHERE {BELOW} AND depth <= ?4", select(""));
+    let sql = format!("{} WHERE {OWN} AND {BELOW} AND depth <= ?4", select(""));
     db.all(&sql, &[&collection, &key(folder), &end_of(folder), &deepest])
 }
 
 /// At any depth, in no order.
 pub fn files_below(db: &Db, collection: CollectionId, folder: &str) -> Result<Vec<Node>> {
     db.all(
-        &format!("{} WHERE {BELOW} AND folder = 0", select("")),
+        &format!("{} WHERE {OWN} AND {BELOW} AND folder = 0", select("")),
         &[&collection, &key(folder), &end_of(folder)],
     )
 }
@@ -193,10 +177,27 @@ pub fn each_file(
     folder: &str,
     mut visit: impl FnMut(Node, Counts) -> Result,
 ) -> Result {
-    let sql = format!("{} WHERE {BELOW} AND folder = 0 ORDER BY parent, name", select(", counts"));
-    db.each(&sql, &[&collection, &key(folder), &end_of(folder)], &mut |row| {
-        visit(Node::from_row(row)?, Counts(row.get()?))
-    })
+    // In pages, since PostgreSQL's answer is in memory whole.
+    let sql = format!(
+        "{} WHERE {OWN} AND (parent, name) > (?2, ?4) AND parent < ?3 AND folder = 0
+         ORDER BY parent, name LIMIT {FILES_PER_PAGE}",
+        select(", counts")
+    );
+    let mut after = (key(folder), String::new());
+    loop {
+        let (mut last, mut count) = (String::new(), 0);
+        db.each(&sql, &[&collection, &after.0, &end_of(folder), &after.1], &mut |row| {
+            let node = Node::from_row(row)?;
+            last.clone_from(&node.path);
+            count += 1;
+            visit(node, Counts(row.get()?))
+        })?;
+        if count < FILES_PER_PAGE {
+            return Ok(());
+        }
+        let (parent, name) = place(&last);
+        after = (parent, name.into());
+    }
 }
 
 /// Adds a collection's files to `sum`, under the paths that its report would have.

@@ -136,6 +136,7 @@ impl Counts {
             look_up_again(db, part, source)?;
         }
         let stale = || parts.iter().filter(|(_, sum)| sum.stale).map(|(part, _)| *part);
+        note_corrections(db, stale())?;
         stale().try_for_each(|part| sum_tool_tallies(db, part))?;
         refresh_bugs(db, &Vec::from_iter(stale().filter_map(|part| self.bugs.get(&part)?.0)))
     }
@@ -259,6 +260,11 @@ fn add_to(db: &Db, table: &str, sums: &BTreeMap<impl Param, Sum>) -> Result {
     db.run_for(&format!("UPDATE {table} SET count = count + ?2, stored = stored + ?3 WHERE id = ?1"), rows)
 }
 
+/// To call for parts whose tallies have changed other than by new crashes: what is remembered of them is void.
+pub(in crate::store) fn note_corrections(db: &Db, parts: impl IntoIterator<Item = PartId>) -> Result {
+    db.run_for("UPDATE parts SET corrections = corrections + 1 WHERE id = ?1", Rows::of(parts))
+}
+
 const INTO_TOOL_TALLIES: &str =
     "INSERT INTO tool_tallies (part_id, product_id, tool, count, first_seen, last_seen)";
 
@@ -306,7 +312,7 @@ pub fn refresh_bugs(db: &Db, ids: &[BugId]) -> Result {
     db.run(
         "UPDATE bugs SET (severity, count, first_seen, last_seen) = (
              SELECT COALESCE(MAX(h.severity), 0), COALESCE(SUM(t.count), 0), MIN(t.first_seen), MAX(t.last_seen)
-             FROM parts p JOIN cohorts h ON h.id = p.cohort_id JOIN tallies t ON t.part_id = p.id
+             FROM parts p JOIN cohorts h ON h.id = p.cohort_id JOIN tool_tallies t ON t.part_id = p.id
              WHERE p.bug_id = bugs.id)
          WHERE id IN (SELECT value FROM json_each(?1))",
         &[&id_list(ids)],

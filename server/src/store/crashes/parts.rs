@@ -3,7 +3,7 @@
 use super::counts::{Counts, refresh_bugs};
 use crate::error::Result;
 use crate::ids::{BucketId, BugId, CohortId, CrashId, PartId, VariantId};
-use crate::store::db::sql::{from_row, id_list};
+use crate::store::db::sql::{Rows, from_row, id_list};
 use crate::store::{Db, crashes};
 
 #[derive(Clone, Copy)]
@@ -27,6 +27,10 @@ pub fn get(db: &Db, id: PartId) -> Result<Part> {
 
 pub fn of_cohort(db: &Db, cohort: CohortId) -> Result<Vec<Part>> {
     db.all(&format!("SELECT {COLUMNS} FROM parts WHERE cohort_id = ?1 ORDER BY id"), &[&cohort])
+}
+
+pub fn of_cohorts(db: &Db, cohorts: impl IntoIterator<Item = CohortId>) -> Result<Vec<Vec<Part>>> {
+    db.all_for(&format!("SELECT {COLUMNS} FROM parts WHERE cohort_id = ?1 ORDER BY id"), Rows::of(cohorts))
 }
 
 pub fn find_or_add(db: &Db, cohort: CohortId, bucket: Option<BucketId>) -> Result<Part> {

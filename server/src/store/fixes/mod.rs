@@ -46,34 +46,40 @@ impl Fix {
     }
 }
 
-/// One on which the bug came back comes first.
-pub fn of_bug(db: &Db, bug: BugId) -> Result<Vec<Fix>> {
-    db.all(
-        &format!("SELECT {COLUMNS} FROM fixes WHERE bug_id = ?1 ORDER BY regressed_on IS NULL, product_id"),
-        &[&bug],
-    )
+fn select_of_bug() -> String {
+    format!("SELECT {COLUMNS} FROM fixes WHERE bug_id = ?1 ORDER BY regressed_on IS NULL, product_id")
 }
 
-/// What was judged or proven of a fix goes with it.
-pub fn set(db: &Db, bug: BugId, fixes: &[Fix]) -> Result {
-    let before = of_bug(db, bug)?;
-    if before == fixes {
-        return Ok(());
+/// One on which the bug came back comes first.
+pub fn of_bug(db: &Db, bug: BugId) -> Result<Vec<Fix>> {
+    db.all(&select_of_bug(), &[&bug])
+}
+
+pub fn of_bugs(db: &Db, bugs: &[BugId]) -> Result<Vec<Vec<Fix>>> {
+    db.all_for(&select_of_bug(), Rows::of(bugs))
+}
+
+/// Each bug at most once. What was judged or proven of a fix goes with it.
+pub fn set(db: &Db, all: &[(BugId, &[Fix])]) -> Result {
+    let [mut changed, mut gone, mut added]: [Rows; 3] = Default::default();
+    let before = of_bugs(db, &Vec::from_iter(all.iter().map(|it| it.0)))?;
+    for ((bug, fixes), before) in all.iter().zip(before).filter(|((_, fixes), before)| before != fixes) {
+        changed.push(&[bug]);
+        for old in before.iter().filter(|old| fixes.iter().all(|new| new.unbroken() != old.unbroken())) {
+            gone.push(&[bug, &old.product]);
+        }
+        for Fix { product, version, at, noted, last_binary, last_broken, regressed_on } in *fixes {
+            added.push(&[bug, product, version, at, noted, last_binary, last_broken, regressed_on]);
+        }
     }
-    for gone in before.iter().filter(|old| fixes.iter().all(|new| new.unbroken() != old.unbroken())) {
-        let sql = "DELETE FROM proofs WHERE bug_id = ?1
-            AND (SELECT x.product_id FROM binaries x WHERE x.id = proofs.binary_id) = ?2";
-        db.run(sql, &[&bug, &gone.product])?;
-    }
-    db.run("DELETE FROM suspects WHERE bug_id = ?1", &[&bug])?;
-    db.run("DELETE FROM fixes WHERE bug_id = ?1", &[&bug])?;
-    fixes.iter().try_for_each(
-        |Fix { product, version, at, noted, last_binary, last_broken, regressed_on }| {
-            db.run(
-                &format!("INSERT INTO fixes (bug_id, {COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"),
-                &[&bug, product, version, at, noted, last_binary, last_broken, regressed_on],
-            )
-        },
+    let proofs = "DELETE FROM proofs WHERE bug_id = ?1
+        AND (SELECT x.product_id FROM binaries x WHERE x.id = proofs.binary_id) = ?2";
+    db.run_for(proofs, gone)?;
+    db.run_for("DELETE FROM suspects WHERE bug_id = ?1", Rows(changed.0.clone()))?;
+    db.run_for("DELETE FROM fixes WHERE bug_id = ?1", changed)?;
+    db.run_for(
+        &format!("INSERT INTO fixes (bug_id, {COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"),
+        added,
     )
 }
 
@@ -92,6 +98,21 @@ pub fn crashed_on(db: &Db, bug: BugId, product: ProductId, until: i64) -> Result
          WHERE p.bug_id = ?1 AND r.part_id = p.id AND r.hits > 0 AND r.created <= ?3 AND x.id = r.binary_id AND x.product_id = ?2
          ORDER BY 1",
         &[&bug, &product, &until],
+    )
+}
+
+/// For each bug, the last of [`crashed_on`] in each product.
+pub fn last_crashed_on(db: &Db, bugs: &[BugId], until: i64) -> Result<Vec<Vec<(ProductId, BinaryId)>>> {
+    let mut rows = Rows::default();
+    bugs.iter().for_each(|bug| rows.push(&[bug, &until]));
+    db.all_for(
+        "SELECT y.product_id, MAX(y.binary_id) FROM (
+             SELECT s.product_id, s.binary_id FROM parts p CROSS JOIN tallies t CROSS JOIN sources s
+             WHERE p.bug_id = ?1 AND t.part_id = p.id AND t.first_seen <= ?2 AND s.id = t.source_id
+             UNION ALL SELECT x.product_id, r.binary_id FROM parts p CROSS JOIN replays r CROSS JOIN binaries x
+             WHERE p.bug_id = ?1 AND r.part_id = p.id AND r.hits > 0 AND r.created <= ?2 AND x.id = r.binary_id) y
+         GROUP BY 1",
+        rows,
     )
 }
 

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::ids::{BinaryId, BuildId, PartId, ProductId, SourceId};
 use crate::store::Db;
 use crate::store::builds::products;
+use crate::store::crashes::counts;
 use crate::store::db::sql::Params;
 use crate::store::fixes::effort::FOLDED_UNTIL;
 
@@ -90,6 +91,7 @@ pub fn fold_tally(db: &Db, part: PartId, (from, binary): (SourceId, BinaryId), h
     let into: SourceId = db.optional(find, key)?.map_or_else(|| db.one(add, key), Ok)?;
     db.run("UPDATE sources SET count = count + ?2 WHERE id = ?1", &[&into, &count])?;
     db.run("UPDATE sources SET count = count - ?2 WHERE id = ?1", &[&from, &count])?;
+    counts::note_corrections(db, [part])?;
     db.run("DELETE FROM tallies WHERE part_id = ?1 AND source_id = ?2", &[&part, &from])?;
     db.run(
         "INSERT INTO tallies (part_id, source_id, count, stored, first_seen, last_seen) VALUES (?1, ?2, ?3, 0, ?4, ?5)

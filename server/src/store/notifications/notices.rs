@@ -1,12 +1,14 @@
 //! Notices, and each user's inbox of them.
 
+use std::collections::HashMap;
+
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::notifications::{InboxItem, Notice, NoticeKind};
 
 use crate::error::Result;
 use crate::ids::{BugId, NoticeId, ProductId, UserId};
 use crate::store::builds::{products, sources};
-use crate::store::db::sql::{FromRow, Row, from_row, stored_by_name};
+use crate::store::db::sql::{FromRow, Row, Rows, from_row, stored_by_name};
 use crate::store::{Conditions, Db};
 
 stored_by_name!(NoticeKind);
@@ -22,15 +24,24 @@ impl FromRow for InboxItem {
 
 /// The notice's own id is not read. Without a tool, users who are restricted to tools never see it.
 pub fn add(db: &Db, notice: &Notice, tool: Option<&str>, readers: &[UserId]) -> Result {
-    let Notice { at, kind, product, bug, title, detail, url, .. } = notice;
-    let product = if product.is_empty() { ProductId::default() } else { products::find_or_add(db, product)? };
-    let id: NoticeId = db.one(
-        "INSERT INTO notices (at, kind, product_id, tool, bug_id, title, detail, path) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id",
-        &[at, kind, &product, &tool, bug, title, detail, url],
-    )?;
-    readers
-        .iter()
-        .try_for_each(|user| db.run("INSERT INTO inbox (user_id, notice_id) VALUES (?1, ?2)", &[user, &id]))
+    add_each(db, &[(notice.clone(), tool, readers)])
+}
+
+/// Each with its tool and its readers.
+pub fn add_each(db: &Db, all: &[(Notice, Option<&str>, &[UserId])]) -> Result {
+    let (mut notices, mut inbox) = (Rows::default(), Rows::default());
+    let mut known = HashMap::from([("", ProductId::default())]);
+    for (Notice { at, kind, product, bug, title, detail, url, .. }, tool, _) in all {
+        if !known.contains_key(product.as_str()) {
+            known.insert(product, products::find_or_add(db, product)?);
+        }
+        notices.push(&[at, kind, &known[product.as_str()], tool, bug, title, detail, url]);
+    }
+    let sql = "INSERT INTO notices (at, kind, product_id, tool, bug_id, title, detail, path) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
+    for (id, (_, _, readers)) in db.insert_for(sql, notices)?.into_iter().zip(all) {
+        readers.iter().for_each(|user| inbox.push(&[user, &id]));
+    }
+    db.run_for("INSERT INTO inbox (user_id, notice_id) VALUES (?1, ?2)", inbox)
 }
 
 pub fn last_id(db: &Db) -> Result<NoticeId> {

@@ -1,15 +1,17 @@
 //! What users watch.
 
+use std::collections::{BTreeSet, HashMap};
+
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::notifications::{ALL_PRODUCTS, WatchedBug};
 
 use crate::error::Result;
 use crate::ids::{BugId, ProductId, UserId};
+use crate::store::Db;
 use crate::store::bugs::{self, Bug};
 use crate::store::builds::products;
-use crate::store::db::sql::{from_row, id_list};
+use crate::store::db::sql::{Rows, from_row, id_list};
 use crate::store::what::Audience;
-use crate::store::{Conditions, Db};
 
 from_row!(WatchedBug { id, title });
 
@@ -63,13 +65,30 @@ pub fn audience(db: &Db, product: &str, bug: Option<BugId>) -> Result<Vec<(UserI
 
 /// Those who watch the bug itself, its assignee, and those named. Follows merges.
 pub fn circle(db: &Db, bug: BugId, named: Vec<String>) -> Result<Audience> {
-    let Bug { id: bug, assignee, .. } = bugs::get(db, bug)?;
-    let mut conditions = Conditions::default();
-    let is_named = conditions.among("name", &named.iter().chain(&assignee).cloned().collect::<Vec<_>>());
-    let family = conditions.bind(id_list(&bugs::with_merged(db, bug)?));
-    let sql = format!(
-        "SELECT id FROM users WHERE {is_named}
-            OR id IN (SELECT user_id FROM bug_watches WHERE bug_id IN (SELECT value FROM json_each({family})))"
-    );
-    Ok(Audience { bug, assignee, named, readers: db.all(&sql, &conditions.params())? })
+    Ok(circles(db, vec![(bug, named)])?.remove(0))
+}
+
+pub fn circles(db: &Db, all: Vec<(BugId, Vec<String>)>) -> Result<Vec<Audience>> {
+    if all.is_empty() {
+        return Ok(Vec::new());
+    }
+    let bugs = bugs::get_each(db, &Vec::from_iter(all.iter().map(|it| it.0)))?;
+    let names = all.iter().flat_map(|it| &it.1).chain(bugs.iter().flat_map(|bug| &bug.assignee));
+    let names = BTreeSet::from_iter(names.cloned());
+    let ids = db.optional_for("SELECT id FROM users WHERE name = ?1", Rows::of(&names))?;
+    let users: HashMap<String, Option<UserId>> = names.into_iter().zip(ids).collect();
+    let mut watchers: HashMap<BugId, Vec<UserId>> = HashMap::new();
+    let sql = "WITH RECURSIVE family (top, id) AS (
+            SELECT id, id FROM bugs WHERE id IN (SELECT value FROM json_each(?1))
+            UNION SELECT f.top, b.id FROM bugs b JOIN family f ON b.merged_into = f.id)
+        SELECT f.top, w.user_id FROM family f JOIN bug_watches w ON w.bug_id = f.id";
+    for (bug, user) in db.all(sql, &[&id_list(&Vec::from_iter(bugs.iter().map(|bug| bug.id)))])? {
+        watchers.entry(bug).or_default().push(user);
+    }
+    let audience = |(Bug { id: bug, assignee, .. }, (_, named)): (Bug, (BugId, Vec<String>))| {
+        let by_name = named.iter().chain(&assignee).filter_map(|name| users[name]);
+        let readers = BTreeSet::from_iter(by_name.chain(watchers.get(&bug).into_iter().flatten().copied()));
+        Audience { bug, assignee, named, readers: readers.into_iter().collect() }
+    };
+    Ok(bugs.into_iter().zip(all).map(audience).collect())
 }

@@ -86,7 +86,7 @@ const RULES: &[(&str, &str)] = &[
     ("merged bugs have crashes", "SELECT id FROM bugs WHERE merged_into IS NOT NULL AND count > 0"),
     (
         "coverage collections have no files",
-        "SELECT c.id FROM collections c WHERE c.hidden_since IS NULL AND NOT EXISTS (SELECT 1 FROM coverage_nodes n WHERE n.collection_id = c.id)",
+        "SELECT c.id FROM collections c WHERE c.hidden_since IS NULL AND NOT EXISTS (SELECT 1 FROM coverage_nodes n WHERE n.collection_id = COALESCE(c.files_in, c.id))",
     ),
     (
         "builds have lost pieces",

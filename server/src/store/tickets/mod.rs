@@ -5,7 +5,7 @@ pub mod trackers;
 
 use crashyard_shared::api::bugs::BugState;
 
-use super::db::sql::from_row;
+use super::db::sql::{Rows, from_row};
 use super::{Db, Json};
 use crate::error::Result;
 use crate::ids::{BugId, CrashId};
@@ -78,6 +78,10 @@ impl TicketRow {
 
 pub fn get(db: &Db, bug: BugId) -> Result<Option<TicketRow>> {
     db.optional(&format!("SELECT {COLUMNS} FROM tickets WHERE bug_id = ?1"), &[&bug])
+}
+
+pub fn get_each(db: &Db, bugs: &[BugId]) -> Result<Vec<Option<TicketRow>>> {
+    db.optional_for(&format!("SELECT {COLUMNS} FROM tickets WHERE bug_id = ?1"), Rows::of(bugs))
 }
 
 pub fn of_tracker(db: &Db, name: &str) -> Result<Vec<TicketRow>> {

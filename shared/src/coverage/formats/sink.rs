@@ -165,6 +165,8 @@ impl<'a> Sink<'a> {
     pub fn check_size(&self) -> Result<(), Fault> {
         if self.coverage.len() > MAX_FILES {
             return Err(format!("the report has over {MAX_FILES} files"));
+        } else if self.coverage.path_bytes() > MAX_ALL_PATH_BYTES {
+            return Err(format!("the report's paths take over {} MiB", MAX_ALL_PATH_BYTES >> 20));
         } else if self.coverage.packed_bytes() > MAX_PACKED_BYTES {
             return Err(format!("the report's counts take over {} MiB", MAX_PACKED_BYTES >> 20));
         }
@@ -206,5 +208,20 @@ pub fn checked_path(path: &str) -> Result<String, Fault> {
         Err(format!("the path {}… is over {MAX_PATH_DEPTH} folders deep", excerpt(path)))
     } else {
         Ok(normal)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_have_a_limit_together() {
+        let budget = Budget::default();
+        let mut sink = Sink::new(&budget);
+        for n in (0..MAX_ALL_PATH_BYTES / MAX_PATH_BYTES).chain([0]) {
+            sink.end_file_as(format!("{n:08}") + &"x".repeat(MAX_PATH_BYTES - 8)).unwrap();
+        }
+        assert_eq!(sink.end_file_as("a".into()).unwrap_err(), "the report's paths take over 48 MiB");
     }
 }

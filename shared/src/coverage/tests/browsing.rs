@@ -23,6 +23,17 @@ fn folders_sum_their_files_and_come_first() {
 }
 
 #[test]
+fn folders_have_the_same_sums_one_at_a_time() {
+    let totals = FileCoverage::from_counts([(1, 1), (2, 0)]).totals();
+    let files = ["a", "a.b/c.c", "a/m/n.c", "a/m/o/p.c", "a/z.c", "ab/c", "b"].map(|path| (path, totals));
+    let mut open = tree::OpenFolders::default();
+    let mut folders: Vec<_> = files.into_iter().flat_map(|file| open.add(file)).collect();
+    folders.extend(open.finish());
+    folders.sort_by(|one, other| one.path.cmp(&other.path));
+    assert_eq!(folders, tree::folders_of(files));
+}
+
+#[test]
 fn a_folder_holds_only_paths_that_go_through_it() {
     assert_eq!(tree::child_towards("", "a/b/c"), Some(("a", true)));
     assert_eq!(tree::child_towards("a", "a/b/c"), Some(("a/b", true)));

@@ -60,8 +60,9 @@ fn download(app: &App, request: Request) -> Result<Reply> {
         browse::subtree(app, &request.caller.scope, id, "", ALL_LEVELS, Choice::AllFiles)?,
         collections::load(app, id)?,
     );
-    let json = serde_json::to_vec(&Subtree { node: &root, coverage: Some(&coverage) })?;
-    Ok(Download::bytes(format!("{id}.coverage"), json).into())
+    let all = Subtree { node: &root, coverage: Some(&coverage) };
+    Download::written(app, format!("{id}.coverage"), |out| Ok(serde_json::to_writer(out, &all)?))
+        .map(Reply::from)
 }
 
 fn diff(app: &App, request: Request) -> Result<Reply> {

@@ -126,15 +126,17 @@ impl<'a> Mover<'a> {
     /// stays with them. To call once, after the last move.
     pub fn merge_emptied(&mut self) -> Result<Journal> {
         let (db, mut heirs) = (self.db, BTreeMap::<BugId, (Vec<Bug>, Voices)>::new());
-        for (bug, departures) in std::mem::take(&mut self.departures) {
-            let Some(main) = departures.iter().max_by_key(|it| it.count) else { continue };
-            let Some(heir) = parts::find_or_add(db, main.cohort, main.to)?.bug.filter(|heir| *heir != bug)
-            else {
-                continue;
-            };
-            let (bug, (emptied, voices)) =
-                (bugs::itself(db, bug)?, heirs.entry(heir).or_insert((Vec::new(), Voices::Touched)));
-            let keeps_bucket = main.left_bucket && !buckets::ids_of_bug(db, bug.id)?.is_empty();
+        let all = std::mem::take(&mut self.departures);
+        let ids = Vec::from_iter(all.keys().copied());
+        let mains = Vec::from_iter(all.values().filter_map(|each| each.iter().max_by_key(|it| it.count)));
+        let known = parts::of_cohorts(db, mains.iter().map(|it| it.cohort))?;
+        let each = bugs::themselves(db, &ids)?.into_iter().zip(buckets::ids_of_bugs(db, &ids)?);
+        for ((bug, own_buckets), (main, known)) in each.zip(mains.into_iter().zip(known)) {
+            let part = known.into_iter().find(|part| part.bucket == main.to);
+            let part = part.map_or_else(|| parts::find_or_add(db, main.cohort, main.to), Ok)?;
+            let Some(heir) = part.bug.filter(|heir| *heir != bug.id) else { continue };
+            let (emptied, voices) = heirs.entry(heir).or_insert((Vec::new(), Voices::Touched));
+            let (departures, keeps_bucket) = (&all[&bug.id], main.left_bucket && !own_buckets.is_empty());
             if bug.count > 0 || bug.merged_into.is_some() || keeps_bucket {
                 continue;
             }

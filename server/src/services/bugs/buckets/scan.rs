@@ -126,7 +126,7 @@ impl Scan<'_> {
             }
             _ => step.bucket() == Some(self.bucket),
         };
-        match events::journals::<Journal>(db, bug, EventId::default())?
+        match events::journals::<Journal>(db, &[bug], EventId::default())?
             .into_iter()
             .rfind(|it| it.1.iter().any(set_signature))
         {

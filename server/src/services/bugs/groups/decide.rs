@@ -32,12 +32,13 @@ pub fn merge(app: &App, caller: &Caller, request: MergeGroups) -> Result<GroupCh
         return Err(Error::field("groups", format!("must have from 2 to {MAX_MERGED_GROUPS} ids")));
     }
     app.store.write(|db| {
-        let named = request.groups.iter().map(|&group| reach::whole_group(db, caller, group));
-        let mut ranked = Vec::new();
-        for bug in named.chain(request.bugs.iter().map(|&bug| reach::whole(db, caller, bug))) {
-            let bug = bug?;
-            ranked.push((Reverse((tickets::get(db, bug.id)?.is_some(), bug.state != BugState::New)), bug));
-        }
+        let mut ids = bugs::ids_of_groups(db, &request.groups)?;
+        ids.extend(&request.bugs);
+        let named = reach::whole_each(db, caller, &ids)?;
+        let tickets = tickets::get_each(db, &Vec::from_iter(named.iter().map(|bug| bug.id)))?;
+        let rank =
+            |(bug, ticket): (Bug, Option<_>)| (Reverse((ticket.is_some(), bug.state != BugState::New)), bug);
+        let mut ranked = Vec::from_iter(named.into_iter().zip(tickets).map(rank));
         ranked.sort_by_key(|(rank, bug)| (*rank, bug.id));
         ranked.dedup_by_key(|(_, bug)| bug.id);
         let mut others: Vec<Bug> = ranked.into_iter().map(|it| it.1).collect();

@@ -29,8 +29,7 @@ pub const REGROUP: Kind = Kind { name: "regroup", label: "Regrouping" };
 
 /// For bugs that have other variants now, or are no longer touched.
 pub fn reconsider(app: &App, db: &Db, ids: &[BugId]) -> Result {
-    let mut all =
-        ids.iter().map(|&bug| Ok(bugs::itself(db, bug)?.product)).collect::<Result<BTreeSet<_>>>()?;
+    let mut all = BTreeSet::from_iter(bugs::themselves(db, ids)?.iter().map(|bug| bug.product));
     all.remove(&ProductId::default());
     all.into_iter().try_for_each(|product| REGROUP.request(app, db, &products::name(db, product)?, 0))
 }

@@ -149,7 +149,7 @@ impl Regrouping<'_> {
         if first.touched || first.merged_into.is_none() {
             return bugs::add(db, self.product, &home.title, self.app.now());
         }
-        bugs::set_merged_into(db, first.id, None).map(|()| first.id)
+        bugs::set_merged_into(db, &[first.id], None).map(|()| first.id)
     }
 
     fn join(&mut self, db: &Db, home: &Home, leaving: &Leaving) -> Result {
@@ -157,7 +157,7 @@ impl Regrouping<'_> {
         let (from, mut all): (Vec<BugId>, _) = (leaving.keys().copied().collect(), Vec::new());
         for &bug in &from {
             all.extend(variants::ids_of_bug(db, bug)?);
-            bugs::set_merged_into(db, bug, Some(into))?;
+            bugs::set_merged_into(db, &[bug], Some(into))?;
         }
         variants::give(db, [(into, &all[..])])?;
         if self.was_shown(leaving) {

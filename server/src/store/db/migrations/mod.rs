@@ -33,6 +33,7 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Code(format_6::fuzzers::convert),
         Script(include_str!("format_6/9_garbage.sql")),
         Script(include_str!("format_6/10_commit_times.sql")),
+        Script(include_str!("format_6/11_stamps.sql")),
     ],
 ];
 
