@@ -258,3 +258,13 @@ fn a_call_through_a_null_pointer_is_no_access_that_was_inlined() {
     assert_eq!(leaders(&[logs[0].clone(), logs[1].clone()]), [0, 0]);
     assert_eq!(leaders(&[logs[0].clone(), logs[2].clone()]), [0, 1]);
 }
+
+#[test]
+fn nameless_functions_of_one_script_are_not_one_function() {
+    let error = |line: u32| {
+        format!(
+            "lua: a.lua:{line}: no key\nstack traceback:\n\ta.lua:{line}: in field '?'\n\ta.lua:90: in main chunk\n"
+        )
+    };
+    assert_eq!(leaders(&[error(5), error(40), error(5)]), [0, 1, 0]);
+}

@@ -75,8 +75,11 @@ pub fn own_places(stack: &Stack, ignored: &IgnoreList) -> Vec<Place> {
     let outermost = frames.split_off(frames.len().min(CYCLE_WINDOW)).pop();
     let mut places: Vec<Place> = frames.into_iter().chain(outermost).filter_map(Place::of).collect();
     for index in (1..places.len()).rev() {
-        // A nameless closure is most likely called by the function that holds it.
-        if places[index - 1].function.is_empty() && places[index - 1].file == places[index].file {
+        // A nameless closure is most likely called by the function that holds it. Lua's main chunk holds all.
+        if places[index - 1].function.is_empty()
+            && places[index].function != "main chunk"
+            && places[index - 1].file == places[index].file
+        {
             places[index - 1].function = places[index].function.clone();
         }
     }
