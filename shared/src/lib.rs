@@ -17,6 +17,7 @@ pub mod life;
 #[cfg(feature = "engine")]
 pub mod lifecycle;
 pub mod logs;
+mod names;
 pub mod report;
 #[cfg(feature = "engine")]
 pub mod signature;

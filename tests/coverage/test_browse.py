@@ -50,7 +50,7 @@ def test_source_that_cannot_be_shown_says_why_and_keeps_its_counts(cov, repo, tm
     repo.git("commit", "-m", "Add a submodule")
     (repo.path / "untracked.c").write_text("private\n")
     expected = {
-        "latin.c": ("not_utf8", "café"),
+        "latin.c": ("not_utf8", "caf\ufffd"),
         "dir/crlf.c": ("ok", "a"),
         "link.c": ("ok", "a"),
         "blob.c": ("binary", ""),

@@ -25,18 +25,6 @@ fn next_turn(run: Box<dyn FnOnce()>) {
     after(0, Box::new(run));
 }
 
-/// In a hidden tab, nothing is painted, and it runs at once.
-pub(super) fn once_painted(run: Box<dyn FnOnce()>) {
-    if document().hidden() {
-        return next_turn(run);
-    }
-    let busy = super::Busy::begin();
-    request_animation_frame(move || {
-        next_turn(run);
-        drop(busy);
-    });
-}
-
 pub(super) fn after(milliseconds: u64, run: Box<dyn FnOnce()>) {
     set_timeout(run, Duration::from_millis(milliseconds));
 }

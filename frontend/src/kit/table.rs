@@ -1,10 +1,8 @@
 //! Dense tables.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use leptos::prelude::*;
 
-use super::{each, icon, link_button, live, when};
+use super::{each, icon, link_button, when};
 use crate::app::query;
 use crate::logic::units::plural;
 
@@ -58,23 +56,6 @@ fn heading(&Column { label, class, sort }: &Column) -> AnyView {
         </th>
     }
     .into_any()
-}
-
-/// Like `each`. The first table after the app's start is slow to draw, so its top is painted before the rest.
-pub fn rows_top_first<T: Clone + Send + 'static>(
-    items: &[T],
-    draw: impl Fn(&T) -> AnyView + Send + 'static,
-) -> AnyView {
-    const TOP_ROWS: usize = 20;
-    static IS_FIRST: AtomicBool = AtomicBool::new(true);
-    if !IS_FIRST.swap(false, Relaxed) || items.len() <= TOP_ROWS {
-        return each(items, draw);
-    }
-    let (top, rest) = (each(&items[..TOP_ROWS], &draw), items[TOP_ROWS..].to_vec());
-    let painted = ArcRwSignal::new(false);
-    let note = painted.clone();
-    super::dom::once_painted(Box::new(move || note.set(true)));
-    vec![top, live(move || when(painted.get(), || each(&rest, &draw)))].into_any()
 }
 
 pub fn cell(class: &'static str, content: impl IntoAny) -> AnyView {

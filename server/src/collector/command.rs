@@ -67,13 +67,7 @@ impl CommandLine {
 
 /// Looks a program up as the shell does.
 pub fn find_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
-    let name = Path::new(name.as_ref());
-    if name.components().count() > 1 {
-        return name.is_file().then(|| name.to_owned());
-    }
-    let folders = env::var_os("PATH")?;
-    let candidates = env::split_paths(&folders).map(|folder| folder.join(name));
-    candidates.flat_map(|path| [path.clone(), path.with_extension("exe")]).find(|path| path.is_file())
+    which::which(name).ok()
 }
 
 fn replace(word: &OsStr, mark: &str, value: &OsStr) -> OsString {

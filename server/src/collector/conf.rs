@@ -22,7 +22,7 @@ impl Conf {
         };
         // Python takes quotes and backslashes literally, and allows indented comments.
         let literal = ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
-        let text = decode(&bytes);
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let lines: Vec<_> = text.split(['\r', '\n']).map(str::trim).collect();
         Ok(Self(Ini::load_from_str_opt(&lines.join("\n"), literal).with_context(context)?))
     }
@@ -44,16 +44,4 @@ impl Conf {
 
 fn unescape(value: &str) -> String {
     value.replace("%%", "%")
-}
-
-/// Editors and PowerShell's `>` write byte order marks and UTF-16.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
 }

@@ -1,17 +1,18 @@
 //! What changed between two commits, file by file and line by line.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crashyard_shared::api::coverage::MAX_SOURCE_BYTES;
 use crashyard_shared::coverage::{Hunk, LineMap};
 use git2::{Delta, DiffFile, DiffFindOptions, DiffOptions, Oid, Patch};
+use quick_cache::sync::Cache;
 
-use super::recent::Recent;
 use super::{CommitId, Git, plain};
 
 /// Finding renames takes long, and each page of a diff needs the same ones.
-static FILES: Recent<(Option<CommitId>, CommitId), Files> = Recent::new();
+/// Ids are hashes of content, so an entry is never stale.
+static FILES: LazyLock<Cache<(Option<CommitId>, CommitId), Arc<Files>>> = LazyLock::new(|| Cache::new(8));
 
 /// Whether a line whose blanks changed is still the same line.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +44,7 @@ struct Change {
 impl Git {
     /// With no `old`, every file is new.
     pub fn changes(&self, old: Option<CommitId>, new: CommitId) -> anyhow::Result<Changes<'_>> {
-        Ok(Changes { git: self, files: FILES.get_or_make((old, new), || self.changed_files(old, new))? })
+        Ok(Changes { git: self, files: FILES.get_or_insert_with(&(old, new), || self.changed_files(old, new).map(Arc::new))? })
     }
 
     fn changed_files(&self, old: Option<CommitId>, new: CommitId) -> anyhow::Result<Files> {

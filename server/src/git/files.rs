@@ -1,18 +1,19 @@
 //! The files of a commit.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crashyard_shared::api::coverage::{MAX_SOURCE_BYTES, SourceStatus};
 use crashyard_shared::coverage::{PathIndex, decode_source};
 use git2::{FileMode, ObjectType, Oid};
+use quick_cache::sync::Cache;
 
-use super::recent::Recent;
 use super::{CommitId, Git, plain};
 
 const MAX_LINKS: usize = 8;
 const MAX_PATHS: usize = 5_000_000;
 
-static INDEXES: Recent<CommitId, PathIndex> = Recent::new();
+/// Ids are hashes of content, so an entry is never stale.
+static INDEXES: LazyLock<Cache<CommitId, Arc<PathIndex>>> = LazyLock::new(|| Cache::new(8));
 
 pub struct Source {
     pub status: SourceStatus,
@@ -102,6 +103,6 @@ impl Git {
 
     /// For finding a build's paths among the commit's.
     pub fn path_index(&self, commit: CommitId) -> anyhow::Result<Arc<PathIndex>> {
-        INDEXES.get_or_make(commit, || self.paths(commit).map(PathIndex::new))
+        INDEXES.get_or_insert_with(&commit, || self.paths(commit).map(PathIndex::new).map(Arc::new))
     }
 }

@@ -8,7 +8,6 @@ mod history;
 mod lineage;
 mod location;
 mod mirror;
-mod recent;
 
 use std::path::Path;
 use std::sync::{Arc, Once};

@@ -66,6 +66,8 @@ wire! {
     }
 
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum Role {
         Viewer,
@@ -118,16 +120,10 @@ wire! {
     }
 }
 
-impl Role {
-    pub const ALL: [Self; 3] = [Self::Viewer, Self::Triager, Self::Admin];
+crate::names::named!(Role);
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Viewer => "viewer",
-            Self::Triager => "triager",
-            Self::Admin => "admin",
-        }
-    }
+impl Role {
+
 
     pub fn permission(self) -> Permission {
         match self {

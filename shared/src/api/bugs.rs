@@ -44,6 +44,8 @@ wire! {
     }
 
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum BugState {
         New,
@@ -168,30 +170,17 @@ wire! {
     pub struct MarkSeen {}
 }
 
+crate::names::named!(BugState);
+
 impl BugState {
-    pub const ALL: [Self; 6] =
-        [Self::New, Self::Confirmed, Self::Fixed, Self::Verified, Self::Regressed, Self::Ignored];
     pub const OPEN: [Self; 3] = [Self::New, Self::Confirmed, Self::Regressed];
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::New => "new",
-            Self::Confirmed => "confirmed",
-            Self::Fixed => "fixed",
-            Self::Verified => "verified",
-            Self::Regressed => "regressed",
-            Self::Ignored => "ignored",
-        }
-    }
 
     /// Every further crash of such a bug is evidence, so none may be dropped.
     pub fn has_had_fix(self) -> bool {
         matches!(self, Self::Fixed | Self::Verified | Self::Regressed)
     }
 
-    pub fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|state| state.as_str() == name)
-    }
 }
 
 impl BugId {

@@ -141,6 +141,8 @@ wire! {
     }
 
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum Stream {
         Stdout,
@@ -207,14 +209,4 @@ wire! {
     }
 }
 
-impl Stream {
-    pub const ALL: [Self; 3] = [Self::Stdout, Self::Stderr, Self::Crashdata];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Stdout => "stdout",
-            Self::Stderr => "stderr",
-            Self::Crashdata => "crashdata",
-        }
-    }
-}
+crate::names::named!(Stream);

@@ -123,6 +123,8 @@ wire! {
     }
 
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum FuzzerState {
         Running,
@@ -217,19 +219,12 @@ wire! {
     }
 }
 
+crate::names::named!(FuzzerState);
+
 impl FuzzerState {
-    pub const ALL: [Self; 4] = [Self::Running, Self::Stalled, Self::Silent, Self::Ended];
 
     pub fn is_at_work(self) -> bool {
         matches!(self, Self::Running | Self::Stalled)
     }
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Stalled => "stalled",
-            Self::Silent => "silent",
-            Self::Ended => "ended",
-        }
-    }
 }

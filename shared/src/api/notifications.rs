@@ -24,6 +24,8 @@ endpoints! {
 
 wire! {
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum NoticeKind {
         NewBug,
@@ -234,18 +236,9 @@ impl MailServer {
     }
 }
 
+crate::names::named!(NoticeKind);
+
 impl NoticeKind {
-    pub const ALL: [Self; 9] = [
-        Self::NewBug,
-        Self::Regression,
-        Self::DoubtedFix,
-        Self::Spike,
-        Self::CoverageFall,
-        Self::SilentFuzzer,
-        Self::Assignment,
-        Self::Comment,
-        Self::Mention,
-    ];
     /// The others are between people.
     pub const FOR_WEBHOOKS: [Self; 6] = [
         Self::NewBug,
@@ -256,23 +249,7 @@ impl NoticeKind {
         Self::SilentFuzzer,
     ];
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::NewBug => "new_bug",
-            Self::Regression => "regression",
-            Self::Spike => "spike",
-            Self::CoverageFall => "coverage_fall",
-            Self::DoubtedFix => "doubted_fix",
-            Self::SilentFuzzer => "silent_fuzzer",
-            Self::Assignment => "assignment",
-            Self::Comment => "comment",
-            Self::Mention => "mention",
-        }
-    }
 
-    pub fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.as_str() == name)
-    }
 
     pub fn label(self) -> &'static str {
         match self {

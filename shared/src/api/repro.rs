@@ -102,6 +102,8 @@ wire! {
 
     /// The worst comes first.
     #[derive(Copy, Eq, PartialOrd, Ord)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum ReproOutcome {
         /// Every run showed the bug.
@@ -109,6 +111,7 @@ wire! {
         /// Some did.
         Flaky,
         /// None did, but one crashed in another way.
+        #[strum(serialize = "different crash")]
         DifferentCrash,
         /// None crashed.
         Gone,
@@ -144,19 +147,4 @@ wire! {
     }
 }
 
-impl ReproOutcome {
-    pub const ALL: [Self; 4] = [Self::Reproduces, Self::Flaky, Self::DifferentCrash, Self::Gone];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Reproduces => "reproduces",
-            Self::Flaky => "flaky",
-            Self::DifferentCrash => "different crash",
-            Self::Gone => "gone",
-        }
-    }
-
-    pub fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|outcome| outcome.as_str() == name)
-    }
-}
+crate::names::named!(ReproOutcome);

@@ -42,11 +42,14 @@ wire! {
 
     /// The worst comes first.
     #[derive(Copy, Eq, PartialOrd, Ord)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum Health {
         /// It does not start fuzzing.
         Broken,
         /// It crashes before it has run an input, or on the empty one.
+        #[strum(serialize = "crashing at start")]
         CrashingAtStart,
         /// It has found no new coverage for six hours.
         Stalled,
@@ -64,17 +67,4 @@ wire! {
     }
 }
 
-impl Health {
-    pub const ALL: [Self; 5] =
-        [Self::Broken, Self::CrashingAtStart, Self::Stalled, Self::Idle, Self::Healthy];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Broken => "broken",
-            Self::CrashingAtStart => "crashing at start",
-            Self::Stalled => "stalled",
-            Self::Idle => "idle",
-            Self::Healthy => "healthy",
-        }
-    }
-}
+crate::names::named!(Health);

@@ -189,6 +189,8 @@ wire! {
     }
 
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum TaskState {
         Running,
@@ -217,14 +219,4 @@ impl Change {
     }
 }
 
-impl TaskState {
-    pub const ALL: [Self; 3] = [Self::Running, Self::Done, Self::Failed];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::Failed => "failed",
-        }
-    }
-}
+crate::names::named!(TaskState);

@@ -22,6 +22,8 @@ endpoints! {
 
 wire! {
     #[derive(Copy, Eq)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum TrackerKind {
         Bugzilla,
@@ -216,19 +218,4 @@ wire! {
     }
 }
 
-impl TrackerKind {
-    pub const ALL: [Self; 4] = [Self::Bugzilla, Self::Github, Self::Gitlab, Self::Jira];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Bugzilla => "bugzilla",
-            Self::Github => "github",
-            Self::Gitlab => "gitlab",
-            Self::Jira => "jira",
-        }
-    }
-
-    pub fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.as_str() == name)
-    }
-}
+crate::names::named!(TrackerKind);

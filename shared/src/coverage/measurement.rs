@@ -5,44 +5,25 @@ use std::collections::HashMap;
 use super::{Coverage, PathIndex, Sum, file_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Format {
     Lcov,
     LlvmCov,
     Gcov,
     GcovText,
     Clover,
+    #[strum(serialize = "coverage.py")]
     CoveragePy,
     Coveralls,
     Cobertura,
     Go,
     Jacoco,
+    #[strum(serialize = "fuzzmanager")]
     FuzzManager,
 }
 
-impl Format {
-    pub fn named(name: &str) -> Option<Self> {
-        use Format::*;
-        [Lcov, LlvmCov, Gcov, GcovText, Clover, CoveragePy, Coveralls, Cobertura, Go, Jacoco, FuzzManager]
-            .into_iter()
-            .find(|format| format.as_str() == name)
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Lcov => "lcov",
-            Self::LlvmCov => "llvm-cov",
-            Self::Gcov => "gcov",
-            Self::GcovText => "gcov-text",
-            Self::Clover => "clover",
-            Self::CoveragePy => "coverage.py",
-            Self::Coveralls => "coveralls",
-            Self::Cobertura => "cobertura",
-            Self::Go => "go",
-            Self::Jacoco => "jacoco",
-            Self::FuzzManager => "fuzzmanager",
-        }
-    }
-}
+crate::names::named!(Format);
 
 #[derive(Debug)]
 pub struct Measurement {

@@ -8,9 +8,6 @@ use regex::Regex;
 const JOINER: char = '\u{2060}';
 const MAX_INLINE_BYTES: usize = 500;
 
-static TERMINAL_CODE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").expect("a valid pattern")
-});
 /// With the punctuation around it.
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(\(?)(.+?)(\)?[.,:;]?)$").expect("a valid pattern"));
@@ -128,7 +125,7 @@ pub fn spreadsheet_cell(text: &str) -> String {
 
 /// Without colour codes, control characters and direction overrides; every line ends in LF.
 pub fn printable(text: &str) -> String {
-    let text = TERMINAL_CODE.replace_all(text, "").replace("\r\n", "\n");
+    let text = crate::report::without_colours(text).replace("\r\n", "\n");
     let shown = |character: char| match character {
         '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => Some('\n'),
         '\n' | '\t' => Some(character),

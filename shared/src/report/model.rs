@@ -84,6 +84,8 @@ wire! {
     }
 
     #[derive(Copy, Default, Eq, Hash, PartialOrd, Ord)]
+    #[derive(strum::IntoStaticStr, strum::VariantArray)]
+    #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]
     pub enum Severity {
         #[default]
@@ -125,19 +127,11 @@ impl Stack {
     }
 }
 
+crate::names::named!(Severity);
+
 impl Severity {
     /// Least severe first. A severity is stored as its index here.
-    pub const ALL: [Self; 5] = [Self::Unknown, Self::Low, Self::Medium, Self::High, Self::Critical];
 
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Unknown => "unknown",
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-            Self::Critical => "critical",
-        }
-    }
 }
 
 /// Where a faulting address lies, coarsely enough to be the same in every run.

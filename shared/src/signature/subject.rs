@@ -25,6 +25,8 @@ pub(super) fn is_windows(origin: &LowercaseOrigin) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Stream {
     Stdout,
@@ -32,13 +34,7 @@ pub(super) enum Stream {
     Crashdata,
 }
 
-impl Stream {
-    pub const ALL: [Self; 3] = [Self::Stdout, Self::Stderr, Self::Crashdata];
-
-    pub fn as_str(self) -> &'static str {
-        ["stdout", "stderr", "crashdata"][self as usize]
-    }
-}
+crate::names::named!(Stream);
 
 pub struct Subject<'a> {
     logs: [Cow<'a, str>; 3],

@@ -14,11 +14,12 @@ fn each_line(log: &str, mut prefix: impl FnMut(usize) -> String) -> Vec<u8> {
 fn saved_forms(log: &str) -> Vec<(&'static str, Vec<u8>)> {
     let json_line =
         |line| format!("{{\"log\":{},\"stream\":\"stderr\"}}\n", serde_json::json!(format!("{line}\n")));
-    let mut forms = vec![
+    vec![
         ("CRLF", log.replace('\n', "\r\n").into()),
         ("byte order mark", format!("\u{feff}{log}").into()),
         ("UTF-16LE", format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("colours", log.lines().flat_map(|line| format!("\x1b[1;31m{line}\x1b[0m\n").into_bytes()).collect()),
+        ("an open terminal code first", format!("input: \x1b]\x1bP\n{log}").into()),
         ("invalid UTF-8 first", [b"input: \xff\xfe\x00\x80\n", log.as_bytes()].concat()),
         (
             "CI times",
@@ -28,12 +29,7 @@ fn saved_forms(log: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("Compose", each_line(log, |_| "fuzzer-1  | ".into())),
         ("Kubernetes", each_line(log, |index| format!("2025-03-01T10:00:00.{index}Z stderr F "))),
         ("Docker JSON", log.lines().flat_map(|line| json_line(line).into_bytes()).collect()),
-    ];
-    // Without a mark, only mostly ASCII text can be told to be UTF-16.
-    if log.chars().filter(|c| !c.is_ascii()).count() < log.len() / 50 + 1 {
-        forms.push(("UTF-16BE unmarked", log.encode_utf16().flat_map(u16::to_be_bytes).collect()));
-    }
-    forms
+    ]
 }
 
 #[test]

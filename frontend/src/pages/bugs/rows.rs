@@ -30,7 +30,7 @@ pub fn bug_table(bugs: &[BugRow], selection: Selection) -> AnyView {
         TESTCASE,
     ];
     let selectable = can(Permission::Triage);
-    let rows = rows_top_first(bugs, move |bug| {
+    let rows = each(bugs, move |bug| {
         let state =
             view! { <div class="inline">{state_badge(bug.state)}{each(&bug.ticket, ticket_link)}</div> };
         view! {

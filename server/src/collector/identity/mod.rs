@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use crashyard_shared::api::submit::Binary;
-use regex::bytes::Regex;
+use crashyard_shared::report::readable_text;
+use regex::Regex;
 
 pub use self::binary::{Inspected, inspect};
 pub use self::go::packages as go_packages;
@@ -19,7 +20,7 @@ pub use self::wrappers::{Reach, Runs};
 use super::digest::digest;
 
 static CARGO_RUNS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(?:\s|\x1b\[[\d;]*m)+Running(?:\x1b\[[\d;]*m)* `'?([^`' ]+)").expect("a valid pattern")
+    Regex::new(r"(?m)^\s+Running `'?([^`' ]+)").expect("a valid pattern")
 });
 
 #[derive(Clone, Default)]
@@ -36,7 +37,7 @@ impl Identity {
         let found = reach.and_then(|reach| match &reach.runs {
             Runs::Binary(path) => Some(path.clone()),
             Runs::Cargo => {
-                Some(String::from_utf8_lossy(&CARGO_RUNS.captures(printed)?[1]).into_owned().into())
+                Some(CARGO_RUNS.captures(&readable_text(printed))?[1].into())
             }
             _ => None,
         });

@@ -1,17 +1,16 @@
 //! The fields of a body, whether it is a form, multipart or JSON. Values are bytes.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use memchr::memmem;
 use serde_json::Value;
 
+use super::escapes::unescape;
 use crate::error::{Error, Result};
 use crate::http::request::Request;
 use crate::ids::CollectionId;
 
 const MAX_FIELDS: usize = 1000;
-const UNESCAPED_BLOCK: usize = if cfg!(test) { 16 } else { 64 << 10 };
 
 /// A value of `None` was JSON's null.
 pub struct Form(HashMap<String, Option<Vec<u8>>>);
@@ -97,37 +96,6 @@ fn urlencoded(body: &[u8]) -> Fields {
     pairs.filter(|pair| !pair.is_empty()).map(field).collect()
 }
 
-/// To bytes, which the crates that read forms do not offer: a text testcase need not be UTF-8.
-fn unescape(mut text: &[u8]) -> Vec<u8> {
-    // In blocks, so that a large field is not in memory a third time.
-    let mut bytes = Vec::with_capacity(text.len());
-    while !text.is_empty() {
-        let next_escape =
-            text.get(UNESCAPED_BLOCK..).map(|rest| memchr::memchr(b'%', &rest[..2.min(rest.len())]));
-        let end = next_escape.map_or(text.len(), |at| (UNESCAPED_BLOCK + at.unwrap_or(2)).min(text.len()));
-        unescape_block(&text[..end], &mut bytes);
-        text = &text[end..];
-    }
-    bytes
-}
-
-fn unescape_block(text: &[u8], bytes: &mut Vec<u8>) {
-    let spaced: Vec<u8> = text.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
-    // A table, since a branch on letter or digit is mostly mispredicted.
-    static DIGITS: LazyLock<[Option<u8>; 256]> =
-        LazyLock::new(|| std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map(|it| it as u8)));
-    let digit = |at: usize| DIGITS[usize::from(*text.get(at)?)];
-    let mut copied = 0;
-    for at in memchr::memchr_iter(b'%', text) {
-        if let Some((high, low)) = digit(at + 1).zip(digit(at + 2)) {
-            bytes.extend_from_slice(&spaced[copied..at]);
-            bytes.push(high * 16 + low);
-            copied = at + 3;
-        }
-    }
-    bytes.extend_from_slice(&spaced[copied..]);
-}
-
 fn multipart(body: &[u8], parameters: &str) -> Result<Fields> {
     let malformed = || Error::BadInput("The multipart body is malformed or cut off".into());
     let boundary = parameter(parameters, "boundary").ok_or_else(malformed)?;
@@ -153,19 +121,4 @@ fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
 /// From `1,2,3`.
 pub fn ids(list: &str) -> Result<Vec<CollectionId>> {
     list.split(',').filter(|id| !id.trim().is_empty()).map(|id| integer("ids", id)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn unescaping_agrees_with_the_standard() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..5000 {
-            let alphabet = &b"xxxxxxxxxxxxxxxx\xff+%%%2bBf0"[random.usize(..20)..];
-            let text: Vec<u8> =
-                (0..random.usize(..70)).filter_map(|_| random.choice(alphabet)).copied().collect();
-            let spaced: Vec<u8> = text.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
-            assert_eq!(super::unescape(&text), percent_encoding::percent_decode(&spaced).collect::<Vec<_>>());
-        }
-    }
 }

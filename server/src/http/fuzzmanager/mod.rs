@@ -3,6 +3,7 @@
 mod buckets;
 mod coverage;
 mod crashes;
+mod escapes;
 mod form;
 mod lists;
 mod submit;

@@ -88,7 +88,7 @@ fn map_and_save(
     let branch = given("branch", request.branch.filter(filled).or(measurement.branch.take()))?;
     let target = given("target", request.target.filter(filled).or_else(|| measurement.target()))?;
     let named = |name: String| {
-        Format::named(&name)
+        Format::parse(&name)
             .ok_or_else(|| Error::field("converted_from", format!("there is no format {name:?}")))
     };
     let format = request.converted_from.map_or(Ok(measurement.format), named)?;

@@ -68,7 +68,7 @@ wire! {
     #[serde(rename_all = "snake_case")]
     pub enum SourceStatus {
         Ok,
-        /// The text is shown, read as Latin-1 or as its byte order mark says.
+        /// The text is shown, as its byte order mark says, or with what is not UTF-8 replaced.
         NotUtf8,
         /// The repository cannot be opened, or has not been mirrored yet.
         MissingRepository,

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::io::{self, BufRead, Cursor, ErrorKind, Read};
 
-use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, UTF_8};
 use flate2::read::MultiGzDecoder;
 use memchr::{memchr_iter, memchr2, memchr2_iter};
 
@@ -61,7 +61,6 @@ impl<'a> Input<'a> {
         if let Some(refusal) = foreign::raw_file(&input.raw) {
             return Err(refusal);
         }
-        input.decoder = encoding_of(&input.raw).new_decoder();
         input.decode();
         match input.failure.take_if(|_| input.text.len() < 16) {
             Some(error) => Err(at_start(error)),
@@ -180,19 +179,4 @@ pub fn describe(error: &io::Error) -> Fault {
 
 fn line_ends(text: &[u8]) -> u64 {
     memchr_iter(b'\n', text).count() as u64
-}
-
-/// A byte order mark overrules this.
-fn encoding_of(head: &[u8]) -> &'static Encoding {
-    let declared = || {
-        let declaration = head.strip_prefix(b"<?xml")?.split(|byte| *byte == b'>').next()?;
-        let value = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
-        let label = value.split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
-        Encoding::for_label(label).filter(|encoding| encoding.is_ascii_compatible())
-    };
-    match head {
-        [1..=255, 0, ..] => UTF_16LE,
-        [0, 1..=255, ..] => UTF_16BE,
-        _ => declared().unwrap_or(UTF_8),
-    }
 }

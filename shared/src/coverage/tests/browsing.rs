@@ -46,7 +46,7 @@ fn source_is_decoded_as_it_was_saved() {
     let cases: [(&[u8], _, _); 6] = [
         ("\u{feff}é\r\n".as_bytes(), SourceStatus::Ok, "é\r\n"),
         (b"a\rb\r", SourceStatus::Ok, "a\nb\n"),
-        (b"caf\xe9\n", SourceStatus::NotUtf8, "café\n"),
+        (b"caf\xe9\n", SourceStatus::NotUtf8, "caf\u{fffd}\n"),
         (b"\xff\xfea\0\n\0", SourceStatus::NotUtf8, "a\n"),
         (b"\x7fELF\0", SourceStatus::Binary, ""),
         (b"", SourceStatus::Ok, ""),

@@ -17,7 +17,7 @@ mod title;
 pub use message::normalize_message;
 pub(crate) use scan::base_name;
 pub use symbol::function_name;
-pub use text::readable_text;
+pub use text::{readable_text, without_colours};
 
 use crate::logs::Logs;
 use crate::report::{Frame, Report};

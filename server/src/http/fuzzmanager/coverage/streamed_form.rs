@@ -1,14 +1,18 @@
 //! Reads a form as a stream, since CovReporter sends a whole collection as one field.
 
-use std::io::{self, BufReader, Bytes, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use crate::error::{Error, Result};
+use crate::http::fuzzmanager::escapes::{before_cut_escape, unescape};
 
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = if cfg!(test) { 4 } else { 64 << 10 };
 const MAX_TEXT_BYTES: u64 = 64 << 10;
 
 pub struct StreamedForm<R> {
-    bytes: Bytes<BufReader<R>>,
+    body: BufReader<R>,
+    /// Taken from the body and not yet decoded.
+    escaped: Vec<u8>,
+    decoded: Cursor<Vec<u8>>,
     state: State,
 }
 
@@ -23,7 +27,8 @@ enum State {
 
 impl<R: Read> StreamedForm<R> {
     pub fn new(body: R) -> Self {
-        Self { bytes: BufReader::with_capacity(BUFFER_BYTES, body).bytes(), state: State::AfterValue }
+        let body = BufReader::with_capacity(BUFFER_BYTES, body);
+        Self { body, escaped: Vec::new(), decoded: Cursor::default(), state: State::AfterValue }
     }
 
     /// Passes over what is left of the value before. Reading then gives this field's value.
@@ -50,35 +55,59 @@ impl<R: Read> StreamedForm<R> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    fn hex_digit(&mut self) -> io::Result<u8> {
-        let digit = self.bytes.next().transpose()?.and_then(|byte| char::from(byte).to_digit(16));
-        let fault = || io::Error::new(ErrorKind::InvalidData, "a % is not followed by two hex digits");
-        digit.map(|digit| digit as u8).ok_or_else(fault)
+    fn is_within_text(&self) -> bool {
+        matches!(self.state, State::InName | State::InValue)
+    }
+
+    fn decode_more(&mut self) -> io::Result<()> {
+        let block = self.body.fill_buf()?;
+        let end = memchr::memchr2(b'&', if self.state == State::InName { b'=' } else { b'&' }, block);
+        self.escaped.extend(&block[..end.unwrap_or(block.len())]);
+        self.state = match end.map(|end| block[end]) {
+            Some(b'&') => State::AfterValue,
+            Some(_) => State::AfterName,
+            None if block.is_empty() => State::Ended,
+            None => self.state,
+        };
+        let taken = end.map_or(block.len(), |end| end + 1);
+        self.body.consume(taken);
+        let whole = if self.is_within_text() { before_cut_escape(&self.escaped) } else { self.escaped.len() };
+        self.decoded = Cursor::new(unescape(self.escaped.drain(..whole).as_slice()));
+        Ok(())
     }
 }
 
 impl<R: Read> Read for StreamedForm<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let mut filled = 0;
-        while filled < out.len() && matches!(self.state, State::InName | State::InValue) {
-            match self.bytes.next().transpose()? {
-                None => self.state = State::Ended,
-                Some(b'&') => self.state = State::AfterValue,
-                Some(b'=') if self.state == State::InName => self.state = State::AfterName,
-                Some(byte) => {
-                    out[filled] = match byte {
-                        b'+' => b' ',
-                        b'%' => self.hex_digit()? << 4 | self.hex_digit()?,
-                        _ => byte,
-                    };
-                    filled += 1;
-                }
-            }
+        while self.decoded.fill_buf()?.is_empty() && self.is_within_text() {
+            self.decode_more()?;
         }
-        Ok(filled)
+        self.decoded.read(out)
     }
 }
 
 fn unreadable(error: io::Error) -> Error {
     Error::BadInput(format!("The form cannot be read: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_gives_the_fields_that_the_whole_form_has() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let body: Vec<u8> = (0..random.usize(..40)).filter_map(|_| random.choice(*b"x+%%2b4&=")).collect();
+            let (mut form, mut fields) = (StreamedForm::new(&body[..]), Vec::new());
+            while let Some(name) = form.next_name().unwrap() {
+                fields.push((name, form.text("it").unwrap()));
+            }
+            let mut expected: Vec<(String, String)> = serde_urlencoded::from_bytes(&body).unwrap();
+            for all in [&mut fields, &mut expected] {
+                all.retain(|(name, value)| !name.is_empty() || !value.is_empty());
+            }
+            assert_eq!(fields, expected);
+        }
+    }
 }
