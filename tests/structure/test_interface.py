@@ -32,6 +32,12 @@ def test_every_help_is_as_reviewed():
     compare("help.txt", "\n".join(helps()))
 
 
+def test_every_command_that_does_something_has_an_example():
+    commands = [text for text in helps() if "\nCommands:\n" not in text]
+    assert len(commands) > 40
+    assert [text.splitlines()[0] for text in commands if "\nExample" not in text] == []
+
+
 @pytest.mark.sqlite_only
 def test_the_openapi_description_is_as_reviewed(server):
     compare("openapi.json", json.dumps(server.get("/openapi.json"), indent=1, sort_keys=True) + "\n")

@@ -48,6 +48,7 @@ pub enum UserCommand {
 #[derive(clap::Subcommand)]
 pub enum TokenCommand {
     /// Print a new token of a user
+    #[command(after_help = "Example:\n  export CRASHYARD_TOKEN=$(crashyard token add ci --label nightly)")]
     Add {
         user: String,
         /// What the token is for

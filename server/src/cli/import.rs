@@ -27,6 +27,7 @@ pub enum Command {
         data: DataArgs,
     },
     /// Make a bucket of each signature in FuzzManager's signatures.zip
+    #[command(after_help = "Example:\n  crashyard import signatures signatures.zip")]
     Signatures {
         zip: PathBuf,
         #[command(flatten)]

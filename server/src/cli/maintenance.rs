@@ -32,6 +32,7 @@ pub enum Command {
         data: DataArgs,
     },
     /// Check that rows, counters and blobs agree; exits 1 if they do not
+    #[command(after_help = "Example:\n  crashyard check --data /var/lib/crashyard")]
     Check {
         #[command(flatten)]
         data: DataArgs,

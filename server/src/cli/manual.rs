@@ -11,8 +11,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  crashyard completions bash > /etc/bash_completion.d/crashyard")]
     Completions { shell: clap_complete::Shell },
     /// Print the man page, or write one for each command into a folder
+    #[command(after_help = "Example:\n  crashyard man | man -l -")]
     Man { folder: Option<std::path::PathBuf> },
     /// List the server's routes: who may call each, and whether restricted users may
+    #[command(after_help = "Example:\n  crashyard routes | grep admin")]
     Routes,
 }
 

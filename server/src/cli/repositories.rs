@@ -15,8 +15,10 @@ pub enum Command {
     /// Add a git repository, on whose source coverage and crashes are shown
     Add(AddArgs),
     /// List the repositories
+    #[command(after_help = "Example:\n  crashyard repo list --data /var/lib/crashyard")]
     List(DataArgs),
     /// Remove a repository, and delete its collections
+    #[command(after_help = "Example:\n  crashyard repo remove engine")]
     Remove {
         name: String,
         #[command(flatten)]

@@ -41,6 +41,7 @@ pub enum Command {
         data: DataArgs,
     },
     /// Read the status of every linked issue now
+    #[command(after_help = "Example:\n  crashyard tracker sync --data /var/lib/crashyard")]
     Sync {
         #[command(flatten)]
         data: DataArgs,

@@ -44,7 +44,10 @@ struct Change {
 impl Git {
     /// With no `old`, every file is new.
     pub fn changes(&self, old: Option<CommitId>, new: CommitId) -> anyhow::Result<Changes<'_>> {
-        Ok(Changes { git: self, files: FILES.get_or_insert_with(&(old, new), || self.changed_files(old, new).map(Arc::new))? })
+        Ok(Changes {
+            git: self,
+            files: FILES.get_or_insert_with(&(old, new), || self.changed_files(old, new).map(Arc::new))?,
+        })
     }
 
     fn changed_files(&self, old: Option<CommitId>, new: CommitId) -> anyhow::Result<Files> {

@@ -123,8 +123,6 @@ wire! {
 crate::names::named!(Role);
 
 impl Role {
-
-
     pub fn permission(self) -> Permission {
         match self {
             Self::Viewer => Permission::View,

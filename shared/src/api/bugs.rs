@@ -175,12 +175,10 @@ crate::names::named!(BugState);
 impl BugState {
     pub const OPEN: [Self; 3] = [Self::New, Self::Confirmed, Self::Regressed];
 
-
     /// Every further crash of such a bug is evidence, so none may be dropped.
     pub fn has_had_fix(self) -> bool {
         matches!(self, Self::Fixed | Self::Verified | Self::Regressed)
     }
-
 }
 
 impl BugId {

@@ -7,8 +7,7 @@ use serde_json::{Map, Value};
 
 pub const PREFIX: &str = "/api/v1";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(strum::IntoStaticStr, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Method {
     Get,

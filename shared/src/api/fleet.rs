@@ -222,9 +222,7 @@ wire! {
 crate::names::named!(FuzzerState);
 
 impl FuzzerState {
-
     pub fn is_at_work(self) -> bool {
         matches!(self, Self::Running | Self::Stalled)
     }
-
 }

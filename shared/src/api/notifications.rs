@@ -249,8 +249,6 @@ impl NoticeKind {
         Self::SilentFuzzer,
     ];
 
-
-
     pub fn label(self) -> &'static str {
         match self {
             Self::NewBug => "New bug",

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use super::{Coverage, PathIndex, Sum, file_name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(strum::IntoStaticStr, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Format {
     Lcov,

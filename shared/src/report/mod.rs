@@ -8,4 +8,6 @@ pub use model::*;
 #[cfg(feature = "engine")]
 pub(crate) use read::base_name;
 #[cfg(feature = "engine")]
-pub use read::{PARSER_VERSION, failure, function_name, normalize_message, parse, readable_text, without_colours};
+pub use read::{
+    PARSER_VERSION, failure, function_name, normalize_message, parse, readable_text, without_colours,
+};

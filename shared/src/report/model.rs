@@ -127,12 +127,8 @@ impl Stack {
     }
 }
 
+// Least severe first. A severity is stored as its index in `ALL`.
 crate::names::named!(Severity);
-
-impl Severity {
-    /// Least severe first. A severity is stored as its index here.
-
-}
 
 /// Where a faulting address lies, coarsely enough to be the same in every run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,6 +4,7 @@
 mod details;
 mod properties;
 mod samples;
+mod versions;
 
 use crashyard_shared::logs::Logs;
 use crashyard_shared::report::{self, Report};

@@ -19,9 +19,8 @@ pub use self::go::packages as go_packages;
 pub use self::wrappers::{Reach, Runs};
 use super::digest::digest;
 
-static CARGO_RUNS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^\s+Running `'?([^`' ]+)").expect("a valid pattern")
-});
+static CARGO_RUNS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\s+Running `'?([^`' ]+)").expect("a valid pattern"));
 
 #[derive(Clone, Default)]
 pub struct Identity {
@@ -36,9 +35,7 @@ impl Identity {
     pub fn of(reach: Option<&Reach>, named: Option<&Path>, version: &str, printed: &[u8]) -> Self {
         let found = reach.and_then(|reach| match &reach.runs {
             Runs::Binary(path) => Some(path.clone()),
-            Runs::Cargo => {
-                Some(CARGO_RUNS.captures(&readable_text(printed))?[1].into())
-            }
+            Runs::Cargo => Some(CARGO_RUNS.captures(&readable_text(printed))?[1].into()),
             _ => None,
         });
         // A wrapper that is a plain program does not count. Beside a named library the harness does, and

@@ -98,7 +98,8 @@ mod tests {
     fn a_stream_gives_the_fields_that_the_whole_form_has() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
-            let body: Vec<u8> = (0..random.usize(..40)).filter_map(|_| random.choice(*b"x+%%2b4&=")).collect();
+            let body: Vec<u8> =
+                (0..random.usize(..40)).filter_map(|_| random.choice(*b"x+%%2b4&=")).collect();
             let (mut form, mut fields) = (StreamedForm::new(&body[..]), Vec::new());
             while let Some(name) = form.next_name().unwrap() {
                 fields.push((name, form.text("it").unwrap()));
