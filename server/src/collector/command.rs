@@ -1,8 +1,7 @@
 //! The user's command line, and how an input gets into it.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Stands for the input's path. honggfuzz's users are used to the second.
 pub const INPUT: [&str; 2] = ["@@", "___FILE___"];

@@ -140,7 +140,7 @@ wire! {
         pub truncated: bool,
     }
 
-    #[derive(Copy, Eq)]
+    #[derive(Copy, Eq, Hash)]
     #[derive(strum::IntoStaticStr, strum::VariantArray)]
     #[strum(serialize_all = "snake_case")]
     #[serde(rename_all = "snake_case")]

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
 
 use super::Facts;
 use super::view::{View, printable, short_signature};
+pub(super) use crate::api::crashes::Stream;
 use crate::logs::Logs;
 use crate::report::{Frame, Report, StackRole};
 
@@ -23,19 +23,6 @@ pub(super) type LowercaseOrigin = [String; 3];
 pub(super) fn is_windows(origin: &LowercaseOrigin) -> bool {
     origin[2] == "windows"
 }
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Stream {
-    Stdout,
-    Stderr,
-    Crashdata,
-}
-
-crate::names::named!(Stream);
 
 pub struct Subject<'a> {
     logs: [Cow<'a, str>; 3],

@@ -57,7 +57,11 @@ impl Runner {
     /// Fails now, and not at the first testcase, if there is no such program.
     pub fn check_program(&self) -> Result<(), CannotStart> {
         let found = self.command.names_target() || find_program(self.command.program()).is_some();
-        if found { Ok(()) } else { Err(self.cannot_start("there is no such program".to_owned())) }
+        if found {
+            Ok(())
+        } else {
+            Err(self.cannot_start("there is no such program, or it is not executable".to_owned()))
+        }
     }
 
     /// Names the input in the command, if its harness would not read stdin.

@@ -39,8 +39,10 @@ pub fn with_fingerprint(db: &Db, fingerprint: &[u8]) -> Result<Vec<Cohort>> {
     db.all(&format!("{SELECT} WHERE fingerprint = ?1"), &[&fingerprint])
 }
 
+type CohortPart = (Cohort, Option<Part>);
+
 /// For each fingerprint: its cohorts, once with each of their parts.
-pub fn with_parts(db: &Db, fingerprints: &[Fingerprint]) -> Result<Vec<Vec<(Cohort, Option<Part>)>>> {
+pub fn with_parts(db: &Db, fingerprints: &[Fingerprint]) -> Result<Vec<Vec<CohortPart>>> {
     let sql = "SELECT h.id, h.variant_id, h.product_id, p.id, p.bucket_id, p.bug_id, COALESCE(p.count, 0)
         FROM cohorts h LEFT JOIN parts p ON p.cohort_id = h.id WHERE h.fingerprint = ?1";
     let mut found = vec![Vec::new(); fingerprints.len()];
