@@ -90,7 +90,9 @@ CREATE TABLE stored_builds (
     digest BLOB NOT NULL,
     -- of its files
     created INTEGER NOT NULL,
-    author TEXT NOT NULL
+    author TEXT NOT NULL,
+    -- As the pusher's checkout had it.
+    committed_ms INTEGER
 );
 CREATE INDEX stored_builds_in_order ON stored_builds (product_id, position);
 CREATE INDEX stored_builds_by_lane ON stored_builds (product_id, sanitizer, engine, position);
@@ -270,7 +272,9 @@ CREATE TABLE parts (
     bug_id INTEGER,
     -- the bucket's, else the variant's
     count INTEGER NOT NULL DEFAULT 0,
-    stored INTEGER NOT NULL DEFAULT 0
+    stored INTEGER NOT NULL DEFAULT 0,
+    -- Rises whenever the part's tallies change other than by a new crash.
+    corrections INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX parts_by_cohort ON parts (cohort_id);
 CREATE INDEX parts_by_bucket ON parts (bucket_id);
@@ -661,7 +665,9 @@ CREATE TABLE collections (
     -- The hash of the directives under which they were.
     counted_under TEXT NOT NULL DEFAULT '',
     -- Set while its rows are being written or deleted, which takes many transactions. Nothing shows it meanwhile.
-    hidden_since INTEGER
+    hidden_since INTEGER,
+    -- The collection under whose id its files are stored, once they have been mapped anew.
+    files_in INTEGER
 );
 CREATE INDEX collections_by_revision ON collections (repository_id, revision);
 CREATE INDEX collections_by_previous ON collections (previous_id);
