@@ -11,8 +11,11 @@ use quick_cache::sync::Cache;
 use super::{CommitId, Git, plain};
 
 /// Finding renames takes long, and each page of a diff needs the same ones.
+/// The old commit and the new.
+type Commits = (Option<CommitId>, CommitId);
+
 /// Ids are hashes of content, so an entry is never stale.
-static FILES: LazyLock<Cache<(Option<CommitId>, CommitId), Arc<Files>>> = LazyLock::new(|| Cache::new(8));
+static FILES: LazyLock<Cache<Commits, Arc<Files>>> = LazyLock::new(|| Cache::new(8));
 
 /// Whether a line whose blanks changed is still the same line.
 #[derive(Clone, Copy, PartialEq)]

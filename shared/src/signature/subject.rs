@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-
 use super::Facts;
 use super::view::{View, printable, short_signature};
 pub(super) use crate::api::crashes::Stream;
