@@ -74,16 +74,17 @@ def measure(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=10, help="how long each rate is measured")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--logs", nargs="+", choices=["usual", "small"], default=["usual", "small"])
+    options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory(prefix="crashyard-bench-") as folder,
         closing(Postgres()) as postgres,
         closing(PgBouncer(postgres)) as pooler,
     ):
-        bench = Bench(Path(folder), seconds)
+        bench = Bench(Path(folder), options.seconds)
         loads = {"usual": bench.usual, "small": workload.write(Path(folder, "small"), small=True)}
-        for load, templates in loads.items():
-            bench.usual = templates
+        for load in options.logs:
+            bench.usual = loads[load]
             base, costs = measure(bench, load, [], 1, None)
             show(f"{load} logs, SQLite", f"{base:.0f} a second; {costs}")
             for name, where, count in [

@@ -20,11 +20,11 @@ use crate::store::what::{Fall, Silence};
 pub const COLLECT: Kind = Kind { name: "notify", label: "Notifying" };
 
 pub fn run(app: &App, _: &Run) -> Result {
-    news::follow(app, &COLLECT, "notified_until", |db, logged| notify(app, db, logged))?;
+    news::follow(app, &COLLECT, "notified_until", notify)?;
     app.store.write(|db| delivery::request_all(app, db))
 }
 
-fn notify(app: &App, db: &Db, logged @ Logged { event, what, .. }: &Logged) -> Result {
+fn notify(db: &Db, logged @ Logged { event, what, .. }: &Logged) -> Result {
     let notice = |kind, product: &str, title: &str, detail: String, url: String| Notice {
         id: NoticeId(0),
         at: event.at,
@@ -54,7 +54,7 @@ fn notify(app: &App, db: &Db, logged @ Logged { event, what, .. }: &Logged) -> R
             )
         }
         What::Appeared(_) | What::Regressed(_) | What::Doubted(_) | What::Spiked => {
-            let Some(bug) = bug_of(app, db, event, what)? else { return Ok(()) };
+            let Some(bug) = bug_of(db, event, what)? else { return Ok(()) };
             let (mut product, mut tool) =
                 (bug.products.first().cloned().unwrap_or_default(), bug.tools.first().cloned());
             let (kind, detail) = match what {
@@ -82,14 +82,13 @@ fn notify(app: &App, db: &Db, logged @ Logged { event, what, .. }: &Logged) -> R
 }
 
 /// `None` for a bug that is muted or has no crash left, and for a new one that proved to be known.
-fn bug_of(app: &App, db: &Db, event: &Event, what: &What) -> Result<Option<BugRow>> {
+fn bug_of(db: &Db, event: &Event, what: &What) -> Result<Option<BugRow>> {
     let Some(id) = event.bug else { return Ok(None) };
     let bug = bugs::get(db, id)?;
     if bug.state == BugState::Ignored || bug.count == 0 || matches!(what, What::Appeared(_)) && bug.id != id {
         return Ok(None);
     }
-    // A notice names no versions, and counting them would hold up the write.
-    Ok(bug_rows::assemble(db, Scope::EVERYTHING, &[bug.id], (0, app.now()), &Default::default())?.pop())
+    bug_rows::brief(db, bug.id)
 }
 
 fn publish(db: &Db, notice: &Notice, tool: Option<&str>) -> Result {

@@ -44,6 +44,12 @@ pub fn assemble(
     Ok(ids.iter().filter_map(|id| rows.remove(id)).collect())
 }
 
+/// With its products and tools, and without what takes longer to find: members, versions and the trend.
+pub fn brief(db: &Db, id: BugId) -> Result<Option<BugRow>> {
+    let mut rows = bare_rows(db, Scope::EVERYTHING, &[id], 0)?;
+    add_sources(db, &mut rows, Scope::EVERYTHING, &[id]).map(|()| rows.remove(&id))
+}
+
 fn bare_rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64) -> Result<Rows> {
     let mut conditions = Conditions::default();
     let bugs = bug_list::visible_bugs(&mut conditions, scope, Some(ids));
