@@ -24,6 +24,7 @@ def test_adding_a_label_sends_nothing_else(server, page, colleague):
     press(page, "Assign, label…")
     colleague.post("/bugs/changes", bugs=[1], assignee="kim", add_labels=["theirs"])
     server.submit(asan_log("decode", "from_file", *CALLERS), version="1.1")
+    server.settle(until=lambda: bug(server, 1)["state"] == "regressed")
     page.get_by_label("Labels").fill("mine")
     press(page, "Apply")
     expect(page.get_by_role("dialog")).to_have_count(0)
