@@ -7,7 +7,7 @@ import sys
 
 from playwright.sync_api import expect
 from support.coverage import run
-from support.tools import FIXTURES
+from support.tools import FIXTURES, eventually
 
 SOURCE = (FIXTURES / "maze" / "maze.cpp").read_text()
 KEY = 0x5EC12E7
@@ -39,7 +39,8 @@ def fuzz_and_submit(server, repo, folder, constants):
 
 
 def strongest_colour(line):
-    colour = line.evaluate("line => getComputedStyle(line).backgroundColor")
+    # A row that is being drawn again, as the blockers arrive, has none.
+    colour = eventually(lambda: line.evaluate("line => getComputedStyle(line).backgroundColor"))
     return max(zip(map(int, re.findall(r"\d+", colour)), ["red", "green", "blue"], strict=True))[1]
 
 
