@@ -142,6 +142,8 @@ def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
             server.delete(f"/builds/{number}")
             server.delete(f"/collections/{collection['collection']['id'] - 1}")
         server.settle(until=lambda: server.get("/fuzzers")["fuzzers"])
+        # In real life the hourly pruning comes before the daily job. After a leap of the clock either may.
+        server.command("prune", "--keep-newest", 3)
         data.pass_days(31)
         return len(receipts)
 
