@@ -1,13 +1,17 @@
 //! TLS for the server's own port, and for the connections that it makes.
 
-use std::path::Path;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use lettre::transport::smtp::client::{CertificateStore, TlsParameters};
+use parking_lot::Mutex;
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig, WantsVerifier};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
@@ -16,15 +20,61 @@ pub fn provider() -> CryptoProvider {
     crypto::ring::default_provider()
 }
 
-pub fn server(certificate: &Path, key: &Path) -> anyhow::Result<ServerConfig> {
-    let chain = certificates(certificate)?;
-    let key = PrivateKeyDer::from_pem_file(key)
-        .with_context(|| format!("cannot read a private key from {}", key.display()))?;
-    let config = ServerConfig::builder_with_provider(provider().into())
+pub fn server(chain: &Path, key: &Path) -> anyhow::Result<ServerConfig> {
+    let files = Files { chain: chain.into(), key: key.into() };
+    let loaded = Mutex::new((files.digest(), files.load()?));
+    Ok(ServerConfig::builder_with_provider(provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(chain, key);
-    config.context("the key does not fit the certificate")
+        .with_cert_resolver(Arc::new(Renewable { files, loaded })))
+}
+
+#[derive(Debug)]
+struct Files {
+    chain: PathBuf,
+    key: PathBuf,
+}
+
+impl Files {
+    fn load(&self) -> anyhow::Result<Arc<CertifiedKey>> {
+        let chain = certificates(&self.chain)?;
+        let key = PrivateKeyDer::from_pem_file(&self.key)
+            .with_context(|| format!("cannot read a private key from {}", self.key.display()))?;
+        let both = CertifiedKey::from_der(chain, key, &provider());
+        Ok(both.context("the key does not fit the certificate")?.into())
+    }
+
+    /// Passes over a pipe, which can be read only once.
+    fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for file in [&self.chain, &self.key] {
+            file.is_file().then(|| std::fs::read(file).ok()).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
+
+/// The certificate that is in its files now, so that a renewal needs no restart.
+#[derive(Debug)]
+struct Renewable {
+    files: Files,
+    /// The digest of what was last tried, and the last pair that was whole.
+    loaded: Mutex<(u64, Arc<CertifiedKey>)>,
+}
+
+impl ResolvesServerCert for Renewable {
+    fn resolve(&self, _: ClientHello) -> Option<Arc<CertifiedKey>> {
+        let (tried, current) = &mut *self.loaded.lock();
+        let digest = self.files.digest();
+        if std::mem::replace(tried, digest) != digest {
+            match self.files.load() {
+                Ok(renewed) => *current = renewed,
+                // A renewal writes one file after the other.
+                Err(error) => tracing::warn!("keeping the earlier certificate: {error:#}"),
+            }
+        }
+        Some(current.clone())
+    }
 }
 
 /// Trusts the system's authorities, which `SSL_CERT_FILE` replaces, or Mozilla's where it has none.

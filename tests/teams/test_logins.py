@@ -1,8 +1,10 @@
 """Passwords, cookies, TLS, a reverse proxy and single sign-on."""
 
 import re
+import ssl
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -81,6 +83,25 @@ def test_tls(new_server, tmp_path):
             "Set-Cookie"
         ]
     )
+
+
+def test_a_renewed_certificate_is_served_once_its_key_is_there(new_server, tmp_path):
+    authority, chain, key = certificate(tmp_path)
+    (tmp_path / "renewed").mkdir()
+    _, new_chain, new_key = certificate(tmp_path / "renewed")
+    server = new_server()
+    server.http.verify = str(authority)
+    server.start("--tls-cert", str(chain), "--tls-key", str(key))
+    address, old = ("127.0.0.1", urlsplit(server.url).port), chain.read_text()
+    assert ssl.get_server_certificate(address) == old
+
+    chain.write_text(new_chain.read_text())
+    assert ssl.get_server_certificate(address) == old
+    key.unlink()
+    assert ssl.get_server_certificate(address) == old
+    key.write_text(new_key.read_text())
+    assert ssl.get_server_certificate(address) == new_chain.read_text()
+    eventually(lambda: "keeping the earlier certificate: the key does not fit" in server.log())
 
 
 def test_links_and_cookies_are_right_behind_nginx(new_server, tmp_path):
