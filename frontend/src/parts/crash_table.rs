@@ -1,7 +1,6 @@
 //! Crashes, one a row.
 
 use crashyard_shared::api::crashes::{CrashRow, ListCrashes};
-use crashyard_shared::api::lifecycle::ExportCrashes;
 
 use super::filters::export_buttons;
 use super::marks::{bug_link, crash_href, severity_badge, signature_mark};
@@ -53,40 +52,7 @@ pub fn placement(crash: &CrashRow) -> AnyView {
 
 /// Downloads all of a list's rows, in its order.
 pub fn export_crashes(list: ListCrashes) -> AnyView {
-    // Without `..`, a new filter of the list cannot be forgotten here.
-    let ListCrashes {
-        product,
-        version,
-        tool,
-        target,
-        os,
-        platform,
-        since,
-        until,
-        placement,
-        bug,
-        bucket,
-        search,
-        sort,
-        after: _,
-        limit: _,
-    } = list;
-    export_buttons(&url_of(&ExportCrashes {
-        format: None,
-        product,
-        version,
-        tool,
-        target,
-        os,
-        platform,
-        since,
-        until,
-        placement,
-        bug,
-        bucket,
-        search,
-        sort,
-    }))
+    export_buttons(&url_of(&list.export()))
 }
 
 pub fn order_filter() -> AnyView {

@@ -21,14 +21,8 @@ pub fn of(crash: &NewCrash) -> Offer {
         key: crash.key.clone().unwrap_or_default(),
         fingerprint: hex::encode(cohort::fingerprint(&crash.product, &facts, &report, evidence.as_ref())),
         frames: if facts.is_unordered() { own.frames().to_vec() } else { Vec::new() },
-        product: crash.product.clone(),
-        version: crash.version.clone(),
-        binary: crash.binary.clone(),
-        platform: crash.platform.clone(),
-        os: crash.os.clone(),
-        tool: crash.tool.clone(),
-        target: crash.target.clone(),
         testcase_size: crash.testcase.as_ref().map(|text| decoded(text).len() as u32),
         testcase_quality: crash.testcase_quality,
+        ..Offer::default().with_source(crash.source())
     }
 }

@@ -1,19 +1,24 @@
 //! Bugs: what lasts. A bug owns variants and buckets, and carries all that people decide.
 
-use super::{BucketId, BugId, CrashId, Done, GroupId, Share, Timestamp};
+use super::export::list_with_export;
+use super::{BucketId, BugId, CrashId, Done, File, GroupId, Share, Timestamp};
 use crate::report::Severity;
 use crate::{endpoints, wire};
 
 endpoints! {
     ListBugs: Get "/bugs" View => BugPage;
+    ExportBugs: Get "/exports/bugs" View => File;
     GetBug: Get "/bugs/{id}" View => BugDetail;
     MarkSeen: Post "/account/seen" View => Done;
 }
 
-wire! {
+list_with_export! {
     /// Lists bugs. Those with no crash, bucket or issue are left out.
-    #[derive(Default)]
-    pub struct ListBugs {
+    pub struct ListBugs;
+    /// Downloads the bugs that pass the filters of `GET /bugs`, at most 100,000.
+    pub struct ExportBugs;
+
+    filters {
         pub product: Option<String>,
         pub version: Option<String>,
         pub tool: Option<String>,
@@ -30,12 +35,10 @@ wire! {
         /// Words that must all be in the title or among the frames' functions and files.
         pub search: Option<String>,
         pub sort: Option<BugSort>,
-        /// The `next` of the page before.
-        pub after: Option<String>,
-        /// 50 unless given, at most 500.
-        pub limit: Option<u32>,
     }
+}
 
+wire! {
     #[derive(Copy, Eq)]
     #[serde(rename_all = "snake_case")]
     pub enum BugKind {

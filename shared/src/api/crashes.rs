@@ -1,5 +1,6 @@
 //! Listing and reading single crashes.
 
+use super::export::list_with_export;
 use super::submit::Binary;
 use super::{BucketId, BugId, CrashId, Done, File, GroupId, Timestamp};
 use crate::report::{Report, Severity};
@@ -7,6 +8,7 @@ use crate::{endpoints, wire};
 
 endpoints! {
     ListCrashes: Get "/crashes" View => CrashPage;
+    ExportCrashes: Get "/exports/crashes" View => File;
     GetCrash: Get "/crashes/{id}" View => CrashDetail;
     EditCrash: Patch "/crashes/{id}" Triage => Done;
     DeleteCrash: Delete "/crashes/{id}" Triage => Done;
@@ -16,10 +18,13 @@ endpoints! {
     GetFilterValues: Get "/filter-values" View => FilterValues;
 }
 
-wire! {
+list_with_export! {
     /// Lists stored crashes.
-    #[derive(Default)]
-    pub struct ListCrashes {
+    pub struct ListCrashes;
+    /// Downloads the crashes that pass the filters of `GET /crashes`, at most 100,000.
+    pub struct ExportCrashes;
+
+    filters {
         pub product: Option<String>,
         pub version: Option<String>,
         pub tool: Option<String>,
@@ -34,12 +39,10 @@ wire! {
         /// Words that must all be in the title or among the frames' functions and files.
         pub search: Option<String>,
         pub sort: Option<CrashSort>,
-        /// The `next` of the page before.
-        pub after: Option<String>,
-        /// 50 unless given, at most 500.
-        pub limit: Option<u32>,
     }
+}
 
+wire! {
     #[derive(Copy, Eq)]
     #[serde(rename_all = "snake_case")]
     pub enum Placement {

@@ -1,11 +1,10 @@
 //! A bug's state, the evidence that its fix held, and a product's overview.
 
-use super::bugs::{BugKind, BugSort, BugState};
+use super::bugs::BugState;
 use super::builds::short_version;
-use super::crashes::{CrashSort, Placement};
 use super::submit::Rate;
 use super::trackers::{Attempt, Ticket};
-use super::{BucketId, BugId, CollectionId, CrashId, EventId, File, Share, Timestamp};
+use super::{BugId, CollectionId, CrashId, EventId, Share, Timestamp};
 use crate::report::Severity;
 use crate::{endpoints, wire};
 
@@ -13,7 +12,6 @@ pub const MAX_BULK_BUGS: usize = 1000;
 pub const MAX_COMMENT_BYTES: usize = 64 << 10;
 pub const MAX_LABEL_CHARS: usize = 64;
 pub const MAX_LABELS: usize = 32;
-pub const MAX_EXPORT_ROWS: usize = 100_000;
 
 endpoints! {
     ChangeBugs: Post "/bugs/changes" Triage => Changed;
@@ -22,8 +20,6 @@ endpoints! {
     GetEvidence: Get "/bugs/{id}/evidence" View => Evidence;
     GetTriageChoices: Get "/triage-choices" View => TriageChoices;
     GetOverview: Get "/overview" View => Overview;
-    ExportBugs: Get "/exports/bugs" View => File;
-    ExportCrashes: Get "/exports/crashes" View => File;
 }
 
 wire! {
@@ -327,51 +323,6 @@ wire! {
         pub at: Timestamp,
         pub lines_covered: i64,
         pub lines_total: i64,
-    }
-
-    #[derive(Copy, Default, Eq)]
-    #[serde(rename_all = "snake_case")]
-    pub enum ExportFormat {
-        #[default]
-        Csv,
-        Json,
-    }
-
-    /// Downloads the bugs that pass the filters of `GET /bugs`, at most 100,000.
-    #[derive(Default)]
-    pub struct ExportBugs {
-        pub format: Option<ExportFormat>,
-        pub product: Option<String>,
-        pub version: Option<String>,
-        pub tool: Option<String>,
-        pub target: Option<String>,
-        pub kind: Option<BugKind>,
-        pub state: Option<String>,
-        pub severity: Option<Severity>,
-        pub assignee: Option<String>,
-        pub label: Option<String>,
-        pub unseen: Option<bool>,
-        pub search: Option<String>,
-        pub sort: Option<BugSort>,
-    }
-
-    /// Downloads the crashes that pass the filters of `GET /crashes`, at most 100,000.
-    #[derive(Default)]
-    pub struct ExportCrashes {
-        pub format: Option<ExportFormat>,
-        pub product: Option<String>,
-        pub version: Option<String>,
-        pub tool: Option<String>,
-        pub target: Option<String>,
-        pub os: Option<String>,
-        pub platform: Option<String>,
-        pub since: Option<Timestamp>,
-        pub until: Option<Timestamp>,
-        pub placement: Option<Placement>,
-        pub bug: Option<BugId>,
-        pub bucket: Option<BucketId>,
-        pub search: Option<String>,
-        pub sort: Option<CrashSort>,
     }
 }
 

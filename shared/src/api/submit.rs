@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::source::{Source, with_source};
 use super::{BucketId, BugId, CrashId, GroupId};
 use crate::{endpoints, wire};
 
@@ -24,40 +25,6 @@ wire! {
     /// If one crash is malformed, none is stored.
     pub struct SubmitCrashes {
         pub crashes: Vec<NewCrash>,
-    }
-
-    /// Logs and the testcase are base64, so that any bytes arrive unchanged.
-    #[derive(Default)]
-    #[serde(default)]
-    pub struct NewCrash {
-        /// A crash sent again with the same key is stored once. At most 128 characters.
-        pub key: Option<String>,
-        pub product: String,
-        pub version: String,
-        pub platform: String,
-        pub os: String,
-        pub tool: String,
-        pub target: String,
-        pub binary: Option<Binary>,
-        pub client: String,
-        pub stdout: String,
-        pub stderr: String,
-        pub crashdata: String,
-        pub testcase: Option<String>,
-        pub testcase_extension: String,
-        /// Lower is better.
-        pub testcase_quality: i32,
-        pub args: Vec<String>,
-        pub env: BTreeMap<String, String>,
-        pub metadata: BTreeMap<String, String>,
-        /// For a failure that is no crash: what went wrong.
-        pub title: Option<String>,
-        pub expected: Option<String>,
-        /// Whether a replay of the testcase crashed too.
-        pub reproduced: Option<bool>,
-        /// How often it was replayed, where that is known.
-        pub replays: Option<Rate>,
-        pub functions_run: Vec<String>,
     }
 
     /// The program that ran. It tells builds apart that have one version, or none.
@@ -104,6 +71,42 @@ wire! {
         pub offers: Vec<Offer>,
     }
 
+    pub struct OfferReplies {
+        /// In the order of the request: the bucket in which each was counted, or null.
+        pub counted_in: Vec<Option<BucketId>>,
+    }
+}
+
+with_source! {
+    /// Logs and the testcase are base64, so that any bytes arrive unchanged.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct NewCrash {
+        /// A crash sent again with the same key is stored once. At most 128 characters.
+        pub key: Option<String>,
+        pub client: String,
+        pub stdout: String,
+        pub stderr: String,
+        pub crashdata: String,
+        pub testcase: Option<String>,
+        pub testcase_extension: String,
+        /// Lower is better.
+        pub testcase_quality: i32,
+        pub args: Vec<String>,
+        pub env: BTreeMap<String, String>,
+        pub metadata: BTreeMap<String, String>,
+        /// For a failure that is no crash: what went wrong.
+        pub title: Option<String>,
+        pub expected: Option<String>,
+        /// Whether a replay of the testcase crashed too.
+        pub reproduced: Option<bool>,
+        /// How often it was replayed, where that is known.
+        pub replays: Option<Rate>,
+        pub functions_run: Vec<String>,
+    }
+}
+
+with_source! {
     /// A crash without its logs and its testcase.
     #[derive(Default)]
     #[serde(default)]
@@ -114,19 +117,7 @@ wire! {
         pub fingerprint: String,
         /// Of a stack overflow, whose fingerprint has no order of frames: the stack that signatures see.
         pub frames: Vec<String>,
-        pub product: String,
-        pub version: String,
-        pub platform: String,
-        pub os: String,
-        pub tool: String,
-        pub target: String,
-        pub binary: Option<Binary>,
         pub testcase_size: Option<u32>,
         pub testcase_quality: i32,
-    }
-
-    pub struct OfferReplies {
-        /// In the order of the request: the bucket in which each was counted, or null.
-        pub counted_in: Vec<Option<BucketId>>,
     }
 }

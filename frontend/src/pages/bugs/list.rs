@@ -1,5 +1,5 @@
 use crashyard_shared::api::bugs::{BugKind, BugPage, ListBugs, MarkSeen};
-use crashyard_shared::api::lifecycle::{ExportBugs, GetTriageChoices, TriageChoices};
+use crashyard_shared::api::lifecycle::{GetTriageChoices, TriageChoices};
 
 use super::bulk::{Selection, bulk_bar};
 use super::rows::{bucket_table, bug_table};
@@ -156,35 +156,5 @@ fn unread_note(crashes: i64) -> AnyView {
 }
 
 fn export_link() -> AnyView {
-    let ListBugs {
-        product,
-        version,
-        tool,
-        target,
-        kind,
-        state,
-        severity,
-        assignee,
-        label,
-        unseen,
-        search,
-        sort,
-        ..
-    } = request();
-    let export = ExportBugs {
-        format: None,
-        product,
-        version,
-        tool,
-        target,
-        kind,
-        state,
-        severity,
-        assignee,
-        label,
-        unseen,
-        search,
-        sort,
-    };
-    export_buttons(&url_of(&export))
+    export_buttons(&url_of(&request().export()))
 }

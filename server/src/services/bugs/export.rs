@@ -1,8 +1,8 @@
 //! Lists as CSV and JSON.
 
-use crashyard_shared::api::bugs::{BugRow, ListBugs};
-use crashyard_shared::api::crashes::{CrashRow, ListCrashes};
-use crashyard_shared::api::lifecycle::{ExportBugs, ExportCrashes, ExportFormat, MAX_EXPORT_ROWS};
+use crashyard_shared::api::bugs::{BugRow, ExportBugs};
+use crashyard_shared::api::crashes::{CrashRow, ExportCrashes};
+use crashyard_shared::api::export::{ExportFormat, MAX_EXPORT_ROWS};
 use crashyard_shared::lifecycle::markup::spreadsheet_cell;
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use crate::clock::iso_time;
 use crate::error::{Error, Result};
 use crate::services::{App, Caller, Download, bugs, crashes, patience};
 
-const PAGE: Option<u32> = Some(500);
+const PAGE: u32 = 500;
 
 type Column<T> = (&'static str, fn(&T) -> String);
 
@@ -55,80 +55,14 @@ fn number(value: Option<impl ToString>) -> String {
 }
 
 pub fn bugs(app: &App, caller: &Caller, request: ExportBugs) -> Result<Download> {
-    let ExportBugs {
-        format,
-        product,
-        version,
-        tool,
-        target,
-        kind,
-        state,
-        severity,
-        assignee,
-        label,
-        unseen,
-        search,
-        sort,
-    } = request;
-    let filter = ListBugs {
-        product,
-        version,
-        tool,
-        target,
-        kind,
-        state,
-        severity,
-        assignee,
-        label,
-        unseen,
-        search,
-        sort,
-        after: None,
-        limit: PAGE,
-    };
-    export(app, "bugs", format, BUG_COLUMNS, |after| {
-        bugs::list(app, caller, ListBugs { after, ..filter.clone() })
-            .map(|page| (page.bugs, page.total, page.next))
+    export(app, "bugs", request.format, BUG_COLUMNS, |after| {
+        bugs::list(app, caller, request.page(after, PAGE)).map(|page| (page.bugs, page.total, page.next))
     })
 }
 
 pub fn crashes(app: &App, caller: &Caller, request: ExportCrashes) -> Result<Download> {
-    let ExportCrashes {
-        format,
-        product,
-        version,
-        tool,
-        target,
-        os,
-        platform,
-        since,
-        until,
-        placement,
-        bug,
-        bucket,
-        search,
-        sort,
-    } = request;
-    let (after, limit) = (None, PAGE);
-    let filter = ListCrashes {
-        product,
-        version,
-        tool,
-        target,
-        os,
-        platform,
-        since,
-        until,
-        placement,
-        bug,
-        bucket,
-        search,
-        sort,
-        after,
-        limit,
-    };
-    export(app, "crashes", format, CRASH_COLUMNS, |after| {
-        crashes::list(app, caller, ListCrashes { after, ..filter.clone() })
+    export(app, "crashes", request.format, CRASH_COLUMNS, |after| {
+        crashes::list(app, caller, request.page(after, PAGE))
             .map(|page| (page.crashes, page.total, page.next))
     })
 }

@@ -4,7 +4,9 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use crashyard_shared::api::submit::{MAX_BATCH_CRASHES, Offer, OfferCrashes, OfferReplies};
+use crashyard_shared::cohort::Fingerprint;
 use crashyard_shared::signature::{Facts, Verdict};
+use hex::FromHex;
 
 use super::{Submission, hooks};
 use crate::error::{Error, Result};
@@ -19,7 +21,7 @@ use crate::store::builds::products;
 use crate::store::builds::sources::Source;
 use crate::store::crashes::cohorts;
 use crate::store::crashes::counts::{self, Counts, Hit};
-use crate::store::crashes::parts::{self, Part};
+use crate::store::crashes::parts::Part;
 use crate::store::ingest::submission_keys::Keys;
 
 /// Stands for the crash of a key whose crash was only counted.
@@ -29,19 +31,18 @@ pub fn offer(app: &App, caller: &Caller, OfferCrashes { offers }: OfferCrashes) 
     if offers.len() > MAX_BATCH_CRASHES {
         return Err(Error::field("offers", format!("a batch has at most {MAX_BATCH_CRASHES}")));
     }
-    let sound: Vec<bool> = offers.iter().map(|offer| is_sound(caller, offer)).collect();
+    let sources = Vec::from_iter(offers.iter().map(|offer| sound_source(caller, offer)));
     // Most offers are of no frequent bucket, and need not wait for the writer.
-    if app.store.read(|db| counting_parts(app, db, &offers, &sound))?.0.iter().all(Option::is_none) {
+    if app.store.read(|db| counting_parts(app, db, &offers, &sources))?.0.iter().all(Option::is_none) {
         return Ok(OfferReplies { counted_in: vec![None; offers.len()] });
     }
-    let sources: Vec<Source> = offers.iter().map(source).collect();
     app.store.write(|db| {
         let (mut counts, mut arrivals, mut counted, at) =
             (Counts::default(), Vec::new(), BTreeSet::new(), app.now());
-        let (parts, mut keys) = counting_parts(app, db, &offers, &sound)?;
-        let mut rows = BatchSources::load(db, &app.own::<RecentSources>(), &sources)?;
+        let (parts, mut keys) = counting_parts(app, db, &offers, &sources)?;
+        let mut rows = BatchSources::load(db, &app.own::<RecentSources>(), sources.iter().flatten())?;
         for ((offer, source), part) in offers.iter().zip(&sources).zip(&parts) {
-            if let Some(part) = part
+            if let (Some(source), Some(part)) = (source, part)
                 && keys.crash(&offer.key).is_none()
                 && counted.insert(&offer.key)
             {
@@ -57,25 +58,26 @@ pub fn offer(app: &App, caller: &Caller, OfferCrashes { offers }: OfferCrashes) 
     })
 }
 
-fn source(offer: &Offer) -> Source {
-    let Offer { product, version, binary, platform, os, tool, target, .. } = offer.clone();
-    Source { product, version, binary, platform, os, tool, target }
-}
-
 /// A malformed one is to be submitted, which tells what is wrong with it.
-fn is_sound(caller: &Caller, offer: &Offer) -> bool {
-    let key = Some(offer.key.clone());
-    Submission { key, source: source(offer), client: "-".into(), ..Default::default() }.check(caller).is_ok()
+fn sound_source(caller: &Caller, offer: &Offer) -> Option<Source> {
+    let (key, source) = (Some(offer.key.clone()), offer.source());
+    let mut submission = Submission { key, source, client: "-".into(), ..Default::default() };
+    submission.check(caller).is_ok().then_some(submission.source)
 }
 
 /// `None` for a crash that is to be submitted.
-fn counting_parts(app: &App, db: &Db, offers: &[Offer], sound: &[bool]) -> Result<(Vec<Option<Part>>, Keys)> {
+fn counting_parts(
+    app: &App,
+    db: &Db,
+    offers: &[Offer],
+    sources: &[Option<Source>],
+) -> Result<(Vec<Option<Part>>, Keys)> {
     let keys = Keys::load(db, offers.iter().map(|offer| offer.key.clone()))?;
     let (mut kinds, mut parts) = (HashMap::new(), Vec::new());
-    for (offer, &is_sound) in offers.iter().zip(sound) {
+    for (offer, source) in offers.iter().zip(sources) {
         let stored_before = keys.crash(&offer.key).is_some_and(|crash| crash != ONLY_COUNTED);
         let frequent = match kinds.entry((&offer.product, &offer.fingerprint, &offer.frames)) {
-            _ if stored_before || !is_sound => None,
+            _ if stored_before || source.is_none() => None,
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(frequent_part(app, db, offer)?),
         };
@@ -88,15 +90,14 @@ fn counting_parts(app: &App, db: &Db, offers: &[Offer], sound: &[bool]) -> Resul
 
 /// With the rank of its bug's best testcase.
 fn frequent_part(app: &App, db: &Db, offer: &Offer) -> Result<Option<(Part, Option<i64>)>> {
-    let key = hex::decode(&offer.fingerprint).ok();
-    let alike = key.map(|key| cohorts::with_fingerprint(db, &key)).transpose()?.unwrap_or_default();
-    let Some(cohort) = alike.first() else { return Ok(None) };
+    let Ok(fingerprint) = Fingerprint::from_hex(&offer.fingerprint) else { return Ok(None) };
+    let alike = cohorts::with_parts(db, &[fingerprint])?.concat();
+    let Some((cohort, _)) = alike.first() else { return Ok(None) };
     if Some(cohort.product) != products::find(db, &offer.product)? {
         return Ok(None);
     }
     let rules = rules::current(app, db)?;
-    let all_parts = alike.iter().map(|cohort| parts::of_cohort(db, cohort.id)).collect::<Result<Vec<_>>>()?;
-    for part in all_parts.concat() {
+    for part in alike.iter().filter_map(|(_, part)| *part) {
         let Some((bucket, signature)) =
             rules.signatures.signatures().iter().find(|it| Some(it.0) == part.bucket)
         else {

@@ -62,23 +62,12 @@ impl Crash<'_> {
         if self.source.1.has_version { self.source.1.build.0 } else { carry::UNNAMED_BUILD }
     }
 
-    fn bucket(
-        &self,
-        db: &Db,
-        cohort: Option<CohortId>,
-        variant: Option<VariantId>,
-    ) -> Result<Option<BucketId>> {
+    /// `parts` are those of its cohort.
+    fn bucket(&self, db: &Db, parts: &[Part], variant: Option<VariantId>) -> Result<Option<BucketId>> {
         match &self.claim {
-            Claim::Of(matching) => buckets::choose(db, matching, cohort, variant),
+            Claim::Of(matching) => buckets::choose(db, matching, || Ok(parts.to_vec()), variant),
             Claim::Given(bucket) => Ok(*bucket),
         }
-    }
-
-    /// What `bucket` gives in the usual case, without a query.
-    fn only_holder(&self, parts: &[Part]) -> Option<BucketId> {
-        let Claim::Of(matching) = &self.claim else { return None };
-        let mut holders = parts.iter().filter_map(|part| part.bucket).filter(|it| matching.contains(it));
-        holders.next().filter(|_| holders.next().is_none())
     }
 }
 
@@ -120,12 +109,9 @@ impl<'a> Placer<'a> {
             .iter()
             .find(|cohort| cohort.variant == variant)
             .map(|cohort| cohort.id);
-        let bucket = match known.and_then(|cohort| crash.only_holder(&self.parts[&cohort])) {
-            Some(bucket) => Some(bucket),
-            None => crash.bucket(self.db, known, variant)?,
-        };
         let cohort = known.map_or_else(|| self.add_cohort(crash, variant), Ok)?;
         let parts = self.parts.entry(cohort).or_default();
+        let bucket = crash.bucket(self.db, parts, variant)?;
         let part = match parts.iter().find(|part| part.bucket == bucket) {
             Some(part) => *part,
             None => parts::add(self.db, cohort, bucket).inspect(|part| parts.push(*part))?,
@@ -222,7 +208,7 @@ impl<'a> Placer<'a> {
     /// Its bug is that of a variant in the same place, else its bucket's, else one of its own until the next regrouping.
     fn add_variant(&mut self, crash: &Crash, key: &PathKey, evidence: &Evidence) -> Result<Statement> {
         let (db, product) = (self.db, crash.source.1.product);
-        let claiming = crash.bucket(db, None, None)?.map(|bucket| buckets::get(db, bucket)).transpose()?;
+        let claiming = crash.bucket(db, &[], None)?.map(|bucket| buckets::get(db, bucket)).transpose()?;
         let bug = match crash
             .home
             .or(variants::bug_at_place(db, product, evidence)?)

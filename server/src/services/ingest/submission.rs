@@ -83,18 +83,14 @@ impl Submission {
             STANDARD.decode(text).map_err(|why| Error::field(field, format!("is not base64: {why}")))
         };
         let or_unknown = |name: String| if name.is_empty() { "unknown".into() } else { name };
+        let mut source = crash.source();
+        for name in [&mut source.platform, &mut source.os, &mut source.tool] {
+            *name = or_unknown(std::mem::take(name));
+        }
         let testcase = crash.testcase.map(|text| decode("testcase", &text)).transpose()?;
         Ok(Self {
             key: crash.key,
-            source: Source {
-                product: crash.product,
-                version: crash.version,
-                binary: crash.binary,
-                platform: or_unknown(crash.platform),
-                os: or_unknown(crash.os),
-                tool: or_unknown(crash.tool),
-                target: crash.target,
-            },
+            source,
             client: or_unknown(crash.client),
             replays: crash.replays.or((crash.reproduced == Some(false)).then_some(Rate { runs: 1, hits: 0 })),
             body: Body {

@@ -4,9 +4,9 @@ use crashyard_shared::api::account::Scope;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::ids::{BucketId, BugId, CohortId, VariantId};
+use crate::ids::{BucketId, BugId, VariantId};
 use crate::store::builds::sources;
-use crate::store::crashes::parts;
+use crate::store::crashes::parts::{self, Part};
 use crate::store::db::sql::{FromRow, Params, Row, Rows, id_list};
 use crate::store::{Conditions, Db};
 
@@ -124,21 +124,29 @@ pub fn give(db: &Db, ids: &[BucketId], bug: BugId) -> Result {
 }
 
 /// Where signatures overlap: the bucket that holds the cohort already, else one of its variant's bug, else the newest.
+/// `parts` gives the cohort's, and `variant` is needed only if it has none.
 pub fn choose(
     db: &Db,
     matching: &[BucketId],
-    cohort: Option<CohortId>,
+    parts: impl FnOnce() -> Result<Vec<Part>>,
     variant: Option<VariantId>,
 ) -> Result<Option<BucketId>> {
     if matching.len() < 2 {
         return Ok(matching.first().copied());
     }
+    let parts = parts()?;
+    let holders =
+        Vec::from_iter(parts.iter().filter_map(|part| part.bucket).filter(|it| matching.contains(it)));
+    let tied = match holders[..] {
+        [only] => return Ok(Some(only)),
+        [] => matching,
+        _ => &holders,
+    };
     let sql = "SELECT k.id FROM buckets k WHERE k.id IN (SELECT value FROM json_each(?1))
-        ORDER BY EXISTS (SELECT 1 FROM parts p WHERE p.cohort_id = ?2 AND p.bucket_id = k.id) DESC,
-            EXISTS (SELECT 1 FROM variants v WHERE v.bug_id = k.bug_id
+        ORDER BY EXISTS (SELECT 1 FROM variants v WHERE v.bug_id = k.bug_id
                     AND v.id = COALESCE(?3, (SELECT variant_id FROM cohorts WHERE id = ?2))) DESC,
             k.id DESC LIMIT 1";
-    db.optional(sql, &[&id_list(matching), &cohort, &variant])
+    db.optional(sql, &[&id_list(tied), &parts.first().map(|part| part.cohort), &variant])
 }
 
 /// The bug's bucket with the most crashes that `scope` allows.

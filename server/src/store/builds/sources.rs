@@ -2,7 +2,7 @@
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::crashes::FilterValues;
-use crashyard_shared::api::submit::Binary;
+pub use crashyard_shared::api::source::Source;
 
 use super::binaries::{self, BinaryRow};
 use crate::error::Result;
@@ -13,17 +13,6 @@ use crate::store::{Conditions, Db};
 /// The name of the product of a row `s`.
 pub(in crate::store) const PRODUCT: &str = "(SELECT name FROM products WHERE id = s.product_id)";
 pub(in crate::store) const VERSION: &str = "(SELECT version FROM builds WHERE id = s.build_id)";
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Source {
-    pub product: String,
-    pub version: String,
-    pub binary: Option<Binary>,
-    pub platform: String,
-    pub os: String,
-    pub tool: String,
-    pub target: String,
-}
 
 /// The rows that a [`Source`] stands for.
 #[derive(Clone, Copy)]

@@ -34,14 +34,9 @@ pub struct NewCohort<'a> {
     pub report: &'a Report,
 }
 
-/// Several, if the path has several statements.
-pub fn with_fingerprint(db: &Db, fingerprint: &[u8]) -> Result<Vec<Cohort>> {
-    db.all(&format!("{SELECT} WHERE fingerprint = ?1"), &[&fingerprint])
-}
-
 type CohortPart = (Cohort, Option<Part>);
 
-/// For each fingerprint: its cohorts, once with each of their parts.
+/// For each fingerprint: its cohorts, once with each of their parts. A path with several statements has several.
 pub fn with_parts(db: &Db, fingerprints: &[Fingerprint]) -> Result<Vec<Vec<CohortPart>>> {
     let sql = "SELECT h.id, h.variant_id, h.product_id, p.id, p.bucket_id, p.bug_id, COALESCE(p.count, 0)
         FROM cohorts h LEFT JOIN parts p ON p.cohort_id = h.id WHERE h.fingerprint = ?1";

@@ -88,7 +88,8 @@ impl<'a> Mover<'a> {
             suitors.retain(|suitor| suitor.0 != from);
             let certain: Vec<BucketId> =
                 suitors.iter().filter(|it| it.2 == Verdict::Yes).map(|it| it.0).collect();
-            let destination = buckets::choose(self.db, &certain, Some(pile.part.cohort), None)?;
+            let destination =
+                buckets::choose(self.db, &certain, || parts::of_cohort(self.db, pile.part.cohort), None)?;
             match destination {
                 Some(bucket) => drop(self.strays.0.insert((pile.part.cohort, bucket))),
                 None => suitors.into_iter().for_each(|(bucket, signature, _)| {
