@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.fuzzing import seeded
+from support.fuzzing import commit, git, seeded
 
 
 @pytest.mark.parametrize("kind", ["address", "afl"])
@@ -51,6 +51,16 @@ def test_it_tells_fixed_known_and_returning_bugs_and_sends_nothing(server, machi
         it in text.stdout + text.stderr for it in ("in store", "release")
     )
     assert server.get("/crashes")["total"] == 3 and server.get("/targets")["targets"][0]["corpus"] is None
+
+
+def test_the_base_may_be_a_branch_of_the_checkout(machine, out):
+    git(machine.home, "init", "-b", "main")
+    machine.push(out(), commit(machine.home))
+    git(machine.home, "switch", "-c", "change")
+    unbuilt = commit(machine.home)
+    assert "No new bug" in machine("gate", "--base", "main", "--for", 1, out()).stdout
+    refused = machine("gate", "--base", "change", "--for", 1, out(), status=2)
+    assert f"has no build of version {unbuilt}" in refused.stderr
 
 
 def test_it_does_not_pass_what_it_could_not_judge(machine, out, tmp_path):

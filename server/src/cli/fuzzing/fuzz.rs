@@ -9,7 +9,7 @@ use anyhow::Context;
 
 use super::local::{LocalArgs, LocalServer};
 use super::names::{Settings, named_target};
-use super::worker;
+use super::worker::{self, Recipe};
 use crate::cli::collector::program::seconds;
 use crate::collector::builds::Build;
 use crate::collector::courier::Courier;
@@ -23,10 +23,11 @@ Exits 0 when the time is up or it is stopped, whatever it found.
 
 Examples:
   crashyard fuzz --local out/
+  crashyard fuzz --local --source . --build ./build.sh out/
   crashyard fuzz --product imgtool --jobs 8";
 
 #[derive(clap::Args, Debug)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("source", |source| source.requires("local")))]
 pub struct Args {
     /// A folder of fuzz targets, which is read again when it changes [default: the newest stored build]
     #[arg(value_name = "DIR")]
@@ -44,6 +45,8 @@ pub struct Args {
     settings: Settings,
     #[command(flatten)]
     server: LocalArgs,
+    #[command(flatten, next_help_heading = "With --local")]
+    recipe: Recipe,
     #[command(flatten)]
     sandbox: SandboxArgs,
 }
@@ -68,7 +71,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         let (ready, built) = std::sync::mpsc::channel();
         let (args, client, machine) = (&args, &courier.client, &machine);
         let worker = scope.spawn(move || match built.recv() {
-            Ok(()) => worker::beside_fuzzers(client, machine, &args.settings, &args.sandbox)
+            Ok(()) => worker::beside_fuzzers(client, machine, &args.recipe, &args.settings, &args.sandbox)
                 .inspect_err(|_| interrupt::raise()),
             Err(_) => Ok(()),
         });

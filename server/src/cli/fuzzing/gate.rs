@@ -30,7 +30,7 @@ pub struct Args {
     /// The build of the change
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The version of a stored build to compare it with
+    /// The stored build to compare it with: its version, or a branch or tag of this checkout that is at its commit
     #[arg(long, value_name = "REV", group = "bases")]
     base: Option<String>,
     /// A build to compare it with. This needs no server; given a token and a product, their testcases and corpora are used too
@@ -78,8 +78,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             let client = client.as_ref().context("--base takes a server")?;
             let version = args.base.as_deref().filter(|it| !it.is_empty()).context("--base is empty")?;
             let cache = BuildCache::new(client, seat.folder.join("builds"));
-            let stored = builds::listed(client, product.as_deref().unwrap_or_default(), version)?;
-            stored
+            let listed =
+                |version: &str| builds::listed(client, product.as_deref().unwrap_or_default(), version);
+            listed(version)
+                .or_else(|error| local_commit(version).map_or(Err(error), |commit| listed(&commit)))?
                 .iter()
                 .filter(|it| it.is_for_fuzzing())
                 .map(|it| cache.get(it.id))
@@ -110,4 +112,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     output::print(if args.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.text() })?;
     report.doubts().iter().for_each(|doubt| eprintln!("crashyard: cannot judge {doubt}"));
     Ok(report.status().into())
+}
+
+/// What git would make of the name in the working folder.
+fn local_commit(name: &str) -> Option<String> {
+    let repository = git2::Repository::discover(".").ok()?;
+    let commit = repository.revparse_single(name).ok()?.peel_to_commit().ok()?;
+    Some(commit.id().to_string())
 }

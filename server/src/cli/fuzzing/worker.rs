@@ -49,15 +49,21 @@ struct Tasks {
     /// The longest that one testcase is minimised
     #[arg(long, default_value = "120", value_name = "SECONDS", value_parser = seconds)]
     minimize_for: Duration,
+    #[command(flatten)]
+    recipe: Recipe,
+    /// Another product to serve, without its source; may be repeated
+    #[arg(long, value_name = "PRODUCT")]
+    also: Vec<String>,
+}
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct Recipe {
     /// The product's git repository, to bisect down to the commit
     #[arg(long, value_name = "REPO", requires = "build")]
     source: Option<PathBuf>,
     /// A shell command that builds the checkout into $OUT, for $SANITIZER and $FUZZING_ENGINE
     #[arg(long, value_name = "CMD", requires = "source")]
     build: Option<String>,
-    /// Another product to serve, without its source; may be repeated
-    #[arg(long, value_name = "PRODUCT")]
-    also: Vec<String>,
 }
 
 pub fn run(Args { tasks, settings, sandbox }: Args) -> anyhow::Result<()> {
@@ -74,6 +80,7 @@ pub fn run(Args { tasks, settings, sandbox }: Args) -> anyhow::Result<()> {
 pub fn beside_fuzzers(
     client: &Client,
     machine: &Origin,
+    recipe: &Recipe,
     settings: &Settings,
     sandbox: &SandboxArgs,
 ) -> anyhow::Result<()> {
@@ -84,6 +91,7 @@ pub fn beside_fuzzers(
             attack_for: BRIEFLY,
             attack_inputs: ATTACK_INPUTS,
             minimize_for: BRIEFLY,
+            recipe: recipe.clone(),
             ..Tasks::default()
         },
         settings,
@@ -105,7 +113,7 @@ fn serve(
         Source::open(repository, command, &seat.folder.join("source"))
             .with_context(|| format!("cannot read the source {}", repository.display()))
     };
-    let mut source = tasks.source.as_ref().zip(tasks.build.as_ref()).map(open).transpose()?;
+    let mut source = tasks.recipe.source.as_ref().zip(tasks.recipe.build.as_ref()).map(open).transpose()?;
     let desk = |product: &String| Desk {
         client: client.clone(),
         machine: Origin { product: product.clone(), ..machine.clone() },

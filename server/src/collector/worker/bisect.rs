@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use crashyard_shared::api::builds::{StoredBuild, short_version};
-use crashyard_shared::api::lifecycle::VersionRange;
+use crashyard_shared::api::lifecycle::{RangeCommit, VersionRange};
 use crashyard_shared::api::tasks::{Bisection, Change, PathJob};
 use crashyard_shared::lifecycle::bisect::{Bisect, Side};
 
@@ -84,11 +84,35 @@ pub fn search(
     // What was never seen to go has not come back.
     let source = desk.source.as_ref().filter(|_| change != Change::Returned || lower.is_some());
     let narrowed = source.map(|source| search.over_commits(source, lower, upper)).transpose()?.flatten();
-    Ok(Some(narrowed.map_or(stored.clone(), |(range, distance)| Bisection {
+    let found = narrowed.map_or(stored.clone(), |(range, distance)| Bisection {
         range,
         distance: Some(distance),
         ..stored
-    })))
+    });
+    desk.log.say(conclusion(change, &found.range));
+    Ok(Some(found))
+}
+
+fn conclusion(change: Change, range: &VersionRange) -> String {
+    let verb = match change {
+        Change::Introduced => "introduced",
+        // The bug's other paths may still crash.
+        Change::Fixed => "one path was fixed",
+        Change::Returned => "brought back",
+    };
+    let name = |version: &str| match version {
+        "" => "a build without a version".to_owned(),
+        _ => short_version(version).to_owned(),
+    };
+    match (range.commits.first().filter(|_| range.exact), &range.after) {
+        (Some(RangeCommit { id, author, summary, .. }), _) => {
+            format!("{verb} in {} by {author}: {summary}", name(id))
+        }
+        (None, Some(after)) => {
+            format!("{verb} after {}, and no later than {}", name(after), name(&range.until))
+        }
+        (None, None) => format!("{verb} no later than {}", name(&range.until)),
+    }
 }
 
 impl Search<'_> {

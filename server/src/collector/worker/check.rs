@@ -55,7 +55,10 @@ pub fn check(desk: &Desk, paths: &[PathJob], attacks: bool) -> anyhow::Result<Ta
             path.result.fixed = bisect::search(desk, path.job, &path.specimens, Change::Fixed)?;
         }
     }
-    desk.log.say(check.text.clone());
+    desk.log.say(match check.result {
+        CheckResult::Clean => check.text.clone(),
+        result => format!("{}. {}", result.in_words(), check.text),
+    });
     Ok(TaskOutcome::Checked { check, paths: tested.into_iter().map(|it| it.result).collect() })
 }
 
