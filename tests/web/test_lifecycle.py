@@ -39,7 +39,7 @@ def test_ignored_frames_are_previewed_and_saved(server, page):
     page.goto("/crashmanager/ignored-frames/")
     settle(page)
     page.get_by_label("Functions and files").fill("check_*")
-    expect(figure(page, "Groups after")).to_have_text("1")
+    expect(figure(page, "Bugs after")).to_have_text("1")
     press(page, "Save and regroup")
     server.settle(until=lambda: len(all_bugs(server)) == 1)
     press(page, "Undo the last change")

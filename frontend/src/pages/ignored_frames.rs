@@ -51,7 +51,7 @@ fn editor(product: String) -> AnyView {
             <section class="stack" aria-label="Preview">
                 {live(move || match preview.error() {
                     Some(error) => notice(Tone::Bad, &error.text(None)),
-                    None => preview.get().map_or_else(|| styled("muted", "As you type, this shows how the groups would change."), |it| outcome(&it)),
+                    None => preview.get().map_or_else(|| styled("muted", "As you type, this shows how the bugs would change."), |it| outcome(&it)),
                 })}
             </section>
         </div>
@@ -65,7 +65,7 @@ fn outcome(regrouping: &Regrouping) -> AnyView {
         each(groups, |group| styled(class, &format!("{sign} {} ({})", group.title, count(group.count))))
     };
     view! {
-        <dl class="stats">{fact("Groups now", count(regrouping.groups_before))}{fact("Groups after", count(regrouping.groups_after))}</dl>
+        <dl class="stats">{fact("Bugs now", count(regrouping.groups_before))}{fact("Bugs after", count(regrouping.groups_after))}</dl>
         {when(!regrouping.unused.is_empty(), || notice(Tone::Warn, &format!("No frame matches {}.", regrouping.unused.join(", "))))}
         {each(&regrouping.changes, |it| view! { <pre class="diff panel" tabindex="0">{side("removed", &it.before)}{side("added", &it.after)}</pre> })}
     }

@@ -106,7 +106,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             "{}{product}: {} {}{}\n",
             listed.iter().map(line).collect::<String>(),
             are(total, "bug"),
-            state.replace(',', " or "),
+            state
+                .rsplit_once(',')
+                .map_or(state.clone(), |(rest, last)| format!("{} or {last}", rest.replace(',', ", "))),
             more.map(|(count, noun, what)| format!("; {} {what}", are(count, noun))).collect::<String>()
         ))?;
     }

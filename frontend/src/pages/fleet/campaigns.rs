@@ -29,7 +29,7 @@ fn campaign(it: &Campaign) -> AnyView {
             {fact("Seen only once", count(it.singletons))}
             {fact("Last new bug", ago_or_dash(it.last_new_bug))}
         </dl>
-        {line_chart(&labels, &[series("Distinct bugs", Tone::Accent, it.curve.bugs.clone())], count)}
+        {line_chart(&labels, &[series("Bugs found", Tone::Accent, it.curve.bugs.clone())], count)}
         {when(it.thin && it.crashes > 0, || notice(Tone::Warn, "Too few crashes, or too few repeats among them, to estimate the bugs that are left."))}
         <dl class="facts">
             {when(!it.thin, || from_crashes(it))}

@@ -25,10 +25,10 @@ pub struct Args {
     /// Log files, or folders to search for them; one crash a file
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Print JSON, with every file of every group
+    /// Print JSON, with every file of every bug
     #[arg(long)]
     json: bool,
-    /// Print SARIF 2.1.0, with one result a group
+    /// Print SARIF 2.1.0, with one result for each bug
     #[arg(long, conflicts_with = "json")]
     sarif: bool,
     /// A function or source file to pass over; `*` stands for any text. May be repeated

@@ -31,6 +31,7 @@ struct State {
     dictionaries: HashMap<String, Vec<u8>>,
     titles: HashSet<String>,
     executions: i64,
+    crashes: i64,
 }
 
 struct Slot {
@@ -149,6 +150,7 @@ impl Board {
     /// Counts the crash.
     pub fn is_worth_sending(&self, harness: &Harness, key: &str) -> bool {
         let mut state = self.0.lock();
+        state.crashes += 1;
         let Some(seen) = state.slot(harness).map(|slot| slot.crashes.entry(key.into()).or_default()) else {
             return true;
         };
@@ -182,10 +184,6 @@ impl Board {
 
     pub fn summary(&self) -> String {
         let state = self.0.lock();
-        format!(
-            "{} executions, {}",
-            count(state.executions),
-            plural(state.titles.len() as i64, "distinct crash")
-        )
+        format!("{} executions, {}", count(state.executions), plural(state.crashes, "crash"))
     }
 }

@@ -23,7 +23,7 @@ use crate::store::crashes::parts::{self, Part};
 use crate::store::{Compact, Db};
 
 /// Its subject is a variant, and the first and last build in which other crashes were taken for it.
-pub const SORT_OUT: Kind = Kind { name: "sort-out", label: "Telling statements apart in variant" };
+pub const SORT_OUT: Kind = Kind { name: "sort-out", label: "Telling statements apart in path" };
 /// A new build moves the lines of many variants, and one regrouping serves them all.
 const AFTER_MOVE_SECONDS: i64 = 1;
 

@@ -77,7 +77,7 @@ pub fn make(app: &App, caller: &Caller, request: MakeGroupBuckets) -> Result<Mad
 
 fn check_count(signatures: &[String]) -> Result {
     if signatures.len() > MAX_GROUP_SIGNATURES {
-        return Err(Error::field("signatures", format!("a group takes at most {MAX_GROUP_SIGNATURES}")));
+        return Err(Error::field("signatures", format!("a bug takes at most {MAX_GROUP_SIGNATURES}")));
     }
     Ok(())
 }

@@ -82,7 +82,7 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
         for key in &request.variants {
             let variant = *by_name
                 .get(key)
-                .ok_or_else(|| Error::field("variants", format!("bug {} has no variant {key}", from.id)))?;
+                .ok_or_else(|| Error::field("variants", format!("bug {} has no path {key}", from.id)))?;
             if figures.get(&variant.id).is_none_or(|it| it.unbucketed == 0) {
                 return Err(Error::field(
                     "variants",
@@ -91,7 +91,7 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
             }
             leaving.push(variant);
         }
-        let not_all = || Error::field("variants", "must be some of the bug's variants, and not all");
+        let not_all = || Error::field("variants", "must be some of the bug's paths, and not all");
         let first = leaving.first().ok_or_else(not_all)?;
         let bug = bugs::add(db, first.product, &titles(&[first])[0], app.now())?;
         variants::give(db, [(bug, &leaving.iter().map(|variant| variant.id).collect::<Vec<_>>()[..])])?;
@@ -168,7 +168,7 @@ pub fn dismiss(app: &App, caller: &Caller, request: DismissSimilar) -> Result<Gr
         let (bug, other) =
             (reach::whole_group(db, caller, request.id)?, reach::whole_group(db, caller, request.other)?);
         if other.id == bug.id || other.product != bug.product {
-            return Err(Error::field("other", "must be another group of the same product"));
+            return Err(Error::field("other", "must be another bug of the same product"));
         }
         let event = caller.event(
             app,
