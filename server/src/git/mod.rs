@@ -8,6 +8,7 @@ mod history;
 mod lineage;
 mod location;
 mod mirror;
+mod transport;
 
 use std::path::Path;
 use std::sync::{Arc, Once};
@@ -21,10 +22,8 @@ use git2::RepositoryOpenFlags;
 pub use lineage::Lineage;
 pub use location::Location;
 pub use mirror::Mirror;
+use transport::{CONNECT_TIMEOUT, SILENCE_TIMEOUT};
 
-const CONNECT_TIMEOUT_MS: i32 = 15_000;
-/// How long a remote may say nothing.
-const SILENCE_TIMEOUT_MS: i32 = 120_000;
 /// Of parsed commits and trees. Reading a long history would otherwise keep 256 MiB of them.
 const MAX_CACHED_BYTES: isize = 32 << 20;
 
@@ -76,7 +75,8 @@ fn configure() {
         // account seldom owns the clone that an admin names.
         let _ = git2::opts::set_verify_owner_validation(false);
         let _ = git2::opts::set_cache_max_size(MAX_CACHED_BYTES);
-        let _ = git2::opts::set_server_connect_timeout_in_milliseconds(CONNECT_TIMEOUT_MS);
-        let _ = git2::opts::set_server_timeout_in_milliseconds(SILENCE_TIMEOUT_MS);
+        let _ = git2::opts::set_server_connect_timeout_in_milliseconds(CONNECT_TIMEOUT.as_millis() as i32);
+        let _ = git2::opts::set_server_timeout_in_milliseconds(SILENCE_TIMEOUT.as_millis() as i32);
+        transport::register();
     });
 }

@@ -1,8 +1,9 @@
 //! TLS for the server's own port, and for the connections that it makes.
 
+mod verifier;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use lettre::transport::smtp::client::{CertificateStore, TlsParameters};
@@ -14,6 +15,7 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig, WantsVerifier};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+pub use verifier::{Trust, Verifier};
 
 #[expect(deprecated, reason = "its successor takes minutes to build")]
 pub fn provider() -> CryptoProvider {
@@ -103,13 +105,20 @@ pub fn for_s3(authorities: Option<&Path>) -> anyhow::Result<ClientConfig> {
     Ok(client()?.with_root_certificates(roots).with_no_client_auth())
 }
 
+/// Trusts the same as [`for_http`], and takes the certificates that git takes.
+pub fn for_git() -> anyhow::Result<ClientConfig> {
+    let systems = Some(rustls_native_certs::load_native_certs().certs).filter(|all| !all.is_empty());
+    let verifier = Verifier::new(Some(Trust::new(systems, None, true)?));
+    Ok(client()?.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+}
+
 /// The same as [`for_http`] trusts.
-pub fn usual_roots() -> RootCertStore {
+fn usual_roots() -> RootCertStore {
     let systems = roots(rustls_native_certs::load_native_certs().certs);
     if systems.is_empty() { RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() } } else { systems }
 }
 
-pub fn roots(authorities: Vec<CertificateDer>) -> RootCertStore {
+fn roots(authorities: Vec<CertificateDer>) -> RootCertStore {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities);
     roots
