@@ -13,10 +13,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup target add wasm32-unknown-unknown
-      # Git Bash's own perl cannot configure OpenSSL.
-      - if: runner.os == 'Windows'
-        shell: bash
-        run: echo 'OPENSSL_SRC_PERL=C:/Strawberry/perl/bin/perl.exe' >> "$GITHUB_ENV"
       - run: .ci/release
         shell: bash
       - uses: actions/upload-artifact@v4

@@ -145,6 +145,25 @@ def test_repo_add_keeps_only_a_remote_that_it_can_fetch(secluded, address, tmp_p
         secluded.settle()
 
 
+def test_a_redirect_is_followed_only_on_the_same_host(secluded, address, repo, tmp_path):
+    root = address.removesuffix("/proj")
+    (tmp_path / "old").write_text("/proj")
+    project = Project(secluded, f"{root}/old", secret=TOKEN)
+    assert fetch_error(project) is None
+    repo.commit({"src/a.c": "second\n", "large": os.urandom(1 << 20).hex()})
+    assert fetch_error(project) is None
+    assert first_line(project, project.upload(REPORT)) == "second"
+
+    with https_server(tmp_path, secluded.env["SSL_CERT_FILE"], TOKEN) as elsewhere:
+        (tmp_path / "old").write_text(f"{elsewhere}/proj")
+        assert fetch_error(project).startswith(f"the remote redirects to {elsewhere}/proj")
+    (tmp_path / "old").write_text("/old")
+    assert fetch_error(project) == "the remote redirects without end"
+    (tmp_path / "old").unlink()
+    assert fetch_error(project) == "the remote answers 404 Not Found"
+    secluded.settle()
+
+
 def test_ssh_needs_a_known_host_and_an_accepted_key(secluded, repo, tmp_path):
     repo.commit({"src/a.c": "first\n"})
     host_key, key, other_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(3))
@@ -166,5 +185,9 @@ def test_ssh_needs_a_known_host_and_an_accepted_key(secluded, repo, tmp_path):
         project.patch(route, secret="")
         assert "server's account" in fetch_error(project)
         key.write_private_key(tmp_path / "home/.ssh/id_ed25519")
+        (tmp_path / "home/.ssh/id_ed25519").chmod(0o644)
+        repo.commit({"src/a.c": "second\n", "large": os.urandom(1 << 20).hex()})
         assert fetch_error(project) is None
+        assert first_line(project, project.upload(REPORT)) == "second"
         secluded.settle()
+        assert not list(secluded.data.glob("mirrors/*/crashyard-keys"))

@@ -48,6 +48,10 @@ def https_server(
         def answer(self) -> None:
             with gate or nullcontext():
                 body = self.body()
+            # A file in place of a repository holds the address that it has moved to.
+            name, _, rest = self.path[1:].partition("/")
+            if (root / name).is_file():
+                return self.reply(301, [f"Location: {(root / name).read_text()}/{rest}"], b"")
             credentials = base64.b64decode(
                 (self.headers["Authorization"] or "").removeprefix("Basic ")
             ).decode()

@@ -73,8 +73,7 @@ impl Mirror<'_> {
         if let Some(id) = wanted.filter(is_absent) {
             // Many servers refuse this, and the caller finds out by looking for the commit.
             let refspec = format!("+{id}:refs/wanted/{id}");
-            let _ =
-                repository.remote_anonymous(self.address)?.fetch(&[refspec], Some(&mut options()), None);
+            let _ = repository.remote_anonymous(self.address)?.fetch(&[refspec], Some(&mut options()), None);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod verifier;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use lettre::transport::smtp::client::{CertificateStore, TlsParameters};

@@ -80,9 +80,9 @@ impl Remote {
             .pool_max_idle_per_host(0);
         let mut remote = Self {
             address: url.as_str().trim_end_matches('/').into(),
-            login: secret.map(|secret| secret.split_once(':').unwrap_or((user, secret))).map(
-                |(user, token)| (user.to_owned(), token.to_owned()),
-            ),
+            login: secret
+                .map(|secret| secret.split_once(':').unwrap_or((user, secret)))
+                .map(|(user, token)| (user.to_owned(), token.to_owned())),
             client: if is_loopback(address) { client.no_proxy() } else { client }.build()?,
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         };
@@ -110,7 +110,8 @@ impl Remote {
         let send = |request: RequestBuilder| self.runtime.block_on(async { request.send().await });
         let mut reply = send(request(&self.client)).map_err(explain)?;
         if reply.status() == StatusCode::UNAUTHORIZED {
-            let (user, token) = self.login.as_ref().context("the remote asks for a token, and none is set")?;
+            let (user, token) =
+                self.login.as_ref().context("the remote asks for a token, and none is set")?;
             reply = send(request(&self.client).basic_auth(user, Some(token))).map_err(explain)?;
             ensure!(reply.status() != StatusCode::UNAUTHORIZED, "the remote refuses the token");
         }
@@ -121,17 +122,22 @@ impl Remote {
 /// A redirect to another host, or out of HTTPS, would take the token there.
 fn redirected(reply: &Response) -> anyhow::Result<String> {
     let from = reply.url();
-    let to = from.join(reply.headers().get(LOCATION).context("the remote redirects to nowhere")?.to_str()?)?;
+    let to =
+        from.join(reply.headers().get(LOCATION).context("the remote redirects to nowhere")?.to_str()?)?;
     let is_upgrade = from.scheme() == "http" && to.scheme() == "https" && from.host() == to.host();
     let address = to.as_str().strip_suffix(LIST).filter(|_| to.origin() == from.origin() || is_upgrade);
     address.map(str::to_owned).with_context(|| {
-        format!("the remote redirects to {}; give the repository's own address", &to[..url::Position::AfterPath])
+        format!(
+            "the remote redirects to {}; give the repository's own address",
+            &to[..url::Position::AfterPath]
+        )
     })
 }
 
 fn expect(reply: Response, kind: &str) -> anyhow::Result<Response> {
     ensure!(reply.status().is_success(), "the remote answers {}", reply.status());
-    let is_git = reply.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(kind.as_bytes()));
+    let is_git =
+        reply.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(kind.as_bytes()));
     ensure!(is_git, "the remote does not answer as a git repository does");
     Ok(reply)
 }
@@ -157,9 +163,8 @@ impl Read for Exchange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let reply = match &mut self.reply {
             Some(reply) => reply,
-            none => none.insert(
-                self.remote.ask(std::mem::take(&mut self.request).into()).map_err(io::Error::other)?,
-            ),
+            none => none
+                .insert(self.remote.ask(std::mem::take(&mut self.request).into()).map_err(io::Error::other)?),
         };
         while self.unread.is_empty() {
             let chunk = self.remote.runtime.block_on(reply.chunk());
