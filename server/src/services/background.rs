@@ -21,6 +21,8 @@ use crate::store::jobs::{self, JobRow};
 /// More than a few, so that a tracker that hangs delays nothing else.
 const MAX_RUNNING_JOBS: usize = 8;
 const POLL: Duration = Duration::from_millis(200);
+/// Each job costs a few writes of its own, and a flood of crashes asks for the same jobs without pause.
+const POLL_WHEN_BUSY: Duration = Duration::from_secs(1);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 const LEASE_SECONDS: i64 = 20;
 const MAX_RETRY_SECONDS: i64 = 600;
@@ -81,16 +83,21 @@ impl Runner {
     fn schedule(self: Arc<Self>) {
         let mut renewed = Instant::now();
         while !self.stopping.load(Relaxed) {
-            if renewed.elapsed() >= RENEW_EVERY {
-                renewed = Instant::now();
-                self.renew_leases().unwrap_or_else(|error| tracing::debug!(%error, "cannot renew leases"));
-            }
-            match self.start_next() {
+            // A lease that ran out while this server could not write is still this server's, so renewing comes first.
+            let renewal = match renewed.elapsed() >= RENEW_EVERY {
+                true => self.renew_leases().map(|()| renewed = Instant::now()),
+                false => Ok(()),
+            };
+            match renewal.and_then(|()| self.start_next()) {
                 Ok(true) => continue,
                 Ok(false) => {}
                 Err(error) => tracing::debug!(%error, "cannot claim a job"),
             }
+            let written = self.app.store.time_writing();
             thread::sleep(POLL);
+            if self.app.store.time_writing() - written > POLL / 2 && !self.stopping.load(Relaxed) {
+                thread::sleep(POLL_WHEN_BUSY - POLL);
+            }
         }
     }
 
@@ -115,13 +122,16 @@ impl Runner {
 
     fn renew_leases(&self) -> Result {
         let running = self.running.lock().clone();
-        running.iter().try_for_each(|(holder, run)| {
-            let (done, total) = (run.done.load(Relaxed), run.total.load(Relaxed));
-            let held = self.app.store.write_from_reserve(|db| {
-                jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total)
-            })?;
-            run.interrupted.fetch_or(!held, Relaxed);
-            Ok(())
+        if running.is_empty() {
+            return Ok(());
+        }
+        self.app.store.write_from_reserve(|db| {
+            running.iter().try_for_each(|(holder, run)| {
+                let (done, total) = (run.done.load(Relaxed), run.total.load(Relaxed));
+                let held = jobs::renew(db, holder, system_time() + LEASE_SECONDS, done, total)?;
+                run.interrupted.fetch_or(!held, Relaxed);
+                Ok(())
+            })
         })
     }
 
@@ -133,8 +143,6 @@ impl Runner {
             return Ok(false);
         }
         let holder = secrets::generate();
-        // A lease that ran out while this server could not write is still this server's.
-        self.renew_leases()?;
         let claimed = store.write_from_reserve(|db| {
             jobs::claim(db, &holder, now, system_time(), system_time() + LEASE_SECONDS)
         })?;

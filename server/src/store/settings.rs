@@ -2,6 +2,7 @@
 
 use super::Db;
 use crate::error::Result;
+use crate::store::db::sql::Rows;
 
 pub fn get(db: &Db, name: &str) -> Result<Option<String>> {
     db.optional("SELECT value FROM settings WHERE name = ?1", &[&name])
@@ -20,6 +21,11 @@ pub fn remove(db: &Db, name: &str) -> Result {
 
 pub fn stamp(db: &Db, name: &str) -> Result<i64> {
     Ok(db.optional("SELECT value FROM stamps WHERE name = ?1", &[&name])?.unwrap_or(0))
+}
+
+pub fn stamps<const N: usize>(db: &Db, names: [&str; N]) -> Result<[i64; N]> {
+    let found = db.optional_for("SELECT value FROM stamps WHERE name = ?1", Rows::of(names))?;
+    Ok(std::array::from_fn(|at| found[at].unwrap_or(0)))
 }
 
 /// A stamp is random, not counted: one that was cached in a transaction that rolled back never returns.

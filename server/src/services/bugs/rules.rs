@@ -14,7 +14,7 @@ use crate::services::App;
 use crate::store::bugs::{buckets, ignored_frames};
 use crate::store::{Db, settings};
 
-const STAMP: &str = "rules";
+pub const STAMP: &str = "rules";
 
 pub struct Rules {
     pub stamp: i64,

@@ -7,8 +7,8 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use crate::error::Result;
+use crate::store::Store;
 use crate::store::crashes::bodies::{self, Base, Packed};
-use crate::store::{Db, Store};
 
 const MAX_BYTES: u64 = 8 << 20;
 const USUAL_BASE_BYTES: u64 = 8 << 10;
@@ -46,17 +46,11 @@ impl Bases {
         Ok(base.inspect(|base| self.cache.insert(*cohort, base.clone())))
     }
 
-    /// To ask in each write: any node may have retired a base since the bodies were packed.
-    pub(super) fn all_serve<'a>(&self, db: &Db, bodies: impl Iterator<Item = &'a Packed>) -> Result<bool> {
-        let mut stamps = bodies.filter_map(Packed::stamp).peekable();
-        if stamps.peek().is_none() {
-            return Ok(true);
-        }
-        let current = bodies::stamp(db)?;
+    /// To call in each write: any node may have retired a base since the bodies were packed.
+    pub(super) fn note_stamp(&self, current: i64) {
         if self.stamp.swap(current, Relaxed) != current {
             self.cache.clear();
         }
-        Ok(stamps.all(|stamp| stamp == current))
     }
 
     /// As far as the last write has shown.

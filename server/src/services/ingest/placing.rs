@@ -209,18 +209,16 @@ impl<'a> Placer<'a> {
     fn add_variant(&mut self, crash: &Crash, key: &PathKey, evidence: &Evidence) -> Result<Statement> {
         let (db, product) = (self.db, crash.source.1.product);
         let claiming = crash.bucket(db, &[], None)?.map(|bucket| buckets::get(db, bucket)).transpose()?;
-        let bug = match crash
-            .home
-            .or(variants::bug_at_place(db, product, evidence)?)
-            .or(claiming.map(|bucket| bucket.bug))
-        {
-            Some(bug) => bug,
-            None => bugs::add(db, product, &(crash.read)().0.title, crash.created)?,
+        let known = crash.home.or(variants::bug_at_place(db, product, evidence)?);
+        let (bug, group) = match known.or(claiming.map(|bucket| bucket.bug)) {
+            Some(bug) => (bug, bugs::group(db, bug)?),
+            None => bugs::add(db, product, &(crash.read)().0.title, crash.created)
+                .map(|bug| (bug, GroupId(bug.0)))?,
         };
         let sightings = vec![Sighting::first(evidence, crash.build())];
         let id = variants::add(db, product, bug, Path { key, evidence, sightings: &sightings })?;
         self.regroup(crash, 0);
-        Ok(Statement { id, bug, group: bugs::group(db, bug)?, sightings: Compact(sightings) })
+        Ok(Statement { id, bug, group, sightings: Compact(sightings) })
     }
 
     fn add_cohort(&mut self, crash: &Crash, variant: Option<VariantId>) -> Result<CohortId> {

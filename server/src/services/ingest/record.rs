@@ -8,7 +8,8 @@ use super::prepare::Prepared;
 use crate::error::Result;
 use crate::services::App;
 use crate::services::bugs::rules::{self, Rules};
-use crate::store::Db;
+use crate::store::crashes::bodies::BASES_STAMP;
+use crate::store::{Db, settings};
 
 /// Rules that change faster than a batch can be matched must not keep it out for good.
 const MAX_TRIES_OUTSIDE: usize = 3;
@@ -19,15 +20,17 @@ pub(super) fn record(app: &App, crashes: &mut [&mut Prepared]) -> Result<Vec<Rec
     loop {
         let known = app.own::<rules::Cache>().last_known().filter(|_| tries < MAX_TRIES_OUTSIDE);
         known.iter().for_each(|rules| sort(crashes, rules));
-        let written = app.store.write(|db| match &known {
-            _ if !bases.all_serve(db, crashes.iter().map(|crash| &crash.packed))? => Ok(None),
-            Some(rules) if rules.stamp == rules::stamp(db)? => write(app, db, rules, crashes).map(Some),
-            Some(_) => Ok(None),
-            None => {
-                let rules = rules::current(app, db)?;
-                sort(crashes, &rules);
-                write(app, db, &rules, crashes).map(Some)
-            }
+        let written = app.store.write(|db| {
+            db.go_by_keys()?;
+            let [rules_stamp, bases_stamp] = settings::stamps(db, [rules::STAMP, BASES_STAMP])?;
+            bases.note_stamp(bases_stamp);
+            let rules = match known {
+                _ if !crashes.iter().all(|crash| bases.serve(&crash.packed)) => return Ok(None),
+                Some(rules) if rules.stamp != rules_stamp => return Ok(None),
+                Some(rules) => rules,
+                None => rules::current(app, db).inspect(|rules| sort(crashes, rules))?,
+            };
+            write(app, db, &rules, crashes).map(Some)
         })?;
         if let Some(receipts) = written {
             return Ok(receipts);

@@ -15,10 +15,10 @@ use zstd::zstd_safe::{CCtx, DCtx};
 use crate::error::{Error, Result};
 use crate::ids::{CohortId, CrashId};
 use crate::store::db::sql::{Param, Rows};
-use crate::store::{Db, settings};
+use crate::store::Db;
 
 /// Renewed when a base is retired.
-pub(super) const BASES_STAMP: &str = "bases";
+pub const BASES_STAMP: &str = "bases";
 const LEVEL: i32 = 1;
 /// Compressed. A larger base would cost more to load for each crash than it saves.
 const MAX_BASE_BYTES: usize = 32 << 10;
@@ -156,10 +156,6 @@ fn inflate(packed: &[u8], prefix: &[u8]) -> Result<Vec<u8>> {
     Ok(plain)
 }
 
-pub fn stamp(db: &Db) -> Result<i64> {
-    settings::stamp(db, BASES_STAMP)
-}
-
 pub fn base(db: &Db, fingerprint: &[u8]) -> Result<Option<Base>> {
     find_base(db, "cohort_id IN (SELECT id FROM cohorts WHERE fingerprint = ?1)", &fingerprint)
 }
@@ -169,9 +165,12 @@ pub(super) fn base_by_id(db: &Db, id: CohortId) -> Result<Option<Base>> {
 }
 
 fn find_base(db: &Db, test: &str, value: &dyn Param) -> Result<Option<Base>> {
-    let sql = format!("SELECT cohort_id, packed FROM body_bases WHERE {test} AND retired IS NULL LIMIT 1");
-    let found: Option<(CohortId, Vec<u8>)> = db.optional(&sql, &[value])?;
-    found.map(|(id, packed)| Ok(Base { id, stamp: stamp(db)?, plain: inflate(&packed, &[])? })).transpose()
+    let sql = format!(
+        "SELECT cohort_id, packed, COALESCE((SELECT value FROM stamps WHERE name = '{BASES_STAMP}'), 0)
+         FROM body_bases WHERE {test} AND retired IS NULL LIMIT 1"
+    );
+    let found: Option<(CohortId, Vec<u8>, i64)> = db.optional(&sql, &[value])?;
+    found.map(|(id, packed, stamp)| Ok(Base { id, stamp, plain: inflate(&packed, &[])? })).transpose()
 }
 
 /// Makes each body its cohort's base, unless there is one.

@@ -104,6 +104,11 @@ pub trait Connection: Send {
         rows.each(|at, params| self.each(sql, params, &mut |row| visit(at, row)))
     }
 
+    /// A promise that the rest of this transaction finds its rows by indexes, so that no statement needs a new plan.
+    fn go_by_keys(&self) -> Result {
+        Ok(())
+    }
+
     fn commit(&self) -> Result {
         self.run("COMMIT", &[])
     }

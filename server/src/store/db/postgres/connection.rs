@@ -34,6 +34,7 @@ pub struct PostgresConnection {
     is_read_only: Cell<bool>,
     is_sound: Cell<bool>,
     plans_by_keys: Cell<bool>,
+    stays_by_keys: Cell<bool>,
 }
 
 impl PostgresConnection {
@@ -52,6 +53,7 @@ impl PostgresConnection {
             is_read_only: is_read_only.into(),
             is_sound: Cell::default(),
             plans_by_keys: Cell::default(),
+            stays_by_keys: Cell::default(),
         })
     }
 
@@ -61,17 +63,23 @@ impl PostgresConnection {
 
     /// For rows that no other transaction touches.
     pub fn begin_out_of_turn(&self) -> Result {
-        self.start(Access::Write).map(|()| self.session.patience.set(Some(WRITE_WAIT)))
+        self.start(Access::Write, "").map(|()| self.session.patience.set(Some(WRITE_WAIT)))
     }
 
-    fn start(&self, access: Access) -> Result {
+    /// `first` is run in the new transaction, in the same round trip.
+    fn start(&self, access: Access, first: &str) -> Result {
         let mode = if access == Access::Read { "REPEATABLE READ READ ONLY" } else { "READ COMMITTED" };
         self.is_sound.set(false);
         self.plans_by_keys.set(false);
+        self.stays_by_keys.set(false);
         self.session.patience.set(Some(SHORT_WAIT));
-        let begin =
-            format!("BEGIN ISOLATION LEVEL {mode}; SELECT pg_backend_pid(), {IS_READ_ONLY}, {SETTINGS}");
-        let (backend, is_read_only) = standing(&self.session.ask_script(&begin)?);
+        let begin = format!(
+            "BEGIN ISOLATION LEVEL {mode}; {first} SELECT pg_backend_pid(), {IS_READ_ONLY}, {SETTINGS}"
+        );
+        let answer = self.session.ask_script(&begin);
+        // A turn that another server holds is not this connection's fault.
+        self.is_sound.set(turns::was_taken(&self.session));
+        let (backend, is_read_only) = standing(&answer?);
         if self.backend.get().is_some_and(|known| Some(known) != backend) {
             self.backend.set(None);
             self.session.keep_statements(false);
@@ -97,7 +105,7 @@ impl PostgresConnection {
     }
 
     fn plan_by_keys(&self, wanted: bool) -> Result {
-        if self.plans_by_keys.replace(wanted) == wanted {
+        if self.stays_by_keys.get() || self.plans_by_keys.replace(wanted) == wanted {
             return Ok(());
         }
         self.session.send_script(if wanted { PLAN_BY_KEYS } else { PLAN_FREELY })
@@ -120,8 +128,8 @@ fn standing(Answer { texts, .. }: &Answer) -> (Option<u32>, bool) {
 impl Connection for PostgresConnection {
     fn begin(&self, access: Access) -> Result {
         match access {
-            Access::Read => self.start(access)?,
-            _ => turns::take(&self.session, access, &|| self.start(access))?,
+            Access::Read => self.start(access, "")?,
+            _ => turns::take(&self.session, access, &|lock| self.start(access, lock))?,
         }
         self.session.patience.set((access == Access::Write).then_some(WRITE_WAIT));
         Ok(())
@@ -163,6 +171,10 @@ impl Connection for PostgresConnection {
     fn each_for(&self, sql: &str, rows: Rows, visit: &mut dyn FnMut(usize, &mut Row) -> Result) -> Result {
         let Some(statement) = self.for_many(sql, rows)? else { return Ok(()) };
         self.visit(sql, statement, &mut |row| visit(row.get::<usize>()? - 1, row))
+    }
+
+    fn go_by_keys(&self) -> Result {
+        self.plan_by_keys(true).map(|()| self.stays_by_keys.set(true))
     }
 
     fn commit(&self) -> Result {

@@ -17,28 +17,31 @@ const AT_LENGTH: u32 = LOCK + 1;
 const FROZEN_SECONDS: u32 = 4;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
-/// `begin` starts a transaction. It is called for each try.
-pub fn take(session: &Session, access: Access, begin: &dyn Fn() -> Result) -> Result {
+/// `begin` starts a transaction with the statements that it is given. It is called for each try.
+pub fn take(session: &Session, access: Access, begin: &dyn Fn(&str) -> Result) -> Result {
     let mark = match access {
         Access::LongWrite => format!("SELECT pg_advisory_xact_lock_shared({AT_LENGTH}, {SCHEMA})"),
         // For where the servers log in as different roles, which may not end each other's sessions.
         _ => "SET LOCAL idle_in_transaction_session_timeout = '30s'".into(),
     };
     let lock = format!(
-        "{mark}; SET LOCAL lock_timeout = '1s'; SELECT pg_advisory_xact_lock({LOCK}, {SCHEMA}); SET LOCAL lock_timeout = 0"
+        "{mark}; SET LOCAL lock_timeout = '1s'; SELECT pg_advisory_xact_lock({LOCK}, {SCHEMA}); SET LOCAL lock_timeout = 0;"
     );
     let start = Instant::now();
     loop {
-        begin()?;
-        match session.ask_script(&lock) {
-            Err(_) if session.was_refused_with(&SqlState::LOCK_NOT_AVAILABLE) => session.roll_back()?,
-            other => return other.map(drop),
+        match begin(&lock) {
+            Err(_) if was_taken(session) => session.roll_back()?,
+            other => return other,
         }
         end_frozen_holder(session)?;
         if access == Access::Write && start.elapsed() > MAX_WAIT {
             return Err(Error::Unavailable("The database is busy".into()));
         }
     }
+}
+
+pub fn was_taken(session: &Session) -> bool {
+    session.was_refused_with(&SqlState::LOCK_NOT_AVAILABLE)
 }
 
 /// Its transaction is rolled back. It has acknowledged nothing of it, and answers 503 when it wakes.
