@@ -77,6 +77,11 @@ fn fixed<'a>(evidence: &'a Evidence, fix: Option<&Fix>) -> Step<'a> {
         Verdict::Open => step("Fixed", Progress::Open, "Not yet"),
         Verdict::NotFixed => match evidence.life.as_ref().and_then(|life| life.returned.as_ref()) {
             Some(range) => Step { progress: Progress::Refuted, ..within("Brought back", range) },
+            None if evidence.order_is_assumed => step(
+                "Probably not fixed",
+                Progress::Refuted,
+                &format!("It crashed on a build that came after the fix{named}"),
+            ),
             None => step("Not fixed", Progress::Refuted, &format!("The fix{named} did not hold")),
         },
         _ if is_proven(evidence) => match evidence.fixed.as_ref().filter(|range| range.after.is_some()) {
@@ -130,6 +135,7 @@ mod tests {
             product: None,
             verdict,
             summary: String::new(),
+            order_is_assumed: false,
             findings: Vec::new(),
             paths: Vec::new(),
             caveats: Vec::new(),

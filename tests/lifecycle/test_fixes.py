@@ -174,6 +174,26 @@ def test_versions_that_cannot_be_ordered_are_never_placed_in_silence(server, tmp
     assert eventually(lambda: "cannot be ordered" in str(server.get("/inbox")["items"]))
 
 
+def test_a_regression_that_rests_on_the_order_of_arrival_says_so(server, tmp_path):
+    git(tmp_path, "init")
+    old, broken, fix, later = (commit(tmp_path, f"change {n}") for n in range(4))
+    server.submit(LOG, version=broken)
+    server.post("/bugs/changes", bugs=[1], state="fixed", fixed_in=fix)
+    assert state_after(server, old) == "regressed"
+    evidence = server.get("/bugs/1/evidence")
+    assert evidence["order_is_assumed"] and evidence["summary"].startswith("Probably not fixed")
+    assert "an old commit that is reported late" in evidence["caveats"][0]
+
+    server.post("/repositories", name="code", location=str(tmp_path))
+    server.patch("/repositories/1", products=["demo"])
+    evidence = server.get("/bugs/1/evidence")
+    assert evidence["verdict"] == "unproven"
+    assert evidence["caveats"] == [f"Version {old[:10]} is older than {fix[:10]}, the fix."]
+    server.submit(LOG, version=later)
+    evidence = server.get("/bugs/1/evidence")
+    assert not evidence["order_is_assumed"] and evidence["summary"].startswith("Not fixed")
+
+
 def test_status_filters_and_refuses_names_that_nobody_has_used(server):
     def status(*flags):
         where = {"CRASHYARD_SERVER": server.url, "CRASHYARD_TOKEN": server.token, "CRASHYARD_PRODUCT": "demo"}

@@ -8,7 +8,7 @@ import sqlite3
 import pytest
 from support.fuzzing import commit, git
 from support.server import Client
-from support.tools import crashyard, eventually
+from support.tools import asan_log, crashyard, eventually
 
 DAY = 86_400
 
@@ -105,6 +105,23 @@ def test_without_a_repository_the_checkout_orders_commits(
     push(commit(history.folder))
     monkeypatch.delenv("GIT_COMMITTER_DATE")
     assert push(latest := commit(history.folder))[0] == latest
+
+
+def test_a_crash_of_an_old_commit_that_is_pushed_late_regresses_nothing(server, machine, out, history):
+    old, broken, fix, later = (history.commit(message=str(number)) for number in range(4))
+
+    def state_after_a_crash_on(version):
+        machine.push(out("STALE", into=history.folder / "out"), version)
+        server.submit(asan_log("parse"), version=version)
+        server.settle()
+        return server.get("/bugs/1")["bug"]["state"]
+
+    assert state_after_a_crash_on(broken) == "new"
+    machine.push(out(into=history.folder / "out"), fix)
+    server.post("/bugs/changes", bugs=[1], state="fixed", fixed_in=fix)
+    assert state_after_a_crash_on(old) == "fixed"
+    assert f"committed before {fix[:10]}" in str(server.get("/bugs/1/evidence")["caveats"])
+    assert state_after_a_crash_on(later) == "regressed"
 
 
 def test_a_bad_build_is_refused_and_leaves_nothing(server, machine, out, tmp_path):

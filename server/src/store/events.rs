@@ -244,3 +244,10 @@ pub fn state_is_decided(db: &Db, bug: BugId) -> Result<bool> {
         WHERE x.bug_id = ?1 AND e.kind IN ('triage.state', 'triage.bulk') ORDER BY e.id DESC LIMIT 1";
     Ok(db.optional::<Option<String>>(sql, &[&bug])?.flatten().is_some())
 }
+
+/// What the bug's last regression rests on, unless that is the order of versions.
+pub fn caveat_of_regression(db: &Db, bug: BugId) -> Result<Option<String>> {
+    let sql = "SELECT e.detail FROM event_bugs x JOIN events e ON e.id = x.event_id
+        WHERE x.bug_id = ?1 AND e.kind = 'bug.regressed' ORDER BY e.id DESC LIMIT 1";
+    Ok(db.optional::<Option<String>>(sql, &[&bug])?.flatten())
+}

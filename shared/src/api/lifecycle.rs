@@ -115,6 +115,9 @@ wire! {
         pub verdict: Verdict,
         /// The verdict in words.
         pub summary: String,
+        /// Only their order of arrival says that the builds on which it has crashed again have the fix.
+        #[serde(default)]
+        pub order_is_assumed: bool,
         pub findings: Vec<Finding>,
         /// What replays have shown of each path, for each target that has taken it. Empty before the first replay.
         pub paths: Vec<PathEvidence>,

@@ -22,6 +22,8 @@ pub struct Build {
     pub version: String,
     pub binary: String,
     pub modified: Option<i64>,
+    /// When its version was committed, if a push of that version has said.
+    pub committed: Option<i64>,
 }
 
 /// What is known of one bug's fix. Builds are named by id.
@@ -46,6 +48,7 @@ pub struct Timeline<'a> {
     claim: Claim,
     /// A fix may be recorded long after its version was first seen.
     last_without_fix: i64,
+    first_with_fix: Option<&'a Build>,
     before: OnceCell<Summary<'a>>,
     crashed: OnceCell<Summary<'a>>,
     proven: OnceCell<Summary<'a>>,
@@ -57,12 +60,14 @@ struct Summary<'a> {
     versions: VersionSet<'a>,
     /// The first few that differ.
     compared: Vec<&'a str>,
+    last_committed: Option<&'a Build>,
 }
 
 impl<'a> Summary<'a> {
     fn of(builds: impl Iterator<Item = &'a Build> + Clone) -> Self {
         let (versions, mut met) = (builds.clone().map(|build| build.version.as_str()), HashSet::new());
         Self {
+            last_committed: builds.clone().max_by_key(|build| build.commit_time()),
             binaries: builds.map(|build| build.binary.as_str()).filter(|it| !it.is_empty()).collect(),
             compared: versions.clone().filter(|it| met.insert(*it)).take(COMPARED_BUILDS).collect(),
             versions: VersionSet::new(versions),
@@ -86,11 +91,21 @@ impl Build {
             (version, _) => version.into(),
         }
     }
+
+    /// A branch's name stands for many commits.
+    fn commit_time(&self) -> Option<i64> {
+        self.committed.filter(|_| is_hash(&self.version))
+    }
 }
 
 impl Placement {
     pub fn is_after(&self) -> bool {
         self.has_fix == Some(true)
+    }
+
+    /// It is taken to have the fix only because of when it came.
+    pub fn is_assumed(&self) -> bool {
+        self.is_after() && self.caveat.is_some()
     }
 }
 
@@ -101,6 +116,7 @@ impl<'a> Timeline<'a> {
         let first_with = fixed_in.and_then(|fix| builds.iter().find(|build| is_same(&build.version, fix)));
         Self {
             last_without_fix: first_with.map_or(i64::MAX, |build| build.id - 1).min(claim.last_seen),
+            first_with_fix: first_with,
             before: OnceCell::new(),
             crashed: OnceCell::new(),
             proven: OnceCell::new(),
@@ -155,12 +171,21 @@ impl<'a> Timeline<'a> {
         if first.id <= self.last_without_fix || names_its_code && self.was_seen_before(&build.version) {
             return seen_before();
         }
-        match self.newer_version(build, self.before()) {
-            Some(newer) => {
-                self.placed(build, false, &format!("it is older than {newer}, which was seen before the fix"))
-            }
-            None => self.placed(build, true, "it was first seen after the fix"),
+        if let Some(newer) = self.newer_version(build, self.before()) {
+            return self.placed(
+                build,
+                false,
+                &format!("it is older than {newer}, which was seen before the fix"),
+            );
         }
+        self.by_commit_time(build, self.before()).unwrap_or_else(|| self.first_seen_after(build))
+    }
+
+    /// Whether its version is known to lack the fix, whatever binary it names.
+    pub fn is_of_older_version(&self, build: &Build) -> bool {
+        self.by_version(build)
+            .or_else(|| self.by_commit_time(build, self.before()))
+            .is_some_and(|it| !it.is_after())
     }
 
     /// Whether a clean run on the build speaks for the fix.
@@ -184,8 +209,11 @@ impl<'a> Timeline<'a> {
         if let Some(newer) = self.newer_version(build, self.crashed()) {
             return self.placed(build, false, &format!("it is older than {newer}, on which the bug crashed"));
         }
+        if let Some(placement) = self.by_commit_time(build, self.crashed()) {
+            return placement;
+        }
         if self.first_sighting(build).id > self.claim.last_seen {
-            return self.placed(build, true, "it was first seen after the fix");
+            return self.first_seen_after(build);
         }
         let broken = self.claim.crashed.range(..=self.claim.last_seen).rev();
         let mut broken = broken.filter_map(|&id| self.build(id)).take(COMPARED_BUILDS);
@@ -227,6 +255,22 @@ impl<'a> Timeline<'a> {
             }
             Ancestry::Ordered(_) => Some(Placement { has_fix: Some(true), caveat: None }),
         }
+    }
+
+    /// No commit contains one that was made after it. That is the fix's, else the last of those that lack the fix.
+    fn by_commit_time(&self, build: &Build, lacking: &Summary<'a>) -> Option<Placement> {
+        let later = self.first_with_fix.filter(|it| it.commit_time().is_some()).or(lacking.last_committed)?;
+        let is_unordered = || self.order.compare(&build.version, &later.version) == Ancestry::Unknown;
+        (build.commit_time()? < later.commit_time()? && is_unordered())
+            .then(|| self.placed(build, false, &format!("it was committed before {}", later.version)))
+    }
+
+    fn first_seen_after(&self, build: &Build) -> Placement {
+        let doubt = match is_hash(&build.version) && build.committed.is_none() {
+            true => ". So is an old commit that is reported late",
+            false => "",
+        };
+        self.placed(build, true, &format!("it was first seen after the fix{doubt}"))
     }
 
     /// For a build that its version does not place.
@@ -293,6 +337,7 @@ mod tests {
     use super::*;
 
     /// Builds are `version/binary`, in the order of sighting. `!` marks one that crashed, `+` a proof, and `|` the fix.
+    /// `@` gives the time of a commit.
     fn place(story: &str, fixed_in: Option<&str>, git: Ancestry) -> Vec<[Option<bool>; 2]> {
         let (mut builds, mut claim) =
             (Vec::new(), Claim { version: fixed_in.map(Into::into), ..Claim::default() });
@@ -302,7 +347,15 @@ mod tests {
                 (claim.last_seen, claim.last_broken) = (id - 1, claim.crashed.last().copied().unwrap_or(0));
                 continue;
             };
-            builds.push(Build { id, version: version.into(), binary: binary.into(), modified: None });
+            let (binary, committed) =
+                binary.split_once('@').map_or((binary, None), |(it, at)| (it, at.parse().ok()));
+            builds.push(Build {
+                id,
+                version: version.into(),
+                binary: binary.into(),
+                modified: None,
+                committed,
+            });
             claim.crashed.extend(word.ends_with('!').then_some(id));
             claim.proofs.extend(word.ends_with('+').then_some(id));
         }
@@ -357,6 +410,17 @@ mod tests {
             |git| place(story, Some("aaaa222"), git).iter().map(|it| it[0].unwrap()).collect::<Vec<_>>();
         assert_eq!(regresses(Ancestry::Unknown), [false, true, true]);
         assert_eq!(regresses(Ancestry::Diverged), [false, true, false]);
+    }
+
+    #[test]
+    fn a_commit_that_was_made_before_the_fix_lacks_it_however_late_it_is_seen() {
+        for (fixed_in, earliest_with_fix) in [(Some("bbbb222"), 5), (None, 3)] {
+            for time in 1..7 {
+                let story = format!("aaaa111/a@3! | bbbb222/b@5 cccc333/c@{time}");
+                assert_eq!(last(&story, fixed_in), [time >= earliest_with_fix; 2], "{story}");
+            }
+        }
+        assert_eq!(last("main/a@3! | next/b@1", None), [true; 2]);
     }
 
     #[test]

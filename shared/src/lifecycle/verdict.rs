@@ -15,6 +15,8 @@ pub struct Facts<'a> {
     pub replay_crashed_on: Option<String>,
     /// It has crashed since the fix, and since the last proof, on a build that cannot be placed.
     pub doubted: bool,
+    /// It has crashed on builds that are taken to have the fix, and on none that is known to.
+    pub order_is_assumed: bool,
     pub fuzzing: Fuzzing,
     pub line: Option<Line>,
     /// What a worker found, unless a later build has been replayed since.
@@ -70,6 +72,10 @@ pub fn judge(facts: &Facts) -> Judgement {
     }
     let findings = vec![replay(facts), fuzzing(&facts.fuzzing), coverage(facts.line.as_ref())];
     let (verdict, summary) = match [0, 1, 2].map(|index| findings[index].weight) {
+        [Weight::Against, ..] | [_, Weight::Against, _] if facts.order_is_assumed => (
+            Verdict::NotFixed,
+            "Probably not fixed: it crashes on a build that came after the fix, but neither a repository nor version numbers show that the build has it.",
+        ),
         [Weight::Against, ..] | [_, Weight::Against, _] => {
             (Verdict::NotFixed, "Not fixed: it crashes on a build that should have the fix.")
         }
@@ -225,6 +231,7 @@ mod tests {
             paths: &[],
             replay_crashed_on: None,
             doubted: false,
+            order_is_assumed: false,
             fuzzing,
             line: None,
         }

@@ -21,21 +21,24 @@ const MAX_KEPT_BUILDS: usize = 100_000;
 
 /// By product.
 #[derive(Default)]
-struct KeptBuilds(Mutex<HashMap<String, Arc<[Build]>>>);
+struct KeptBuilds(Mutex<HashMap<String, Kept>>);
+
+type Kept = (binaries::Stamp, Arc<[Build]>);
 
 fn builds(app: &App, product: &str) -> Result<Arc<[Build]>> {
     let kept = app.own::<KeptBuilds>();
-    let known = kept.0.lock().get(product).cloned().unwrap_or_default();
+    let (known_stamp, known) = kept.0.lock().get(product).cloned().unwrap_or_default();
     app.store.read(|db| {
-        if binaries::stamp(db, product)? == (known.len(), known.last().map_or(0, |build| build.id)) {
+        let stamp = binaries::stamp(db, product)?;
+        if stamp == known_stamp {
             return Ok(known);
         }
         let builds: Arc<[Build]> = binaries::of_product(db, product)?.into();
         let mut kept = kept.0.lock();
-        if kept.values().map(|builds| builds.len()).sum::<usize>() > MAX_KEPT_BUILDS {
+        if kept.values().map(|(_, builds)| builds.len()).sum::<usize>() > MAX_KEPT_BUILDS {
             kept.clear();
         }
-        kept.insert(product.into(), builds.clone());
+        kept.insert(product.into(), (stamp, builds.clone()));
         Ok(builds)
     })
 }

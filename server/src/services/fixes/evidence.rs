@@ -135,13 +135,19 @@ struct Placed<'a> {
 }
 
 /// A revert may give a binary from before the fix. Only a worker, which ran it as the newest build, could tell that.
-fn place_revert(placed: &mut BTreeMap<BinaryId, Placed>, fix: Option<&Fix>) {
-    let Some(name) = fix.and_then(|fix| fix.regressed_on.as_ref()) else { return };
+/// Returns the binary that broke the fix, also if it has since turned out to be of an older version.
+fn place_revert(
+    placed: &mut BTreeMap<BinaryId, Placed>,
+    timeline: &Timeline,
+    fix: Option<&Fix>,
+) -> Option<BinaryId> {
+    let name = fix?.regressed_on.as_ref()?;
     let named = placed.values_mut().filter(|it| it.crashed && it.build.name() == *name);
-    if let Some(build) = named.max_by_key(|it| it.placement.is_after()).filter(|it| !it.placement.is_after())
-    {
-        build.placement = Placement { has_fix: Some(true), caveat: None };
+    let breaker = named.max_by_key(|it| it.placement.is_after())?;
+    if !breaker.placement.is_after() && !timeline.is_of_older_version(breaker.build) {
+        breaker.placement = Placement { has_fix: Some(true), caveat: None };
     }
+    Some(BinaryId(breaker.build.id))
 }
 
 fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<&Fix>) -> Result<Weighed> {
@@ -161,7 +167,7 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
     let order = versions.order();
     let timeline = Timeline::new(&order, &versions.builds, std::mem::take(&mut record.claim));
     let mut placed = record.place(&timeline, fix.is_some());
-    place_revert(&mut placed, fix);
+    let breaker = place_revert(&mut placed, &timeline, fix);
     patience::check()?;
     let has_fix = |id: &BinaryId| fix.is_some() && placed.get(id).is_some_and(|it| it.placement.is_after());
     let with_fix: BTreeSet<BinaryId> = placed.keys().copied().filter(has_fix).collect();
@@ -208,18 +214,21 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
             .is_some_and(|(built, last)| timeline.is_later(last, built) && last.version != built.version);
         !lacks_fix && (!is_outdated || check.check.result == api::CheckResult::Proven)
     };
+    let broken: Vec<&Build> =
+        with_fix.iter().map(|id| &placed[id]).filter(|it| it.crashed).map(|it| it.build).collect();
+    let order_is_assumed =
+        !broken.is_empty() && broken.iter().all(|it| placed[&BinaryId(it.id)].placement.is_assumed());
     let judgement = verdict::judge(&Facts {
         check: record.check.as_ref().filter(is_current).map(|it| it.check.result),
         claimed: fix.is_some(),
         paths: &paths,
         replay_crashed_on: failed.map(|it| placed[&it.binary].build.name()),
         doubted: suspects.iter().any(|it| it.unplaced && it.last_replay >= proven_since),
+        order_is_assumed,
         fuzzing: Fuzzing { suppressed: record.is_permanent, ..fuzzing },
         line: line.transpose()?.flatten(),
     });
 
-    let broken: Vec<&Build> =
-        with_fix.iter().map(|id| &placed[id]).filter(|it| it.crashed).map(|it| it.build).collect();
     let may_be_mended = fix.is_some_and(|fix| fix.regressed_on.is_some()) && all_clean;
     let too_early = clean.iter().filter(|_| may_be_mended).find_map(|(build, _)| {
         let (clean, broken) = (build.name(), broken.iter().find(|broken| !timeline.is_later(build, broken))?.name());
@@ -236,6 +245,7 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
     });
 
     let of_note = (record.replays.first().map(|it| it.binary).into_iter())
+        .chain(breaker)
         .chain(broken.iter().rev().map(|build| BinaryId(build.id)))
         .chain(suspects.iter().map(|it| it.binary));
     let mut met = BTreeSet::new();
@@ -250,6 +260,7 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
         product: Some(product.into()),
         verdict: judgement.verdict,
         summary: judgement.summary.into(),
+        order_is_assumed,
         findings: judgement.findings,
         paths,
         caveats: too_early

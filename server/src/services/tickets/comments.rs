@@ -74,10 +74,11 @@ fn connect(app: &App, bug: BugId) -> Result<Option<(Connection<'_>, TicketRow)>>
 
 pub fn tell_regression(app: &App, run: &Run) -> Result {
     let id = run.subject.parse().map_err(Error::internal)?;
-    let (bug, fix, site) = app.store.read(|db| {
+    let (bug, fix, caveat, site) = app.store.read(|db| {
         Ok((
             bugs::row(app, db, &Caller::command_line(), id)?,
             fixes::of_bug(db, id)?.into_iter().next(),
+            events::caveat_of_regression(db, id)?,
             app.public_url(db)?,
         ))
     })?;
@@ -96,8 +97,9 @@ pub fn tell_regression(app: &App, run: &Run) -> Result {
     };
     let version = fix.regressed_on.unwrap_or_default();
     let text = format!(
-        "This crash is back, on version {}.\n\nIn crashyard: {site}{}",
+        "This crash is back, on version {}.{}\n\nIn crashyard: {site}{}",
         markup.inline(&version),
+        caveat.map(|it| format!(" {}", markup.inline(&it))).unwrap_or_default(),
         bug.id.page()
     );
     connection.comment_once(

@@ -17,7 +17,7 @@ pub struct BinaryRow {
     pub has_version: bool,
 }
 from_row!(BinaryRow { id, product, build, has_version });
-from_row!(Build { id, version, binary, modified });
+from_row!(Build { id, version, binary, modified, committed });
 
 /// A product, the version that was named or none, and what ran.
 pub type Ran<'a> = (&'a str, &'a str, Option<&'a Binary>);
@@ -70,7 +70,8 @@ pub fn find_each(db: &Db, all: &[Ran]) -> Result<Vec<Option<BinaryRow>>> {
 }
 
 const BUILDS: &str =
-    "SELECT x.id, b.version, x.digest, x.modified FROM binaries x JOIN builds b ON b.id = x.build_id";
+    "SELECT x.id, b.version, x.digest, x.modified, (SELECT MAX(s.committed_ms) FROM stored_builds s WHERE s.build_id = b.id)
+    FROM binaries x JOIN builds b ON b.id = x.build_id";
 
 /// By id.
 pub fn of_product(db: &Db, product: &str) -> Result<Vec<Build>> {
@@ -79,10 +80,13 @@ pub fn of_product(db: &Db, product: &str) -> Result<Vec<Build>> {
 
 const OF_PRODUCT: &str = "x.product_id = (SELECT id FROM products WHERE name = ?1)";
 
-/// How many the product has, and the last id. A row never changes, so while these stay, [`of_product`] does.
-pub fn stamp(db: &Db, product: &str) -> Result<(usize, i64)> {
+pub type Stamp = (usize, i64, i64);
+
+/// How many the product has, the last id, and that of its last push. A row never changes, so while these stay, [`of_product`] does.
+pub fn stamp(db: &Db, product: &str) -> Result<Stamp> {
+    let pushed = format!("SELECT COALESCE(MAX(x.id), 0) FROM stored_builds x WHERE {OF_PRODUCT}");
     db.one(
-        &format!("SELECT COUNT(*), COALESCE(MAX(x.id), 0) FROM binaries x WHERE {OF_PRODUCT}"),
+        &format!("SELECT COUNT(*), COALESCE(MAX(x.id), 0), ({pushed}) FROM binaries x WHERE {OF_PRODUCT}"),
         &[&product],
     )
 }

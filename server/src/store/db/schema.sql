@@ -60,6 +60,7 @@ CREATE INDEX sources_by_binary ON sources (build_id, binary_id, tool, target);
 CREATE INDEX sources_by_target ON sources (product_id, tool, target);
 CREATE INDEX sources_by_os ON sources (product_id, tool, os);
 CREATE INDEX sources_by_platform ON sources (product_id, tool, platform);
+CREATE INDEX sources_by_binary_alone ON sources (binary_id);
 
 -- Git repositories, for source and for the order of versions.
 CREATE TABLE repositories (
@@ -96,6 +97,7 @@ CREATE TABLE stored_builds (
 );
 CREATE INDEX stored_builds_in_order ON stored_builds (product_id, position);
 CREATE INDEX stored_builds_by_lane ON stored_builds (product_id, sanitizer, engine, position);
+CREATE INDEX stored_builds_by_build ON stored_builds (build_id);
 
 -- A stored build's targets and files, apart from the rows that lists read.
 CREATE TABLE build_contents (
