@@ -68,10 +68,19 @@ def test_a_bug_is_minimised_bisected_and_proven_fixed(server, machine, out, hist
     shown = evidence(server, bug)
     sentences = " ".join(shown["caveats"] + [it["text"] for it in shown["findings"]])
     assert "A testcase crashes on" in sentences and not re.search("[0-9a-f]{40}", sentences)
+    assert (commit_of(shown["fixed"]), shown["fixed"]["commits"][0]["author"]) == (fix, "tests")
+    assert f"It had been fixed by `{fix}` of `tests`" in machine("bug", "show", bug).stdout
     machine.push(out("OVERFLOW", "MENDED", kind=kind), again := history.commit("OVERFLOW", "MENDED"))
     machine.work(*history.flags, attack=8)
     assert (state(server, bug), commit_of(evidence(server, bug)["fixed"])) == ("verified", again)
     assert evidence(server, bug)["life"]["returned"] is None
+
+    # So also for the second fix, until a person names a third.
+    machine.find(out("OVERFLOW", "INDEX", kind=kind), history.commit("OVERFLOW", "INDEX"), b"S123456789x")
+    assert (state(server, bug), commit_of(evidence(server, bug)["fixed"])) == ("regressed", again)
+    server.post("/bugs/changes", bugs=[bug], state="fixed", fixed_in="2.0")
+    machine.find(out("OVERFLOW", "STALE", kind=kind), "2.0", b"S123456789y")
+    assert (state(server, bug), evidence(server, bug)["fixed"]["until"]) == ("regressed", "2.0")
 
 
 @pytest.mark.parametrize(

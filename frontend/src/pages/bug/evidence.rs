@@ -134,6 +134,7 @@ pub fn ranges_panel(evidence: Loaded<Evidence>) -> AnyView {
             None => "First seen in",
         };
         let went = match &evidence.fixed {
+            Some(range) if range.exact && evidence.verdict == Verdict::NotFixed => "Had been fixed by",
             _ if evidence.verdict == Verdict::NotFixed => "Said to be fixed in",
             Some(range) if range.exact => "Fixed by",
             _ => "Fixed in",
@@ -162,6 +163,7 @@ fn range(label: &'static str, range: &VersionRange) -> AnyView {
     view! {
         <div class="stack tight">
             <p>{label}" "<strong title=range.until.clone()>{short_version(&range.until).to_owned()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {}", short_version(after))))}</p>
+            {each(range.commit(), |commit| styled("muted", &format!("Committed by {}", commit.author)))}
             {when(!range.commits.is_empty(), || view! { <details open={range.commits.len() <= 5}><summary>{number}</summary>{commits}</details> })}
         </div>
     }

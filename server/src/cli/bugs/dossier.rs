@@ -243,6 +243,16 @@ impl Dossier {
         let introduced = introduced.filter(|_| !is_bisected).map(|(after, until)| {
             format!("It was first seen on {}, and not on {} before it.", code(until), code(after))
         });
+        let is_broken = self.fixes.iter().any(|fix| fix.regressed_on.is_some());
+        let former =
+            self.evidence.fixed.as_ref().filter(|_| is_broken).and_then(|range| range.commit()).map(|it| {
+                format!(
+                    "It had been fixed by {} of {}: {}",
+                    code(&it.id),
+                    code(&it.author),
+                    code(&it.summary)
+                )
+            });
         let verdict = (!self.fixes.is_empty()).then(|| markup::one_line(&self.evidence.summary, 500));
         let caveats = self.evidence.caveats.iter().map(|caveat| code(caveat));
         let path = |it: &PathEvidence| format!("- {}: {}", code(&it.name()), code(&it.in_words()));
@@ -250,6 +260,7 @@ impl Dossier {
         introduced
             .into_iter()
             .chain(self.fixes.iter().map(claim))
+            .chain(former)
             .chain(verdict)
             .chain(caveats)
             .chain(paths)

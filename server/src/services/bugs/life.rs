@@ -4,7 +4,7 @@ use crashyard_shared::api::lifecycle::{CheckResult, Life, VersionRange};
 use crashyard_shared::api::tasks::Bisection;
 
 use crate::error::Result;
-use crate::ids::{BugId, ProductId};
+use crate::ids::{BinaryId, BugId, ProductId};
 use crate::store::builds::stored;
 use crate::store::tasks::facts::{self, PathFacts};
 use crate::store::{Db, fixes};
@@ -36,6 +36,12 @@ pub fn introduced(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Vers
 pub fn fixed(db: &Db, bug: BugId, product: ProductId) -> Result<Option<VersionRange>> {
     let is_proven = facts::check(db, bug, product)?.is_some_and(|it| it.check.result == CheckResult::Proven);
     Ok(ranges(db, bug, product, |facts| facts.fixed)?.pop().filter(|_| is_proven))
+}
+
+/// That of the last fix that was proven, whether or not it holds, with the binary of the proof.
+pub fn last_proven(db: &Db, bug: BugId, product: ProductId) -> Result<Option<(BinaryId, VersionRange)>> {
+    let Some(record) = facts::check(db, bug, product)? else { return Ok(None) };
+    Ok(fixed(db, bug, product)?.map(|range| (record.binary, range)).or(record.former_fix))
 }
 
 /// That of the first path to come back, while the bug is regressed.

@@ -89,10 +89,19 @@ impl Record {
         let permanent = bug.buckets.iter().map(|&id| Ok(buckets::get(db, id)?.settings.permanent));
         // Workers run the testcases of every tool.
         let whole = if scope.has_whole(product) { id } else { Default::default() };
+        let claim: Claim = fix.map(|fix| super::claim(db, bug.id, id, fix)).transpose()?.unwrap_or_default();
+        let went = match fix.map(|fix| fix.regressed_on.is_some()) {
+            None => None,
+            Some(false) => life::fixed(db, bug.id, whole)?,
+            // Unless a person has named another fix since that proof.
+            Some(true) => life::last_proven(db, bug.id, whole)?
+                .filter(|(binary, _)| claim.proofs.contains(&binary.0))
+                .map(|(_, range)| range),
+        };
         Ok(Self {
             check: facts::check(db, bug.id, whole)?,
             life: life::of_bug(db, bug.id, whole)?,
-            bisected: [life::introduced(db, bug.id, whole)?, life::fixed(db, bug.id, whole)?],
+            bisected: [life::introduced(db, bug.id, whole)?, went],
             replays: replays::of_bug(db, scope, bug.id, Some(product))?,
             hits: effort::hits(db, scope, bug.id, product)?,
             // It weighs a fix, and tells which versions some tools have run.
@@ -103,7 +112,7 @@ impl Record {
             suspects: suspects::of_bug(db, bug.id)?,
             sample: sample.transpose()?,
             is_permanent: permanent.collect::<Result<Vec<bool>>>()?.contains(&true),
-            claim: fix.map(|fix| super::claim(db, bug.id, id, fix)).transpose()?.unwrap_or_default(),
+            claim,
         })
     }
 
@@ -270,10 +279,7 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
             .collect(),
         replays: by_build(&record.replays, &placed, &with_fix),
         introduced: record.bisected[0].take().or(sighted),
-        fixed: record.bisected[1]
-            .take()
-            .filter(|_| fix.is_some_and(|fix| fix.regressed_on.is_none()))
-            .or(fixed),
+        fixed: record.bisected[1].take().or(fixed),
         life: record.life.take(),
     };
     Ok(Weighed { evidence, proofs: clean.iter().map(|it| BinaryId(it.0.id)).collect(), mended_in })

@@ -153,6 +153,8 @@ pub fn keep(
 ) -> Result<String> {
     let (known, earlier) =
         (facts::of_bug(db, report.bug, report.product)?, facts::check(db, report.bug, report.product)?);
+    // A path that crashes again loses its range below.
+    let last_proven = life::last_proven(db, report.bug, report.product)?;
     let (mut binaries, mut checked, mut broken) = (BTreeSet::new(), BTreeSet::new(), None);
     for path in paths {
         let is_own = |key: &&PathKey| {
@@ -204,11 +206,12 @@ pub fn keep(
     let was_proven =
         check.result == CheckResult::Proven || was_proven && check.result > CheckResult::Bypassed;
     let binary = binaries.last().copied().unwrap_or_default();
+    let former_fix = last_proven.filter(|_| check.result != CheckResult::Proven);
     facts::set_check(
         db,
         report.bug,
         report.product,
-        &CheckRecord { check: check.clone(), binary, builds, through, was_proven },
+        &CheckRecord { check: check.clone(), binary, builds, through, was_proven, former_fix },
     )?;
     if check.result == CheckResult::Proven {
         verify(db, report, &check, &binaries)?;
@@ -256,9 +259,9 @@ fn doubted(
 
 fn verify(db: &Db, report: &Report, check: &FixCheck, binaries: &BTreeSet<BinaryId>) -> Result {
     let (Report { app, bug, product, name, .. }, standing) = (*report, Standing::read(db, report.bug)?);
-    binaries.iter().try_for_each(|&binary| fixes::add_proof(db, bug, binary))?;
+    let add_proofs = || binaries.iter().try_for_each(|&binary| fixes::add_proof(db, bug, binary));
     if matches!(standing.state, BugState::Ignored | BugState::Verified) {
-        return Ok(());
+        return add_proofs();
     }
     let range = life::fixed(db, bug, product)?;
     // A version that a person has named stays.
@@ -273,6 +276,8 @@ fn verify(db: &Db, report: &Report, check: &FixCheck, binaries: &BTreeSet<Binary
     let because = ", as a worker has proven the fix";
     let fixed = Change { fixed_in, product: Some(name), because, ..Change::to(BugState::Fixed, None) };
     states::change(app, db, bug, fixed)?;
+    // Only now, since a new fix ends the proofs of the one before.
+    add_proofs()?;
     if is_whole {
         states::change(app, db, bug, Change { because, ..Change::to(BugState::Verified, None) })?;
     }

@@ -52,6 +52,9 @@ pub struct CheckRecord {
     pub through: Vec<CrashId>,
     /// A worker has proven a fix, and none has seen the bug since.
     pub was_proven: bool,
+    /// Of a proof that a later check has overturned: its binary, and where the bug went then.
+    #[serde(default)]
+    pub former_fix: Option<(BinaryId, VersionRange)>,
 }
 
 const PATHS_OF_BUG: &str = "SELECT COALESCE(h.variant_id, -h.id) FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.bug_id = ?1";
