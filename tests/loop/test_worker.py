@@ -4,6 +4,7 @@ import math
 import re
 import subprocess
 import zipfile
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -322,3 +323,26 @@ def test_a_bug_that_a_person_has_marked_fixed_gets_the_range_in_which_it_came_ba
     returned = evidence(server, bug)["life"]["returned"]
     assert (state(server, bug), returned["after"], returned["until"]) == ("regressed", "1.2", "1.3")
     assert machine.work().stderr == ""
+
+
+def test_only_a_few_nestings_are_minimised_and_bisected_and_all_are_checked(server, machine, out):
+    machine.push(broken := out("OVERFLOW", "NESTED"), "1.0")
+    nestings = [b"[{", b"{[", b"", b"[", b"{"]
+    bugs = {machine.find(broken, "1.0", b"N:%bs123456789" % it) for it in nestings}
+    bugs.add(machine.find(broken, "1.0", b"L123456789"))
+    bug = min(bugs)
+    server.post("/group-merges", bugs=sorted(bugs)) if len(bugs) > 1 else None
+    machine.work(minimize=0.001)
+    titles = [it["title"].rpartition(" bug")[0] for it in server.get("/tasks")["tasks"]]
+    # Three nestings, and the other caller.
+    assert Counter(titles) == {
+        "Reproduce and minimise": 4,
+        "Find what introduced": 4,
+        "Reproduce a further path of": 2,
+    }
+
+    machine.push(out("OVERFLOW", "NESTED", "GUARDS_LONG", "GUARDS_ALL_BUT_MAP_OF_LIST"), "1.1")
+    machine.work(attack=0.1)
+    check = evidence(server, bug)["life"]["check"]
+    assert check["result"] == "crashes"
+    assert server.request("GET", f"/api/v1/crashes/{check['crash']}/testcase").content.startswith(b"N:{[s")

@@ -75,7 +75,7 @@ impl Worker<'_> {
 
     fn answer(&mut self, job: TaskJob, log: &mut String) -> Result<TaskOutcome> {
         Ok(match job {
-            TaskJob::Reproduce { cases, builds } => self.reproduce(&cases[0], &builds, log)?,
+            TaskJob::Reproduce { cases, builds, .. } => self.reproduce(&cases[0], &builds, log)?,
             TaskJob::Compare { .. } => TaskOutcome::Compared { symptoms: Vec::new() },
             TaskJob::Bisect { path, change } => TaskOutcome::Bisected(self.bisect(&path, change, log)),
             TaskJob::Check { paths, attacks } => self.check(&paths, attacks, log)?,
@@ -142,6 +142,7 @@ impl Worker<'_> {
             rate: Rate { runs: RUNS, hits: RUNS },
             bytes: bytes as u64,
             minimized_bytes: Some(shorter as u64),
+            left_as_found: false,
         }))
     }
 

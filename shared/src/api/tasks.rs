@@ -52,8 +52,8 @@ wire! {
 
     #[serde(rename_all = "snake_case")]
     pub enum TaskJob {
-        /// Finds a build on which the path crashes, measures how often, and minimises its testcase.
-        Reproduce { cases: Vec<ReproCase>, builds: Vec<StoredBuild> },
+        /// Finds a build on which the path crashes, measures how often, and with `minimizes` shortens its testcase.
+        Reproduce { cases: Vec<ReproCase>, builds: Vec<StoredBuild>, minimizes: bool },
         /// Runs the testcase on builds with other sanitizers.
         Compare { case: ReproCase, target: String, builds: Vec<StoredBuild> },
         Bisect { path: PathJob, change: Change },
@@ -128,6 +128,9 @@ wire! {
         pub bytes: u64,
         /// The size of the shorter testcase that was submitted.
         pub minimized_bytes: Option<u64>,
+        /// The task did not ask for a shorter one.
+        #[serde(default)]
+        pub left_as_found: bool,
     }
 
     pub struct Bisection {

@@ -50,6 +50,22 @@ impl Evidence {
         i64::from_le_bytes(Digest::new("site 1").text(function).text(file).finish())
     }
 
+    /// Equal for paths that differ only in how the faulting function's caller was reached, as the nestings
+    /// of a recursive parser do. A program has few of these, however many paths it has.
+    pub fn kin_key(&self) -> PathKey {
+        let mut digest = Digest::new("kin 1");
+        digest.text(self.fault.name()).text(&self.kind);
+        for place in self.stack.iter().take(self.leading_helpers() + 2).chain(self.related.first()) {
+            digest.text(&place.function).text(&place.file);
+        }
+        digest.finish()
+    }
+
+    /// How many different functions lead to the fault.
+    pub fn depth(&self) -> usize {
+        self.stack.len()
+    }
+
     pub fn positions(&self) -> Vec<Position> {
         self.places().map(Position::of).collect()
     }

@@ -60,6 +60,30 @@ __attribute__((noinline)) static void spill(void) {
     for (size_t at = 0; at < 8; at++) cell[malloc_usable_size((void *)cell) + at] = 0x7f;
 }
 
+#ifdef NESTED
+/* A recursive parser: each order of brackets is another path to `store`. */
+static void value(const uint8_t *data, size_t size);
+
+#define BRACKET(name, number)                                                      \
+    __attribute__((noinline)) static void name(const uint8_t *data, size_t size) { \
+        value(data + 1, size - 1);                                                 \
+        sink = number;                                                             \
+    }
+BRACKET(list, 3)
+BRACKET(map, 4)
+
+__attribute__((noinline)) static void value(const uint8_t *data, size_t size) {
+    if (size < 2) return;
+#ifdef GUARDS_ALL_BUT_MAP_OF_LIST
+    if (data[0] == 's' && !(data[-1] == '[' && data[-2] == '{')) return;
+#endif
+    if (data[0] == '[') list(data, size);
+    if (data[0] == '{') map(data, size);
+    if (data[0] == 's') read_short(data + 1, size - 1);
+    sink = 5;
+}
+#endif
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
 #ifdef SHALLOW
@@ -81,6 +105,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (data[0] == 'L') read_long(data + 1, size - 1);
 #else
     if (sink == 77) read_short(data + 1, size - 1);
+#endif
+#ifdef NESTED
+    if (data[0] == 'N' && data[1] == ':') value(data + 2, size - 2);
 #endif
     if (data[0] == 'R' && data[1] == 'x') release(data);
 #ifdef KEYWORD

@@ -115,7 +115,9 @@ fn carry_out(
 
 fn run(desk: &Desk, job: TaskJob) -> anyhow::Result<TaskOutcome> {
     match job {
-        TaskJob::Reproduce { cases, builds } => reproduce::reproduce(desk, &cases, &builds),
+        TaskJob::Reproduce { cases, builds, minimizes } => {
+            reproduce::reproduce(desk, &cases, &builds, minimizes)
+        }
         TaskJob::Compare { case, target, builds } => reproduce::compare(desk, &case, &target, &builds),
         TaskJob::Bisect { path, change } => bisect::bisect(desk, &path, change).map(TaskOutcome::Bisected),
         TaskJob::Check { paths, attacks } => check::check(desk, &paths, attacks),

@@ -17,7 +17,12 @@ use crate::collector::testcase::Testcase;
 const MEASURING_RUNS: u32 = 20;
 const MEASURING_TIME: Duration = Duration::from_secs(20);
 
-pub fn reproduce(desk: &Desk, cases: &[ReproCase], builds: &[StoredBuild]) -> anyhow::Result<TaskOutcome> {
+pub fn reproduce(
+    desk: &Desk,
+    cases: &[ReproCase],
+    builds: &[StoredBuild],
+    minimizes: bool,
+) -> anyhow::Result<TaskOutcome> {
     let (specimens, mut blind, mut has_run) = (Specimen::fetch_all(&desk.client, cases)?, None, false);
     for stored in builds {
         let build = desk.builds.get(stored.id)?;
@@ -41,7 +46,11 @@ pub fn reproduce(desk: &Desk, cases: &[ReproCase], builds: &[StoredBuild]) -> an
                     Trial::Hit(witness) => {
                         let (bytes, minimized_bytes) = (
                             specimen.case.testcase.bytes.len() as u64,
-                            minimize(desk, specimen, &harness, &witness, rate)?,
+                            if minimizes {
+                                minimize(desk, specimen, &harness, &witness, rate)?
+                            } else {
+                                None
+                            },
                         );
                         let (build, target, crash) = (stored.id, target.name.clone(), specimen.listed.crash);
                         return Ok(TaskOutcome::Reproduced(Reproduction {
@@ -51,6 +60,7 @@ pub fn reproduce(desk: &Desk, cases: &[ReproCase], builds: &[StoredBuild]) -> an
                             rate,
                             bytes,
                             minimized_bytes,
+                            left_as_found: !minimizes,
                         }));
                     }
                     Trial::Blind(reason) => blind = Some(reason),

@@ -56,7 +56,8 @@ pub fn returned(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Versio
 pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Life>> {
     let all = facts::of_bug(db, bug, product)?;
     let reproductions = || all.values().filter_map(|facts| facts.reproduction.as_ref());
-    let smallest = reproductions().min_by_key(|it| it.minimized_bytes.unwrap_or(it.bytes));
+    let smallest =
+        reproductions().min_by_key(|it| (it.left_as_found, it.minimized_bytes.unwrap_or(it.bytes)));
     let life = Life {
         rate: smallest.map(|it| it.rate),
         minimized: smallest.map(|it| (it.bytes, it.minimized_bytes.unwrap_or(it.bytes))),

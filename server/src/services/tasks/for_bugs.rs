@@ -10,6 +10,7 @@ use crashyard_shared::api::tasks::{Bisection, Change, PathJob, Reproduction, Tas
 use crashyard_shared::lifecycle::targets::stem;
 use crashyard_shared::lifecycle::versions::is_same;
 
+use super::kin::Kinship;
 use super::wanted::{Product, Wanted, can_run, digest};
 use crate::error::Result;
 use crate::ids::{BugId, StoredBuildId};
@@ -58,26 +59,36 @@ pub fn wanted(db: &Db, product: &Product, id: BugId, recipe: Option<&str>) -> Re
             .for_each(|case| paths.entry(key_of(&case)).or_default().push(case));
     }
     let (facts, mut all, mut known) = (facts::of_bug(db, id, product.id)?, Vec::new(), Vec::new());
-    let mut is_complete = true;
+    let (kinship, mut is_complete) = (Kinship::read(db, paths.keys())?, true);
+    let studied =
+        kinship.studied(paths.keys().filter(|key| facts.get(key).is_none_or(|it| it.reproduction.is_some())));
     for (key, cases) in &paths {
         match facts.get(key).and_then(|facts| Known::of(product, key, cases, facts)) {
             Some(path) => known.push(path),
             None => {
-                let task = bug.reproducing(key, cases, facts.get(key))?;
+                // One that has not reproduced so far has no place among them, but may get one.
+                let minimizes = kinship
+                    .studied(studied.iter().copied().filter(|it| *it != key).chain([key]))
+                    .contains(key);
+                let task = bug.reproducing(key, cases, facts.get(key), minimizes)?;
                 is_complete &= task.is_none() || facts.contains_key(key);
                 all.extend(task);
             }
         }
     }
-    for path in &known {
+    for path in known.iter().filter(|path| studied.contains(path.key)) {
         all.extend(bug.comparing(path));
         all.extend(bug.bisecting(path, Change::Introduced, &known, recipe));
     }
     if is_complete {
         all.extend(bug.checking(&known)?);
     }
-    for change in [Change::Fixed, Change::Returned] {
-        all.extend(known.iter().filter_map(|path| bug.bisecting(path, change, &known, recipe)));
+    // The fix is that of the last path to go, which may be any.
+    all.extend(known.iter().filter_map(|path| bug.bisecting(path, Change::Fixed, &known, recipe)));
+    let returned = known.iter().filter(|path| bug.last_mended(path, &known).is_some());
+    let returned = kinship.studied(returned.map(|path| path.key));
+    for path in known.iter().filter(|path| returned.contains(path.key)) {
+        all.extend(bug.bisecting(path, Change::Returned, &known, recipe));
     }
     Ok(all)
 }
@@ -136,6 +147,7 @@ impl Bug<'_> {
         key: &PathKey,
         cases: &[ReproCase],
         earlier: Option<&PathFacts>,
+        minimizes: bool,
     ) -> Result<Option<Wanted>> {
         let (best, fits) = (cases[0].crash, |build: &StoredBuild| can_run(build, &key.1));
         let (version, binary) =
@@ -165,7 +177,10 @@ impl Bug<'_> {
         for build in self.product.newest(fits).into_iter().chain(spread).chain(older.last().copied()) {
             builds.extend((!builds.contains(&build)).then_some(build));
         }
-        let title = format!("Reproduce and minimise bug {}", self.id);
+        let title = match minimizes {
+            true => format!("Reproduce and minimise bug {}", self.id),
+            false => format!("Reproduce a further path of bug {}", self.id),
+        };
         Ok((!builds.is_empty()).then(|| Wanted {
             task: self.task(
                 format!("reproduce {} {}", key.0, key.1),
@@ -174,6 +189,7 @@ impl Bug<'_> {
                 Purpose::Reproduce(key.clone()),
             ),
             job: TaskJob::Reproduce {
+                minimizes,
                 cases: cases.iter().take(FEW_CASES).cloned().collect(),
                 builds: builds.into_iter().cloned().collect(),
             },

@@ -3,6 +3,7 @@
 mod checks;
 mod for_bugs;
 mod for_corpora;
+mod kin;
 pub mod leases;
 pub mod list;
 mod outcomes;
