@@ -11,6 +11,8 @@ pub enum What {
     AddressLearned,
     #[serde(rename = "audit.build.deleted")]
     BuildDeleted,
+    #[serde(rename = "audit.corpus.deleted")]
+    CorpusDeleted,
     #[serde(rename = "audit.mail")]
     MailServerSet,
     #[serde(rename = "audit.password_changed")]

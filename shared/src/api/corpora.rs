@@ -1,6 +1,6 @@
 //! Corpora: for one product and target, a set of inputs by hash.
 
-use super::Timestamp;
+use super::{Done, Timestamp};
 use crate::{endpoints, wire};
 
 pub const MAX_CORPUS_INPUTS: i64 = 2_000_000;
@@ -10,6 +10,7 @@ pub const MAX_LISTED_INPUTS: usize = 5000;
 endpoints! {
     AddInputs: Post "/corpus" Submit => AddedInputs;
     ListInputs: Get "/corpus" View => InputPage;
+    DeleteCorpus: Delete "/corpus" View => Done;
 }
 
 wire! {
@@ -34,6 +35,13 @@ wire! {
         pub target: String,
         /// The `last` of an earlier page.
         pub after: Option<i64>,
+    }
+
+    /// Deletes a corpus whose target is in none of the newest builds, and answers 409 for any other. It takes an admin,
+    /// or a user who may push builds.
+    pub struct DeleteCorpus {
+        pub product: String,
+        pub target: String,
     }
 
     pub struct InputPage {

@@ -22,12 +22,14 @@ wire! {
         pub targets: Vec<FuzzTarget>,
         /// Those with a coverage build that is not measured, since they have no repository.
         pub without_repository: Vec<String>,
+        /// The caller may push builds, and so delete a corpus that is in none.
+        pub may_push: bool,
     }
 
     pub struct FuzzTarget {
         pub product: String,
         pub name: String,
-        /// Of the newest builds that have it.
+        /// Of the newest builds that have it. Empty if it only has a corpus.
         pub sanitizers: Vec<String>,
         pub corpus: Option<Corpus>,
         /// How many are running.

@@ -1,3 +1,4 @@
+use crashyard_shared::api::corpora::DeleteCorpus;
 use crashyard_shared::api::coverage::Tally;
 use crashyard_shared::api::targets::{FuzzTarget, FuzzTargets, Health, ListFuzzTargets};
 
@@ -15,6 +16,14 @@ const COLUMNS: &[Column] = &[
     column("Fuzzers", "num wide"),
     column("Execs/s", "num wide"),
     column("Coverage", "num"),
+];
+
+const STRAY_COLUMNS: &[Column] = &[
+    column("Corpus", "grow"),
+    column("Product", "wide"),
+    column("Inputs", "num"),
+    column("Size", "num wide"),
+    column("", ""),
 ];
 
 pub fn page() -> AnyView {
@@ -51,7 +60,8 @@ fn list(found: &FuzzTargets) -> AnyView {
             when(sees_all() && can(Permission::Admin), || link("/settings/repositories/", "Add one"));
         view! { <Notice tone=Tone::Warn><p>{text}{remedy}</p></Notice> }
     });
-    let idle = when(found.targets.iter().all(|it| it.health == Health::Idle), || {
+    let (strays, built): (Vec<_>, Vec<_>) = found.targets.iter().partition(|it| it.sanitizers.is_empty());
+    let idle = when(!built.is_empty() && built.iter().all(|it| it.health == Health::Idle), || {
         view! { <p class="muted">"Nothing fuzzes these. Run this, with the product's name for P."</p>{copyable(FUZZ)} }
     });
     let faults = each(found.targets.iter().filter(|it| !it.detail.is_empty()), |it| {
@@ -59,7 +69,40 @@ fn list(found: &FuzzTargets) -> AnyView {
             (format!("{} of {} is {}", it.name, it.product, it.health.as_str()), super::printed(&it.detail));
         view! { <Panel title flush=true>{printed}</Panel> }
     });
-    vec![unmeasured, table(COLUMNS, each(&found.targets, row)), idle, faults].into_any()
+    let targets = if built.is_empty() { empty() } else { table(COLUMNS, each(built, row)) };
+    let strays = when(!strays.is_empty(), || {
+        let rows = table(STRAY_COLUMNS, each(strays.iter().copied(), |it| stray(it, found.may_push)));
+        view! {
+            <h2>"Corpora without a target"</h2>
+            <p class="muted">"None of the newest builds has a target of that name. It may be mistyped, gone, or still to come."</p>
+            {rows}
+        }
+    });
+    vec![unmeasured, targets, idle, faults, strays].into_any()
+}
+
+fn stray(stray: &FuzzTarget, may_delete: bool) -> AnyView {
+    let (product, target) = (stray.product.clone(), stray.name.clone());
+    let corpus = stray.corpus.clone().unwrap_or_default();
+    let delete = when(may_delete, || {
+        let question = format!(
+            "The corpus {target} of {product}, with {}, is deleted for good.",
+            plural(corpus.inputs, "input")
+        );
+        let request = DeleteCorpus { product: product.clone(), target: target.clone() };
+        let delete = move || send(request.clone(), |_| toast("The corpus is deleted"));
+        view! { <ConfirmButton class="small" label="Delete" question on_confirm=delete /> }
+    });
+    view! {
+        <tr>
+            {cell("grow", view! { <strong title=format!("{target} of {product}")>{target.clone()}</strong> })}
+            {cell("wide", product.clone())}
+            {cell("num", count(corpus.inputs))}
+            {cell("num wide", bytes(corpus.bytes))}
+            {cell("", delete)}
+        </tr>
+    }
+    .into_any()
 }
 
 fn row(target: &FuzzTarget) -> AnyView {
@@ -81,7 +124,7 @@ fn row(target: &FuzzTarget) -> AnyView {
             {cell("grow", view! { <strong title=format!("{} of {}", target.name, target.product)>{target.name.clone()}</strong> })}
             {cell("", badge(tone, target.health.as_str()))}
             {cell("wide", target.product.clone())}
-            {cell("wider", figure(Some(target.sanitizers.join(", ")).filter(|it| !it.is_empty())))}
+            {cell("wider", styled("", &target.sanitizers.join(", ")))}
             {cell("num wide", figure(corpus.map(|it| count(it.inputs))))}
             {cell("num wider", figure(corpus.map(|it| bytes(it.bytes))))}
             {cell("widest", ago_or_dash(corpus.and_then(|it| it.pruned)))}

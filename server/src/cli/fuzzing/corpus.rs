@@ -68,7 +68,7 @@ fn warn_of_unknown_names(Remote { client, product, target }: Remote) {
     } else if !builds.is_empty() && !targets.contains(target) {
         let known = one_line(&Vec::from_iter(targets).join(", "), 500);
         eprintln!(
-            "crashyard: warning: the newest builds of {product} have no target {target}, so nothing fuzzes this corpus yet. They have: {known}"
+            "crashyard: warning: the newest builds of {product} have no target {target}, so nothing fuzzes this corpus yet. They have: {known}. If the name is wrong, delete the corpus on the Targets page"
         );
     }
 }

@@ -18,6 +18,7 @@ pub fn add(routes: &mut Routes) {
     routes.json(stored::delete).heeds_scope();
     routes.json(corpora::add).heeds_scope();
     routes.json(corpora::list).heeds_scope();
+    routes.json(corpora::delete).lane(Lane::Bulky).heeds_scope();
     routes.json(targets::list).heeds_scope();
     routes.json(targets::report).heeds_scope();
 

@@ -1,10 +1,19 @@
-//! Adding to corpora, and listing them.
+//! Adding to corpora, listing them, and deleting one that no build uses.
 
+use crashyard_shared::api::Done;
+use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::corpora::*;
 
+use super::pieces::release;
+use super::push::require_pusher;
 use crate::error::{Error, Result};
 use crate::services::{App, Caller, input};
-use crate::store::builds::{corpora, pieces, products};
+use crate::store::Db;
+use crate::store::builds::corpora::CorpusRow;
+use crate::store::builds::{corpora, pieces, products, stored};
+use crate::store::events::What;
+
+const DELETED_PER_WRITE: usize = 2000;
 
 pub fn add(
     app: &App,
@@ -54,14 +63,7 @@ pub fn list(
 ) -> Result<InputPage> {
     caller.require_product(&product)?;
     app.store.read(|db| {
-        let Some(corpus) = corpora::find(db, &product, &target)? else {
-            let known = Vec::from_iter(
-                corpora::all(db, &caller.scope, Some(&product))?.into_iter().take(12).map(|it| it.target),
-            );
-            let known =
-                if known.is_empty() { "none".into() } else { format!("those of {}", known.join(", ")) };
-            return Err(Error::NotFound(format!("The target has no corpus. The product has {known}")));
-        };
+        let corpus = existing(db, &caller.scope, &product, &target)?;
         let after = after.unwrap_or_default();
         let inputs = corpora::inputs(db, corpus.id, after, MAX_LISTED_INPUTS)?;
         let last = inputs.last().map_or(after, |(place, _)| *place);
@@ -71,4 +73,40 @@ pub fn list(
             corpus: corpus.figures,
         })
     })
+}
+
+fn existing(db: &Db, scope: &Scope, product: &str, target: &str) -> Result<CorpusRow> {
+    if let Some(corpus) = corpora::find(db, product, target)? {
+        return Ok(corpus);
+    }
+    let known =
+        Vec::from_iter(corpora::all(db, scope, Some(product))?.into_iter().take(12).map(|it| it.target));
+    let known = if known.is_empty() { "none".into() } else { format!("those of {}", known.join(", ")) };
+    Err(Error::NotFound(format!("The target has no corpus. The product has {known}")))
+}
+
+pub fn delete(app: &App, caller: &Caller, DeleteCorpus { product, target }: DeleteCorpus) -> Result<Done> {
+    require_pusher(caller, &product)?;
+    let id = app.store.write_from_reserve(|db| {
+        let corpus = existing(db, &caller.scope, &product, &target)?;
+        if stored::newest(db, &caller.scope, Some(&product))?
+            .iter()
+            .any(|build| build.targets.contains(&target))
+        {
+            return Err(Error::Conflict(
+                "One of the newest builds has that target, so its corpus is in use".into(),
+            ));
+        }
+        caller
+            .event(app, What::CorpusDeleted, format!("deleted the corpus of {target} of {product}"))
+            .record(db)?;
+        Ok(corpus.id)
+    })?;
+    loop {
+        let pieces = app.store.write_from_reserve(|db| corpora::delete_some(db, id, DELETED_PER_WRITE))?;
+        if pieces.is_empty() {
+            return Ok(Done {});
+        }
+        release(app, &pieces)?;
+    }
 }

@@ -22,7 +22,7 @@ const CLOCK_SKEW_SECONDS: i64 = 300;
 pub fn require_pusher(caller: &Caller, product: &str) -> Result {
     if !caller.pushes_builds {
         return Err(Error::Forbidden(
-            "You may not push or delete builds, since their code runs on the workers. An admin can allow it"
+            "You may not push or delete builds, since their code runs on the workers, nor delete a corpus. An admin can allow it"
                 .into(),
         ));
     }

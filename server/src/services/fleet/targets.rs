@@ -104,6 +104,7 @@ pub fn list(app: &App, caller: &Caller, ListFuzzTargets { product }: ListFuzzTar
     Ok(FuzzTargets {
         targets: table.0.into_values().collect(),
         without_repository: unmeasured.map(|it| it.0.clone()).collect(),
+        may_push: caller.pushes_builds,
     })
 }
 

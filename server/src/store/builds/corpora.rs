@@ -72,6 +72,16 @@ pub fn drop_inputs(db: &Db, id: CorpusId, pieces: &[PieceId]) -> Result<Vec<Piec
     count(db, id, &dropped, -1).map(|()| dropped)
 }
 
+/// Deletes at most `limit` of its inputs, and returns their pieces. When there were none, it deletes the corpus.
+pub fn delete_some(db: &Db, id: CorpusId, limit: usize) -> Result<Vec<PieceId>> {
+    let pieces: Vec<PieceId> =
+        db.all("SELECT piece_id FROM corpus_inputs WHERE corpus_id = ?1 LIMIT ?2", &[&id, &limit])?;
+    if pieces.is_empty() {
+        db.run("DELETE FROM corpora WHERE id = ?1", &[&id])?;
+    }
+    drop_inputs(db, id, &pieces)
+}
+
 fn count(db: &Db, id: CorpusId, pieces: &[PieceId], sign: i64) -> Result {
     let sum = "SELECT COALESCE(SUM(size), 0) FROM pieces WHERE id IN (SELECT value FROM json_each(?1))";
     let (inputs, bytes) = (sign * pieces.len() as i64, sign * db.one::<i64>(sum, &[&id_list(pieces)])?);
