@@ -100,6 +100,39 @@ def test_a_bug_goes_with_its_last_crash_unless_a_person_has_worked_on_it(server,
     server.command("check")
 
 
+def test_names_go_with_the_last_crash_that_has_them(server, data):
+    def names(word):
+        return {it: f"{word}-{it}" for it in ("version", "target", "os", "platform", "tool")}
+
+    def filter_values():
+        return {it.partition("-")[0] for values in server.get("/filter-values").values() for it in values}
+
+    sent = [names(it) | {"binary": {"id": f"{it}-binary"}} for it in ("secret", "shared", "shared")]
+    server.submit_all([crash(asan_log("parse"), **it) for it in sent])
+    server.settle()
+    assert filter_values() == {"demo", "secret", "shared"}
+    server.delete("/crashes/1")
+    server.delete("/crashes/2")
+    server.settle()
+    assert filter_values() == {"demo", "shared"}
+    assert data.holding(b"secret-", b"shared-") == [b"shared-"]
+    server.submit(asan_log("parse"), **sent[0])
+    assert filter_values() == {"demo", "secret", "shared"}
+    server.command("check")
+
+
+def test_a_build_from_before_a_fix_is_still_known_as_that_when_its_crashes_are_deleted(server):
+    for version in ("aaaa1111", "bbbb2222"):
+        server.submit(asan_log("parse"), version=version)
+    server.post("/bugs/changes", bugs=[1], state="fixed")
+    server.delete("/crashes/2")
+    server.settle()
+    assert server.get("/filter-values")["versions"] == ["aaaa1111"]
+    server.submit(asan_log("parse"), version="bbbb2222")
+    server.settle()
+    assert bug(server, 1)["state"] == "fixed"
+
+
 def test_bases_can_be_deleted_while_every_node_packs_against_them(server, new_server, data):
     nodes = [server]
     if data.postgres:

@@ -52,10 +52,7 @@ def test_a_backup_keeps_its_blobs_and_a_killed_one_does_not(server, new_server, 
     assert sorted(path.name for path in (tmp_path / "backups").iterdir()) == ["next", "whole"]
 
 
-def test_a_testcase_that_comes_twice_at_once_has_one_blob(server, data):
-    # The search for orphans at the start could meet the spare blobs first; on PostgreSQL it spares
-    # them for an hour.
-    data.pass_days(1)
+def test_a_testcase_that_comes_twice_at_once_has_one_blob(server):
     server.submit_all([crash(asan_log("parse"), testcase=bytes(70_000))] * 3)
     eventually(lambda: server.command("check").stderr == "")
     assert "3 crashes and 1 blob:" in server.command("check").stdout

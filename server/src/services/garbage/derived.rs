@@ -17,7 +17,7 @@ use crate::store::bugs::variants::{self, Path};
 use crate::store::builds::products;
 use crate::store::crashes::{self, bodies, cohorts};
 use crate::store::db::pace::Pace;
-use crate::store::garbage::leftovers;
+use crate::store::garbage::{leftovers, sources};
 use crate::store::{Db, bugs};
 
 const BLANK_TITLE: &str = "No crashes left";
@@ -40,6 +40,8 @@ pub fn clean(app: &App, run: &Run) -> Result {
             cohorts.iter().try_for_each(|(id, witness)| clean_cohort(app, db, *id, witness.as_ref()))
         })?;
     }
+    // After the cohorts, whose replays name binaries.
+    pace.write(&app.store.read(sources::listed)?, sources::remove_empty)?;
     let retitled = app.store.read(leftovers::titles)?;
     let products = app.store.read(|db| {
         let mut all: BTreeSet<ProductId> =

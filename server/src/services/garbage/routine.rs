@@ -10,7 +10,7 @@ use crate::services::{App, deletions};
 use crate::store::crashes::{self, retention};
 use crate::store::db::pace::Pace;
 use crate::store::garbage::sweep::Rule;
-use crate::store::garbage::{blobs, expiry, folding, leftovers};
+use crate::store::garbage::{blobs, expiry, folding, leftovers, sources};
 
 pub const SWEEP: Kind = Kind { name: "sweep", label: "Deleting unused pieces and blobs" };
 pub const TIDY: Kind = Kind { name: "tidy", label: "Deleting old records" };
@@ -33,7 +33,7 @@ pub fn tidy(app: &App, run: &Run) -> Result {
     if app.store.read(retention::rule)?.is_some() {
         fold(app, run, app.now() - DETAIL_FOR)?;
     }
-    apply(app, run, &[leftovers::emptied_cohorts()])?;
+    apply(app, run, &[leftovers::emptied_cohorts(), sources::emptied()])?;
     bases::retire_unused(app, run)?;
     blobs::find_orphans(&app.store, app.now())?;
     hand_over(app, false)

@@ -17,6 +17,8 @@ const GRACE_SECONDS: i64 = HOUR;
 /// Tables and their columns.
 const USERS: &[(&str, &str)] = &[("testcases", "blob_name"), ("pieces", "blob_name")];
 const DEAD: (&str, &str) = ("dead_blobs", "name");
+/// Without those that a search for orphans has only suspected. These may have had a row, which a backup may still see.
+const BURIED: (&str, &str) = ("(SELECT name FROM dead_blobs WHERE due = 0) x", "name");
 
 /// Whether a column holds the names of blobs that are in use.
 pub fn is_named_in(table: &str, column: &str) -> bool {
@@ -65,10 +67,10 @@ pub fn remove_dead(store: &Store, now: i64, proceed: &dyn Fn() -> Result) -> Res
 pub fn remove_loose(store: &Store) -> Result {
     let loose = std::mem::take(&mut store.blobs.staging.lock().loose);
     let settle = || {
-        let doubtful = store.read(|db| unknown(db, &loose))?;
+        let doubtful = store.read(|db| unknown(db, &loose, BURIED))?;
         for names in doubtful.chunks(NAMES_PER_STATEMENT) {
             // A write waits for a commit whose outcome this process never learnt.
-            let unused = store.write(|db| unknown(db, names))?;
+            let unused = store.write(|db| unknown(db, names, BURIED))?;
             unused.iter().try_for_each(|name| store.blobs.shelf.remove(name))?;
         }
         Ok(())
@@ -97,7 +99,7 @@ pub fn find_orphans(store: &Store, now: i64) -> Result {
         (Pace::new(store, NAMES_PER_STATEMENT), if store.shared { now + GRACE_SECONDS } else { 0 });
     let sql = "INSERT INTO dead_blobs (name, due) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
     names.chunks(NAMES_PER_STATEMENT).try_for_each(|names| {
-        let orphans = store.read(|db| unknown(db, names))?;
+        let orphans = store.read(|db| unknown(db, names, DEAD))?;
         pace.write(&orphans, |db, orphans| orphans.iter().try_for_each(|name| db.run(sql, &[name, &due])))
     })
 }
@@ -109,9 +111,9 @@ fn has_row(name: &str) -> String {
     format!("({})", Vec::from_iter(USERS.iter().map(of)).join(" OR "))
 }
 
-/// Those that are neither used nor dead.
-fn unknown(db: &Db, names: &[String]) -> Result<Vec<String>> {
-    absent(db, &absent(db, names, USERS)?, &[DEAD])
+/// Those that are neither used nor among `dead`.
+fn unknown(db: &Db, names: &[String], dead: (&str, &str)) -> Result<Vec<String>> {
+    absent(db, &absent(db, names, USERS)?, &[dead])
 }
 
 /// Those of the names that are in none of the columns.
@@ -126,4 +128,24 @@ fn absent(db: &Db, names: &[String], columns: &[(&str, &str)]) -> Result<Vec<Str
         }
     }
     Ok(names.iter().filter(|name| !found.contains(*name)).cloned().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::db::blobs::bury;
+
+    #[test]
+    fn a_loose_blob_goes_at_once_though_a_search_for_orphans_met_it_first_unless_it_had_a_row() -> Result {
+        let folder = tempfile::tempdir()?;
+        let mut store = Store::open(folder.path())?;
+        store.shared = true;
+        drop(store.blobs.add(b"spare")?);
+        let had_a_row = store.blobs.add(b"deleted")?.name()?.to_owned();
+        find_orphans(&store, 1)?;
+        store.write(|db| bury(db, &had_a_row))?;
+        remove_loose(&store)?;
+        assert_eq!(store.blobs.names()?, [had_a_row]);
+        Ok(())
+    }
 }

@@ -8,7 +8,7 @@ use crate::store::Db;
 use crate::store::crashes::cohorts::Cohort;
 use crate::store::db::sql::id_list;
 
-const ADD: &str = "INSERT INTO leftovers (kind, id)";
+pub(super) const ADD: &str = "INSERT INTO leftovers (kind, id)";
 /// Bugs that have lost crashes.
 const BUGS: &str = "(SELECT id FROM leftovers WHERE kind = 'bug')";
 /// Bugs whose titles may have come from those.
@@ -17,13 +17,15 @@ const HAS_NO_CRASH: &str = "NOT EXISTS (SELECT 1 FROM parts p WHERE p.cohort_id 
 
 /// To call before the crashes are deleted.
 pub fn note_deleted(db: &Db, crashes: &[CrashId]) -> Result {
-    [("cohort", "p.cohort_id"), ("bug", "p.bug_id")].into_iter().try_for_each(|(kind, id)| {
-        let sql = format!(
-            "{ADD} SELECT DISTINCT '{kind}', {id} FROM crashes c JOIN parts p ON p.id = c.part_id
+    [("cohort", "p.cohort_id"), ("bug", "p.bug_id"), ("source", "c.source_id")].into_iter().try_for_each(
+        |(kind, id)| {
+            let sql = format!(
+                "{ADD} SELECT DISTINCT '{kind}', {id} FROM crashes c JOIN parts p ON p.id = c.part_id
              WHERE c.id IN (SELECT value FROM json_each(?1)) AND {id} IS NOT NULL ON CONFLICT DO NOTHING"
-        );
-        db.run(&sql, &[&id_list(crashes)])
-    })
+            );
+            db.run(&sql, &[&id_list(crashes)])
+        },
+    )
 }
 
 /// Lists the cohorts that a newer parser, or a deletion in an earlier format, has left without crashes.

@@ -5,4 +5,5 @@ pub mod expiry;
 pub mod folding;
 pub mod holds;
 pub mod leftovers;
+pub mod sources;
 pub mod sweep;
