@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.fuzzing import commit, git
-from support.tools import BINARY, crashyard, environment, require
+from support.tools import BINARY, crashyard, environment, eventually, require
 
 TARGETS = Path(__file__).parent / "targets"
 ADDRESS = "clang -g -O1 -fsanitize=address,fuzzer"
@@ -140,6 +140,31 @@ def new_machine(server, tmp_path):
 @pytest.fixture
 def machine(new_machine):
     return new_machine()
+
+
+@pytest.fixture
+def go_round(server, machine):
+    """Fuzzes a broken build, and lets a worker check one that does not call the code and one that is fixed.
+
+    `write(broken, called)` makes the build in `out`. Returns the bug's title and the results of the two checks.
+    """
+
+    def run(out, write, **limits):
+        write(broken=True, called=True)
+        machine.push(out, "1.0")
+        fuzz = machine.start("fuzz", "--jobs", 1)
+        (bug,) = eventually(lambda: server.get("/bugs")["bugs"], 120)
+        fuzz.terminate()
+        assert fuzz.wait(60) == 0
+        results = []
+        for version, broken, called in ("1.1", True, False), ("1.2", False, True):
+            write(broken=broken, called=called)
+            machine.push(out, version)
+            machine.work(attack=2, **limits)
+            results.append(server.get(f"/bugs/{bug['id']}/evidence")["life"]["check"]["result"])
+        return bug["title"], results
+
+    return run
 
 
 class History:

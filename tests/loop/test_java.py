@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.tools import eventually, require
+from support.tools import require
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -49,26 +49,17 @@ def write_driver(path):
     subprocess.run([clang, "jvm.o", fuzzer, *libraries, "-o", path], cwd=path.parent, check=True)
 
 
-def test_a_java_bug_is_found_and_only_a_true_fix_is_proven(server, machine, tmp_path):
+def test_a_java_bug_is_found_and_only_a_true_fix_is_proven(go_round, tmp_path):
     (out := tmp_path / "out").mkdir()
     write_driver(out / "jazzer_driver")
     write_agent(agent := out / "jazzer_agent_deploy.jar")
     (out / "records").write_text(SCRIPT)
     (out / "records").chmod(0o755)
 
-    def push(version, **switches):
+    def write(broken, called):
+        switches = {"broken": str(broken).lower(), "called": "true" if called else "size < 0"}
         (out / "Records.java").write_text(SOURCE.format(**switches))
         subprocess.run(["javac", "-cp", agent, out / "Records.java"], check=True)
-        machine.push(out, version)
 
-    push("1.0", broken="true", called="true")
-    fuzz = machine.start("fuzz", "--jobs", 1)
-    (bug,) = eventually(lambda: server.get("/bugs")["bugs"], 120)
-    fuzz.terminate()
-    assert fuzz.wait(60) == 0 and "IllegalStateException" in bug["title"]
-    results = []
-    for version, broken, called in ("1.1", "true", "size < 0"), ("1.2", "false", "true"):
-        push(version, broken=broken, called=called)
-        machine.work(attack=2)
-        results.append(server.get(f"/bugs/{bug['id']}/evidence")["life"]["check"]["result"])
-    assert results == ["unreached", "proven"]
+    title, results = go_round(out, write)
+    assert "IllegalStateException" in title and results == ["unreached", "proven"]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use crashyard_shared::api::lifecycle::{CheckResult, FixCheck};
+use crashyard_shared::api::repro::CaseResult;
 use crashyard_shared::api::submit::NewCrash;
 use crashyard_shared::api::tasks::{Change, PathJob, PathResult, TaskOutcome};
 use crashyard_shared::words::plural;
@@ -62,90 +63,86 @@ pub fn check(desk: &Desk, paths: &[PathJob], attacks: bool) -> anyhow::Result<Ta
     Ok(TaskOutcome::Checked { check, paths: tested.into_iter().map(|it| it.result).collect() })
 }
 
+/// What a replay has shown: the result, that in a sentence, and the crash with the input.
+type Shown = (CheckResult, String, Option<CrashId>);
+
 fn replay<'a>(desk: &Desk, job: &'a PathJob) -> anyhow::Result<Tested<'a>> {
     let build = job.builds.last().context("the path has no build")?;
     let (specimens, harness) =
         (Specimen::fetch_all(&desk.client, &job.cases)?, desk.harness(build, &job.target)?);
-    let mut result = PathResult {
-        path: job.path,
-        target: job.target.clone(),
-        build: build.id,
-        replays: Vec::new(),
-        fixed: None,
-    };
-    let finding =
-        |result, text: String, crash: Option<CrashId>| FixCheck { result, build: build.name(), text, crash };
-    let mut check = match (&harness, specimens.is_empty()) {
-        (None, _) => {
-            finding(CheckResult::Unreached, format!("The build has no target {} any more.", job.target), None)
+    let unrun = |result, text: String| ((result, text, None), Vec::new());
+    let ((result, text, crash), replays) = match &harness {
+        None => unrun(CheckResult::Unreached, format!("The build has no target {} any more.", job.target)),
+        Some(_) if specimens.is_empty() => {
+            unrun(CheckResult::CannotTell, "The testcases of one of its paths have been deleted.".into())
         }
-        (_, true) => finding(
-            CheckResult::CannotTell,
-            "The testcases of one of its paths have been deleted.".into(),
-            None,
-        ),
-        _ => finding(CheckResult::Clean, "Its testcases ran clean.".into(), None),
+        Some(harness) => {
+            let (shown, replays) = run_testcases(desk, job, &specimens, harness)?;
+            // A build whose sanitizer is only in its label runs everything clean.
+            if shown.0 == CheckResult::Clean
+                && let Some(old) = desk.harness(&job.builds[0], &job.target)?
+                && let Some(lacking) =
+                    harness.lacking(&old.needed_sanitizers(&specimens[0].case.stored.report))
+            {
+                unrun(
+                    CheckResult::CannotTell,
+                    format!("The build lacks the sanitizer {lacking}, which found the bug."),
+                )
+            } else {
+                (shown, replays)
+            }
+        }
     };
-    let mut old_bugs = Vec::new();
-    for (harness, specimen) in
-        harness.iter().flat_map(|harness| specimens.iter().map(move |it| (harness, it)))
-    {
+    let testcases = plural(specimens.len() as i64, "testcase");
+    desk.log.say(format!("{} on {}, {testcases}: {text}", job.target, build.name()));
+    let check = FixCheck { result, build: build.name(), text, crash };
+    let result =
+        PathResult { path: job.path, target: job.target.clone(), build: build.id, replays, fixed: None };
+    Ok(Tested { job, specimens, harness, result, check })
+}
+
+/// Until one shows the bug. Returns the worst that any has shown.
+fn run_testcases(
+    desk: &Desk,
+    job: &PathJob,
+    specimens: &[Specimen],
+    harness: &Harness,
+) -> anyhow::Result<(Shown, Vec<CaseResult>)> {
+    let mut worst = (CheckResult::Clean, "Its testcases ran clean.".to_owned(), None);
+    let (mut replays, mut old_bugs) = (Vec::new(), Vec::new());
+    for specimen in specimens {
         let ((mut trial, runs), id) = (specimen.try_on(harness)?, specimen.listed.crash);
         if let Trial::OtherCrash(other) = &trial
             && runs_on_into_old_bug(desk, job, specimen, harness, other, &mut old_bugs)?
         {
+            let older = &other.report.title;
             desk.log.say(format!(
-                "the testcase of crash {id} gets past this bug, and into an older one: {}",
-                other.report.title
+                "the testcase of crash {id} gets past this bug, and into an older one: {older}"
             ));
             trial = Trial::Clean;
         }
-        let found = match &trial {
-            Trial::Hit(_) => Some(finding(
-                CheckResult::Crashes,
-                format!("The testcase of crash {id} still shows the bug."),
-                Some(id),
-            )),
+        let told = |result, words: &str, crash| {
+            (result, format!("The testcase of crash {id} {words}."), Some(crash))
+        };
+        match &trial {
+            Trial::Hit(_) => worst = told(CheckResult::Crashes, "still shows the bug", id),
             // It has never shown the bug, so nothing else that it does counts.
             _ if specimen.listed.unreproduced => continue,
-            Trial::OtherCrash(other) if check.result > CheckResult::OtherCrash => {
-                let text =
-                    format!("The testcase of crash {id} now ends in another crash: {}.", other.report.title);
-                Some(finding(CheckResult::OtherCrash, text, Some(submit(desk, harness, specimen, other)?)))
+            Trial::OtherCrash(other) if worst.0 > CheckResult::OtherCrash => {
+                let words = format!("now ends in another crash: {}", other.report.title);
+                worst = told(CheckResult::OtherCrash, &words, submit(desk, harness, specimen, other)?);
             }
-            Trial::Blind(reason) => Some(finding(
-                CheckResult::CannotTell,
-                format!("The testcase of crash {id} could not be run: {reason}."),
-                Some(id),
-            )),
-            _ => None,
-        };
-        result.replays.extend(specimen.result(&trial, runs));
-        check = found.filter(|it| it.result < check.result).unwrap_or(check);
-        if check.result == CheckResult::Crashes {
+            Trial::Blind(reason) if worst.0 > CheckResult::CannotTell => {
+                worst = told(CheckResult::CannotTell, &format!("could not be run: {reason}"), id);
+            }
+            _ => {}
+        }
+        replays.extend(specimen.result(&trial, runs));
+        if worst.0 == CheckResult::Crashes {
             break;
         }
     }
-    // A build whose sanitizer is only in its label runs everything clean.
-    if let Some(harness) = harness.as_ref().filter(|_| check.result == CheckResult::Clean)
-        && let Some(old) = desk.harness(&job.builds[0], &job.target)?
-        && let Some(lacking) = harness.lacking(&old.needed_sanitizers(&specimens[0].case.stored.report))
-    {
-        result.replays.clear();
-        check = finding(
-            CheckResult::CannotTell,
-            format!("The build lacks the sanitizer {lacking}, which found the bug."),
-            None,
-        );
-    }
-    desk.log.say(format!(
-        "{} on {}, {}: {}",
-        job.target,
-        build.name(),
-        plural(specimens.len() as i64, "testcase"),
-        check.text
-    ));
-    Ok(Tested { job, specimens, harness, result, check })
+    Ok((worst, replays))
 }
 
 fn submit(desk: &Desk, harness: &Harness, specimen: &Specimen, run: &Execution) -> anyhow::Result<CrashId> {

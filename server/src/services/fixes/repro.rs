@@ -95,10 +95,7 @@ fn add(
         binaries::find_or_add(db, &crash.product, &request.version, request.binary.as_ref(), app.now())?.id;
     let last_crash = request.last_crash.map_or_else(|| crashes::last_id(db), Ok)?;
     let occasion = Occasion { binary, machine: &request.machine, last_crash, at: app.now() };
-    for (crash, result) in results {
-        let hit = crashes::hit(db, crash.id)?.ok_or_else(|| Error::missing("crash", crash.id))?;
-        replays::add(db, hit.part, &occasion, result)?;
-    }
+    results.iter().try_for_each(|(crash, result)| keep(app, db, &occasion, crash, result))?;
     let Some(bug) = crash.bug else { return Ok(()) };
     let (build, outcome) = (binaries::get(db, binary)?.name(), worst.outcome.as_str());
     let summary = match (results.len(), results.iter().filter(|it| it.1.outcome == worst.outcome).count()) {
@@ -106,11 +103,19 @@ fn add(
         (all, alike) => format!("replayed {all} testcases on {build}: {outcome} ({alike} of them)"),
     };
     let sources = results.iter().map(|(crash, _)| Source::of_tool(&crash.product, &crash.tool));
-    caller.event(app, What::Replayed, summary).bug(bug).only_of(sources).record(db)?;
-    if worst.hits > 0 && !fixes::holding(db, &[bug])?.is_empty() {
-        regression::suspect(app, db, bug, binary, [&crash.product, &crash.tool])?;
+    caller.event(app, What::Replayed, summary).bug(bug).only_of(sources).record(db).map(drop)
+}
+
+/// One that crashed is left to be judged against the bug's fix.
+pub fn keep(app: &App, db: &Db, occasion: &Occasion, crash: &CrashRow, result: &CaseResult) -> Result {
+    let hit = crashes::hit(db, crash.id)?.ok_or_else(|| Error::missing("crash", crash.id))?;
+    replays::add(db, hit.part, occasion, result)?;
+    match crash.bug {
+        Some(bug) if result.hits > 0 && !fixes::holding(db, &[bug])?.is_empty() => {
+            regression::suspect(app, db, bug, occasion.binary, [&crash.product, &crash.tool])
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 pub fn of_bug(app: &App, caller: &Caller, GetBugRepro { id }: GetBugRepro) -> Result<BugRepro> {

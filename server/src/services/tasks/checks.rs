@@ -24,7 +24,7 @@ use crate::services::fixes::{regression, repro};
 use crate::store::bugs::{self, bug_rows};
 use crate::store::builds::{binaries, stored};
 use crate::store::events::{Source, What};
-use crate::store::fixes::replays::{self, Occasion};
+use crate::store::fixes::replays::Occasion;
 use crate::store::tasks::facts::{self, CheckRecord};
 use crate::store::tasks::leases::{PathKey, TaskRow};
 use crate::store::{Db, crashes, fixes};
@@ -67,13 +67,9 @@ impl Report<'_> {
         for mut result in results.iter().cloned() {
             repro::check(&mut result)?;
             // It may have been deleted since the lease, or be an input that got through and is another bug's.
-            let Some(hit) = crashes::hit(db, result.crash)? else { continue };
-            let crash = crashes::row(db, Scope::EVERYTHING, result.crash)?;
-            if crash.product == self.name && crash.bug == Some(self.bug) {
-                replays::add(db, hit.part, &occasion, &result)?;
-                if result.hits > 0 && !fixes::holding(db, &[self.bug])?.is_empty() {
-                    regression::suspect(self.app, db, self.bug, binary, [&crash.product, &crash.tool])?;
-                }
+            let crash = crashes::rows(db, Scope::EVERYTHING, &[result.crash])?.pop();
+            if let Some(crash) = crash.filter(|it| it.product == self.name && it.bug == Some(self.bug)) {
+                repro::keep(self.app, db, &occasion, &crash, &result)?;
             }
         }
         Ok(Some(binary))
