@@ -3,6 +3,8 @@
 import http.client
 import json
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 from mocks import trackers
@@ -250,6 +252,25 @@ def test_triage(server, post):
             "500",
         ),
     )
+
+
+@pytest.mark.sqlite_only
+def test_an_export(server):
+    server.submit(LOG)
+    server.settle()
+    # Submitting them would take minutes.
+    with closing(sqlite3.connect(server.data / "crashyard.sqlite", timeout=30)) as db, db:
+        db.execute(
+            "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100000) "
+            "INSERT INTO crashes (created, part_id, source_id, client, address) "
+            "SELECT created, part_id, source_id, client, address FROM crashes, numbers"
+        )
+        for table in ("tallies", "parts", "sources"):
+            db.execute(f"UPDATE {table} SET count = 100000, stored = 100000")
+    header, *rows = server.request("GET", "/api/v1/exports/crashes").text.splitlines()
+    assert "title" in header and len(set(rows)) == 100_000
+    server.submit(LOG)
+    assert "an export takes 100000" in server.get("/exports/crashes", status=400)["detail"]
 
 
 def test_coverage(server, post, tmp_path):
