@@ -80,7 +80,7 @@ fn fixed<'a>(evidence: &'a Evidence, fix: Option<&Fix>) -> Step<'a> {
             None if evidence.order_is_assumed => step(
                 "Probably not fixed",
                 Progress::Refuted,
-                &format!("It crashed on a build that came after the fix{named}"),
+                &format!("It crashed on a build first seen after the fix{named}"),
             ),
             None => step("Not fixed", Progress::Refuted, &format!("The fix{named} did not hold")),
         },

@@ -182,7 +182,7 @@ def test_a_regression_that_rests_on_the_order_of_arrival_says_so(server, tmp_pat
     assert state_after(server, old) == "regressed"
     evidence = server.get("/bugs/1/evidence")
     assert evidence["order_is_assumed"] and evidence["summary"].startswith("Probably not fixed")
-    assert "an old commit that is reported late" in evidence["caveats"][0]
+    assert "An old commit that is reported late" in evidence["caveats"][0]
 
     server.post("/repositories", name="code", location=str(tmp_path))
     server.patch("/repositories/1", products=["demo"])

@@ -254,7 +254,9 @@ def test_retention_thins_builds_but_keeps_the_bounds_of_a_bug(server, machine, o
     assert {"1.3", "1.4", *(f"1.{number}" for number in range(10, 31))} <= left and len(left) <= 24
 
 
-def test_a_corpus_for_no_target_of_the_builds_is_taken_with_a_warning_and_can_be_deleted(server, machine, out):
+def test_a_corpus_for_no_target_of_the_builds_is_taken_with_a_warning_and_can_be_deleted(
+    server, machine, out
+):
     def push(*flags):
         return machine("corpus", "push", *flags, machine.plant(b"a").parent).stderr
 
@@ -267,11 +269,15 @@ def test_a_corpus_for_no_target_of_the_builds_is_taken_with_a_warning_and_can_be
     assert "dmeo has no build yet. These have: demo" in push("--product", "dmeo", "--target", "records")
 
     def delete(product, target):
-        return server.request("DELETE", "/api/v1/corpus", params={"product": product, "target": target}).status_code
+        return server.request(
+            "DELETE", "/api/v1/corpus", params={"product": product, "target": target}
+        ).status_code
 
     assert [delete("demo", "recrods"), delete("dmeo", "records")] == [200, 200]
     assert [delete("demo", "recrods"), delete("demo", "records")] == [404, 409]
-    assert [(it["name"], it["corpus"]["inputs"]) for it in server.get("/targets")["targets"]] == [("records", 1)]
+    assert [(it["name"], it["corpus"]["inputs"]) for it in server.get("/targets")["targets"]] == [
+        ("records", 1)
+    ]
     machine("corpus", "pull", "--target", "records", "pulled")
     assert [it.read_bytes() for it in (machine.home / "pulled").iterdir()] == [b"a"]
     assert "all agree" in server.command("check").stdout

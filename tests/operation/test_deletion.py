@@ -115,7 +115,9 @@ def test_names_go_with_the_last_crash_that_has_them(server, data):
     server.delete("/crashes/2")
     server.settle()
     assert filter_values() == {"demo", "shared"}
-    assert data.holding(b"secret-", b"shared-") == [b"shared-"]
+    # The history keeps the tool, since that says who may see an entry.
+    gone = [f"secret-{it}".encode() for it in ("version", "target", "os", "platform", "binary")]
+    assert data.holding(*gone, b"shared-os") == [b"shared-os"]
     server.submit(asan_log("parse"), **sent[0])
     assert filter_values() == {"demo", "secret", "shared"}
     server.command("check")

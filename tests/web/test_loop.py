@@ -116,6 +116,19 @@ def test_a_broken_target_shows_what_it_printed(server, page):
     expect(page.locator(".notice")).to_contain_text("The coverage build of demo is not measured")
 
 
+def test_a_mistyped_corpus_is_no_target_and_can_be_deleted(server, page, tmp_path):
+    push(server, "1")
+    (inputs := tmp_path / "inputs").mkdir()
+    (inputs / "one").write_text("input")
+    where = ["--server", server.url, "--token", server.token, "--product", "demo"]
+    crashyard("corpus", "push", *where, "--target", "fuzs", inputs, env={"HOME": tmp_path})
+    page.goto("/fleet/targets/")
+    expect(page.locator("table").first.locator("tbody strong")).to_have_text(["fuzz"])
+    page.get_by_role("row", name="fuzs").get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.locator("tbody strong")).to_have_text(["fuzz"])
+
+
 def test_a_failed_task_is_reached_from_its_bug_and_has_its_log(server, page):
     push(server, "1")
     submit(server, "decode", "main")

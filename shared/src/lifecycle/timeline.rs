@@ -267,7 +267,7 @@ impl<'a> Timeline<'a> {
 
     fn first_seen_after(&self, build: &Build) -> Placement {
         let doubt = match is_hash(&build.version) && build.committed.is_none() {
-            true => ". So is an old commit that is reported late",
+            true => ". An old commit that is reported late looks the same",
             false => "",
         };
         self.placed(build, true, &format!("it was first seen after the fix{doubt}"))

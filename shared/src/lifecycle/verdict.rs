@@ -74,7 +74,7 @@ pub fn judge(facts: &Facts) -> Judgement {
     let (verdict, summary) = match [0, 1, 2].map(|index| findings[index].weight) {
         [Weight::Against, ..] | [_, Weight::Against, _] if facts.order_is_assumed => (
             Verdict::NotFixed,
-            "Probably not fixed: it crashes on a build that came after the fix, but neither a repository nor version numbers show that the build has it.",
+            "Probably not fixed: it crashes on a build that was first seen after the fix, but neither a repository nor version numbers show that the build has it.",
         ),
         [Weight::Against, ..] | [_, Weight::Against, _] => {
             (Verdict::NotFixed, "Not fixed: it crashes on a build that should have the fix.")

@@ -163,7 +163,7 @@ fn range(label: &'static str, range: &VersionRange) -> AnyView {
     view! {
         <div class="stack tight">
             <p>{label}" "<strong title=range.until.clone()>{short_version(&range.until).to_owned()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {}", short_version(after))))}</p>
-            {each(range.commit(), |commit| styled("muted", &format!("Committed by {}", commit.author)))}
+            {each(range.commit(), |commit| styled("muted", &format!("Written by {}", commit.author)))}
             {when(!range.commits.is_empty(), || view! { <details open={range.commits.len() <= 5}><summary>{number}</summary>{commits}</details> })}
         </div>
     }

@@ -20,8 +20,8 @@ const COLUMNS: &[Column] = &[
 
 const STRAY_COLUMNS: &[Column] = &[
     column("Corpus", "grow"),
-    column("Product", "wide"),
-    column("Inputs", "num"),
+    column("Product", ""),
+    column("Inputs", "num wide"),
     column("Size", "num wide"),
     column("", ""),
 ];
@@ -96,8 +96,8 @@ fn stray(stray: &FuzzTarget, may_delete: bool) -> AnyView {
     view! {
         <tr>
             {cell("grow", view! { <strong title=format!("{target} of {product}")>{target.clone()}</strong> })}
-            {cell("wide", product.clone())}
-            {cell("num", count(corpus.inputs))}
+            {cell("", product.clone())}
+            {cell("num wide", count(corpus.inputs))}
             {cell("num wide", bytes(corpus.bytes))}
             {cell("", delete)}
         </tr>
