@@ -2,7 +2,7 @@
 //! Tools order keys as they like, so the first telling key decides the format.
 
 use std::fmt;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::marker::PhantomData;
 
 use serde::de::{
@@ -10,15 +10,24 @@ use serde::de::{
 };
 use serde_json::error::Category;
 
-use super::bare_nan::Quoted;
 use super::input::{Input, describe};
+use super::mended::Mended;
+use super::number::excerpt;
 use super::sink::Sink;
 use super::{CUT_OFF, Fault, ReadError, coverage_py, coveralls, gcov, llvm, tree};
 use crate::coverage::Format;
 
 /// Reads one document, or several that follow each other.
 pub fn read(input: Input, sink: &mut Sink) -> Result<Format, ReadError> {
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(Quoted::new(input)));
+    let mut passed = Vec::new();
+    let format = documents(Mended::new(input, &mut passed), sink)?;
+    sink.postscript =
+        String::from_utf8_lossy(&passed).split(['\n', '\r']).find(|it| !it.is_empty()).map(excerpt);
+    Ok(format)
+}
+
+fn documents(source: impl Read, sink: &mut Sink) -> Result<Format, ReadError> {
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(source));
     let mut format = None;
     loop {
         let document = Document { sink, format: &mut format, gcov: gcov::Document::default() };

@@ -1,6 +1,5 @@
 //! Reads a report of any format as a stream, holding only one file's record unpacked.
 
-mod bare_nan;
 mod clover;
 mod cobertura;
 mod coverage_py;
@@ -14,6 +13,7 @@ mod jacoco;
 mod json;
 mod lcov;
 mod llvm;
+mod mended;
 mod number;
 mod sink;
 mod tree;

@@ -22,6 +22,8 @@ pub struct Sink<'a> {
     pub branch: Option<String>,
     /// The first line of what stood above the report.
     pub preamble: Option<String>,
+    /// And of what stood below it.
+    pub postscript: Option<String>,
     /// The record being read, whose path may come last.
     record: FileCoverage,
     negative_counts: Oddity,
@@ -60,6 +62,7 @@ impl<'a> Sink<'a> {
             revision: None,
             branch: None,
             preamble: None,
+            postscript: None,
             record: FileCoverage::default(),
             negative_counts: Oddity::default(),
             unknown_counts: Oddity::default(),
@@ -182,6 +185,7 @@ impl<'a> Sink<'a> {
             self.bad_paths
                 .map(|(why, times)| format!("records without a usable path were left out: {times}; {why}")),
             self.preamble.map(|line| format!("text above the report was passed over: {line}")),
+            self.postscript.map(|line| format!("text below the report was passed over: {line}")),
             (!self.has_lines && !self.coverage.is_empty())
                 .then(|| "the report lists files, but no lines".to_owned()),
         ];

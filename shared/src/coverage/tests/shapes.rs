@@ -66,6 +66,22 @@ fn a_fault_below_a_warning_keeps_its_line() {
 }
 
 #[test]
+fn a_tools_lines_below_or_between_documents_are_passed_over_and_named() {
+    let document =
+        |name| format!(r#"{{"files":[{{"file":"{name}}}.c","lines":[{{"line_number":1,"count":2}}]}}]}}"#);
+    let (a, b) = (document("a"), document("b"));
+    for gap in ["", "\n", "\r\n\r\n"] {
+        let report = parse(format!("{a}{gap}No \"branches }}\n[INFO] next\n{b}\nlines: 100.0% (2 out of 2)"));
+        assert_eq!(report.coverage.paths().collect::<Vec<_>>(), ["a}.c", "b}.c"]);
+        assert_eq!(report.warnings, [r#"text below the report was passed over: "No \"branches }""#]);
+    }
+    assert!(refusal(format!("{a},\"files\":[]}}")).starts_with("line 1"));
+    assert!(refusal(format!("{a}\ndone\n{}", &b[..20])).starts_with("line 3: the file is cut off"));
+    let xml = parse([fixture("shapes/clover.xml"), b"\nlines: 66.7% (2 out of 3)\n".to_vec()].concat());
+    assert_eq!(totals(&xml), totals(&shape("clover.xml")));
+}
+
+#[test]
 fn gcovs_text_agrees_with_gcovr() {
     let gcovr = shape("templates-gcovr-5.2.json");
     assert_eq!(counts(&shape("templates.gcov"), "c.c"), [(2, 2), (3, 0), (4, 3001), (5, 1)]);
