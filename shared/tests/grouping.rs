@@ -6,9 +6,13 @@ use crashyard_shared::logs::Logs;
 use crashyard_shared::report;
 
 /// Frames are `function:line` or `function:line:column`, innermost first, all in one file below a harness.
+/// Those that begin with `inline_` are in a header.
 fn stack(frames: &str) -> String {
     let frame = |(at, frame): (usize, &str)| match frame.split_once(':') {
         Some(("main", line)) => format!("    #{at} 0x55 in main /src/harness.c:{line}\n"),
+        Some((name, line)) if name.starts_with("inline_") => {
+            format!("    #{at} 0x55 in {name} /src/stream.h:{line}\n")
+        }
         Some((name, position)) => format!("    #{at} 0x55 in {name} /src/lib.c:{position}\n"),
         None => format!("    #{at} 0x55 in {frame} (/out/fuzz+0x10)\n"),
     };
@@ -267,4 +271,43 @@ fn nameless_functions_of_one_script_are_not_one_function() {
         )
     };
     assert_eq!(leaders(&[error(5), error(40), error(5)]), [0, 1, 0]);
+}
+
+#[test]
+fn a_reader_in_a_header_leaves_the_bounds_to_its_callers() {
+    let logs = |reader| {
+        ["comment:20", "string:60"]
+            .map(|caller| overflow("READ", &format!("{reader}:7 {caller} main:3"), 0, "main:2"))
+    };
+    assert_eq!(leaders(&logs("inline_peek")), [0, 1]);
+    assert_eq!(leaders(&logs("scan")), [0, 0]);
+}
+
+#[test]
+fn a_jvms_console_goes_with_its_file_unless_two_bugs_fit() {
+    let console = |frame: &str| {
+        format!(
+            "# A fatal error has been detected by the Java Runtime Environment:\n#\n\
+             #  SIGSEGV (0xb) at pc=0x00007f38b42d27f4, pid=4, tid=5\n#\n# Problematic frame:\n# {frame}\n#\n"
+        )
+    };
+    let file = |frame, caller| {
+        format!(
+            "{}\nNative frames:\n{frame}\nj  shop.Arena.{caller}()V+7\nj  shop.Main.main()V+2\n\n\
+             siginfo: si_signo: 11 (SIGSEGV), si_code: 1 (SEGV_MAPERR), si_addr: 0x0000000000000003\n",
+            console(frame)
+        )
+    };
+    let (jvm, own) =
+        ("V  [libjvm.so+0xed27f4]  Unsafe_PutInt+0x124", "C  [libcodec.so+0x1139]  inflate+0x10");
+    assert_eq!(leaders(&[console(jvm), file(jvm, "store"), console(own), file(own, "read")]), [0, 0, 2, 2]);
+    assert_eq!(leaders(&[console(jvm), file(jvm, "store"), file(jvm, "clear")]), [0, 1, 2]);
+}
+
+#[test]
+fn nodes_heap_is_full_once_whichever_collector_says_so() {
+    let causes = ["Reached heap limit", "Ineffective mark-compacts near heap limit", "invalid table size"];
+    let logs = causes
+        .map(|cause| format!("FATAL ERROR: {cause} Allocation failed - JavaScript heap out of memory\n"));
+    assert_eq!(leaders(&logs), [0, 0, 2]);
 }

@@ -31,6 +31,9 @@ pub struct Evidence {
     pub(super) size: Option<u64>,
     /// The fault is inside a library routine such as `memcpy`.
     pub(super) indirect: bool,
+    /// The JVM's own function in which it faulted. The console's account of the crash names no other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) routine: Option<String>,
     /// The stack starts in no known code, as after a call through a bad pointer.
     #[serde(default)]
     pub(super) jumped: bool,
@@ -111,6 +114,10 @@ impl Evidence {
             write: access.map(|access| access.write),
             size: access.and_then(|access| access.size).filter(|_| !indirect && fault != Fault::Leak),
             indirect: indirect && !sampled,
+            routine: top
+                .filter(|top| report.format == "java" && top.runtime && top.module.is_some())
+                .and_then(Place::of)
+                .map(|place| place.function),
             jumped: !sampled && top.is_some_and(is_unknown_code),
             wild,
             below: !wild && report.distance.is_some_and(|bytes| bytes < 0),

@@ -1,7 +1,7 @@
 //! Is a function the bug's own place, or a helper that several callers misuse, each in its own way?
 //!
 //! The answer comes from the memory, the messages and the calls that the set of crashes shows, and where
-//! those leave it open, from the words of the function's name.
+//! those leave it open, from the words of the function's name and the file that it is in.
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,6 +17,7 @@ use super::vocabulary::{Words, is_accessor};
 pub const MANY_CALLERS: usize = 3;
 /// The same, where the function's name says that it leaves the bounds to them.
 const MANY_CALLERS_OF_ACCESSOR: usize = 5;
+const HEADERS: [&str; 5] = [".h", ".hh", ".hpp", ".hxx", ".inl"];
 
 /// The functions that the set's stacks show with more than one caller.
 pub fn shared_functions(crashes: &[Crash]) -> HashSet<FunctionId> {
@@ -75,6 +76,16 @@ impl Suspect<'_, '_> {
         is_accessor(self.name()) && self.caller_count() < MANY_CALLERS_OF_ACCESSOR
     }
 
+    /// What a header defines for other files is too small to know where the data ends.
+    fn is_inline_reader(&self) -> bool {
+        let file = &self.crashes[0].site()[self.depth].place.file;
+        let is_used_elsewhere =
+            |crash: &Crash| crash.site().get(self.depth + 1).is_some_and(|caller| caller.place.file != *file);
+        HEADERS.iter().any(|ending| file.ends_with(ending))
+            && self.any(is_used_elsewhere)
+            && self.caller_count() < MANY_CALLERS_OF_ACCESSOR
+    }
+
     fn is_indirect(&self) -> bool {
         self.any(|crash| crash.evidence.indirect)
     }
@@ -102,7 +113,7 @@ impl Suspect<'_, '_> {
     /// Whether it is the callers that know how large the memory is.
     fn is_lent_its_bounds(&self) -> bool {
         let writes = self.any(|crash| crash.evidence.write == Some(true));
-        self.is_accessor() && !self.is_method_of_the_memory()
+        (self.is_accessor() || !writes && self.is_inline_reader()) && !self.is_method_of_the_memory()
             || self.callers_bring_their_own_memory()
             || self.depth == 0 && !writes && self.passes_pointers_on()
     }

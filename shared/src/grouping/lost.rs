@@ -16,6 +16,7 @@ const INLINED: &str = "Optimised builds lack the innermost, inlined frame.";
 
 pub fn attach(bridges: &mut Bridges) {
     missing_stacks(bridges);
+    lone_frames(bridges);
     stated_places(bridges);
     frames_without_lines(bridges);
 }
@@ -35,6 +36,21 @@ fn missing_stacks<'s>(bridges: &mut Bridges<'s, '_>) {
                 .map(|top| label(crash, top))
         },
         |crash| Vec::from_iter(crash.named_top().map(|top| label(crash, top))),
+    );
+}
+
+/// A log with the faulting frame alone, as a JVM prints it, has neither the callers nor the address.
+fn lone_frames<'s>(bridges: &mut Bridges<'s, '_>) {
+    let label = |crash: &'s Crash| {
+        let top = crash.named_top().filter(|_| matches!(crash.fault, Fault::Bounds | Fault::Null))?;
+        Some((&crash.evidence.kind, crash.evidence.routine.as_ref().unwrap_or(&top.place.function)))
+    };
+    let is_lone =
+        |crash: &Crash| crash.evidence.wild && matches!(crash.stack[..], [top] if top.place.line == 0);
+    bridges.attach(
+        "Some logs have only the frame that faults.",
+        |crash| label(crash).filter(|_| is_lone(crash)),
+        |crash| Vec::from_iter(label(crash).filter(|_| !is_lone(crash))),
     );
 }
 

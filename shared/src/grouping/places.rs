@@ -35,7 +35,7 @@ pub struct Place {
 }
 
 impl Place {
-    fn of(frame: &Frame) -> Option<Self> {
+    pub fn of(frame: &Frame) -> Option<Self> {
         let file = frame.file.as_deref().map(base_name).unwrap_or_default();
         let function = match (&frame.function, &frame.module, frame.offset) {
             (Some(function), ..) => names::canonical(clipped_to(function, 4096)),

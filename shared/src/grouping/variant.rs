@@ -29,6 +29,9 @@ impl Evidence {
         digest.number(self.size.unwrap_or(0)).number(self.indirect.into());
         digest.number(self.wild.into()).number(self.below.into()).number(self.moved.into());
         digest.text(self.variable.as_deref().unwrap_or_default());
+        if let Some(routine) = &self.routine {
+            digest.text(routine);
+        }
         for stack in self.stacks() {
             digest.number(stack.len() as u64);
             for place in stack {

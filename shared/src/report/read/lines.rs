@@ -38,7 +38,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"Stack dump:",
         r"\*\*\* (Check failure|Aborted at|SIG[A-Z]+ |Program crashed|Swift runtime)",
         r"==== C stack trace|Backtrace:",
-        r"# Fatal ",
+        r"# Fatal |----- Native stack trace",
         r"--- FAIL: ",
         r"The application panicked",
         r"Unhandled [Ee]xception[.:]",

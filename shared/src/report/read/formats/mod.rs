@@ -33,6 +33,7 @@ mod minidump;
 mod miri;
 mod msan;
 mod node;
+mod node_fatal;
 mod php;
 mod python;
 mod ruby;
@@ -85,6 +86,7 @@ const FORMATS: &[&dyn Format] = &[
     &go_fuzz::GoFuzz,
     &java::Java,
     &jazzer_js::JazzerJs,
+    &node_fatal::NodeFatal,
     &node::Node,
     &python::Python,
     &dotnet::DotNet,

@@ -1,4 +1,4 @@
-//! Node.js: uncaught errors and rejections with their causes, Jazzer.js, and a full heap.
+//! Node.js: uncaught errors and rejections with their causes, and Jazzer.js.
 
 use super::{Finding, Format, Lines, Weight, crash, crash_stack, with_causes};
 use crate::report::Frame;
@@ -9,7 +9,6 @@ use crate::report::read::{MAX_STACKS, push_frame, runtime};
 const FOOTER: &str = "Node.js v";
 const WASM_FUNCTION: &str = "wasm-function[";
 const REJECTED: &str = "The promise rejected with the reason \"";
-const FULL_HEAP: &str = "JavaScript heap out of memory";
 /// What fuzzers and older versions put before the error.
 const BANNERS: [&str; 3] = ["Uncaught Exception: ", "UnhandledPromiseRejectionWarning: ", "Uncaught "];
 const MAX_MESSAGE_LINES: usize = 60;
@@ -18,13 +17,10 @@ pub struct Node;
 
 impl Format for Node {
     fn markers(&self) -> &'static [&'static str] {
-        &[FOOTER, FULL_HEAP, ".js:", ".mjs:", ".cjs:", ".ts:", "(node:", WASM_FUNCTION]
+        &[FOOTER, ".js:", ".mjs:", ".cjs:", ".ts:", "(node:", WASM_FUNCTION]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        if lines.iter().any(|line| line.contains("FATAL ERROR: ") && line.ends_with(FULL_HEAP)) {
-            return Weight::Panic.of(crash("node", FULL_HEAP));
-        }
         announced(lines).or_else(|| uncaught(lines)).or_else(|| last_trace(lines, Weight::Trace))
     }
 }

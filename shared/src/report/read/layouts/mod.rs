@@ -16,8 +16,16 @@ const MAX_FOREIGN_LINES: usize = 3;
 pub type Layout = fn(&str) -> Option<Frame>;
 
 /// What crash handlers and logging libraries print.
-const LAYOUTS: [Layout; 7] =
-    [rows::android, numbered::line, rows::mozilla, rows::glog, rows::glibc, rows::windows, rows::darwin];
+const LAYOUTS: [Layout; 8] = [
+    rows::android,
+    numbered::line,
+    rows::mozilla,
+    rows::glog,
+    rows::glibc,
+    rows::windows,
+    rows::darwin,
+    rows::node,
+];
 
 /// The first stack in `lines`, whatever its layout, unless another tool's report begins above it.
 pub fn stack_below(lines: &[&str]) -> Vec<Frame> {

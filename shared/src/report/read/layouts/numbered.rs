@@ -27,7 +27,8 @@ pub fn split(line: &str) -> Option<(u64, &str)> {
 /// `function file:line:column (module+0x12) (BuildId: 34)`, where every part is optional.
 pub fn frame(text: &str) -> Frame {
     let mut frame = Frame::default();
-    let mut text = text;
+    // All that systemd says of an address in no module.
+    let mut text = text.trim_end_matches("(n/a + 0x0)").trim_end_matches("(n/a)").trim_end();
     // Chromium puts the place in square brackets, and Fuchsia the module in angle brackets.
     if let Some((call, place)) = text.strip_suffix(']').and_then(|text| text.rsplit_once(" ["))
         && let Some(place) = scan::source_place(place)

@@ -93,6 +93,17 @@ pub fn darwin(line: &str) -> Option<Frame> {
     Some(Frame { function: function_name(symbol), module, ..place })
 }
 
+/// `4: 0xb78db3 function(int) [module]`, where the function may be missing.
+pub fn node(line: &str) -> Option<Frame> {
+    let text = past_address(scan::number(line)?.1.strip_prefix(": ")?)?.strip_suffix(']')?;
+    let (symbol, module) = text.rsplit_once('[').filter(|(symbol, _)| !symbol.starts_with("- "))?;
+    Some(Frame {
+        function: function_name(symbol.trim()),
+        module: scan::non_empty(module),
+        ..Frame::default()
+    })
+}
+
 /// `<0x000055555556a1c4> [func:function file:a.c line:3 module:/bin/a]`
 pub fn honggfuzz(line: &str) -> Option<Frame> {
     let fields = after(past_address(line.strip_prefix('<')?)?, "[func:")?.strip_suffix(']')?;

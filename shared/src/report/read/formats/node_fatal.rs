@@ -1,0 +1,40 @@
+//! Node's own fatal errors: a full heap, or an addon that misuses V8.
+
+use super::{Finding, Format, Lines, Weight, assertion, crash, crash_stack};
+use crate::report::read::layouts::{self, rows};
+use crate::report::read::scan::{self, after, find_line};
+use crate::report::{Frame, Report};
+
+const FATAL: &str = "FATAL ERROR: ";
+const NO_MEMORY: &str = "Allocation failed - ";
+/// From the error's line to its stack.
+const MAX_HEADING_LINES: usize = 4;
+
+pub struct NodeFatal;
+
+impl Format for NodeFatal {
+    fn markers(&self) -> &'static [&'static str] {
+        &[FATAL]
+    }
+
+    fn read(&self, lines: &Lines) -> Option<Finding> {
+        let (start, text) = find_line(lines, |line| after(line, FATAL))?;
+        let below = &lines[start + 1..];
+        match text.split_once(NO_MEMORY).filter(|(_, kind)| kind.ends_with("out of memory")) {
+            Some((cause, kind)) => Weight::Panic.of(out_of_memory(kind, cause, below)),
+            // Many programs use these words, and go on.
+            None if !below.iter().take(MAX_HEADING_LINES).any(|line| rows::node(line).is_some()) => None,
+            None => Weight::LastWords.of(assertion::fatal(text, None, below)),
+        }
+    }
+}
+
+/// Which allocation finds the heap full is chance, and so is the collector that says so. A size that V8 refuses is not.
+fn out_of_memory(kind: &str, cause: &str, below: &[&str]) -> Report {
+    let frames = layouts::stack_below(below).into_iter().map(|frame| Frame { runtime: true, ..frame });
+    Report {
+        message: scan::non_empty(if cause.starts_with("invalid ") { cause } else { "Allocation failed" }),
+        stacks: crash_stack(frames.collect()),
+        ..crash("node", kind)
+    }
+}
