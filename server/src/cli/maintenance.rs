@@ -11,6 +11,7 @@ use super::data::DataArgs;
 use crate::services::Caller;
 use crate::services::garbage::retention;
 use crate::services::jobs::Run;
+use crate::services::priority::{Priority, give_way};
 use crate::store::location::create_private_directory;
 use crate::store::operation::scratch::Scratch;
 use crate::store::operation::{backup, check, copy};
@@ -53,6 +54,7 @@ pub enum Command {
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Backup { file, data } => {
+            give_way(Priority::Bulk);
             backup::write(&data.open_to_back_up()?, &file)
                 .with_context(|| format!("cannot write {}", file.display()))?;
             eprintln!("Wrote {}", file.display());

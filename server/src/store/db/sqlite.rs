@@ -1,20 +1,25 @@
 //! The SQL interface on SQLite.
 
+use std::ffi::{c_int, c_void};
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::ValueRef;
-use rusqlite::{CachedStatement, ErrorCode};
+use rusqlite::{CachedStatement, ErrorCode, ffi};
 
 use super::driver::Driver;
 use super::sql::{Access, Connection, Db, Params, Row, Value};
+use super::trickle::Trickle;
 use crate::error::{Error, Result};
 
 const PAGE_BYTES: u64 = 4096;
 /// How long a write waits for one of another process.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const BUSY_POLL: Duration = Duration::from_millis(1);
+/// After so many polls a write stops giving way, as the other process may be stuck.
+const POLLS_OF_COURTESY: usize = 1000;
 
 pub struct Sqlite {
     pub file: PathBuf,
@@ -30,7 +35,8 @@ impl Driver for Sqlite {
         } else {
             "PRAGMA query_only = ON; PRAGMA cache_size = -4000;"
         })?;
-        Ok(Box::new(SqliteConnection(connection)))
+        let turnstile = self.file.parent().filter(|_| writes).and_then(|folder| File::open(folder).ok());
+        Ok(Box::new(SqliteConnection { connection, turnstile }))
     }
 
     fn has_table(&self, db: &Db, name: &str) -> Result<bool> {
@@ -111,11 +117,16 @@ fn position(text: &[u8], wanted: &[u8]) -> i64 {
         .map_or(0, |at| text[..at].iter().filter(begins_character).count() as i64 + 1)
 }
 
-struct SqliteConnection(rusqlite::Connection);
+struct SqliteConnection {
+    connection: rusqlite::Connection,
+    /// The database's folder. A process locks it while it waits to write, so another cannot write twice meanwhile.
+    /// SQLite keeps no such order, and a command's many writes would keep the server's out.
+    turnstile: Option<File>,
+}
 
 impl SqliteConnection {
     fn prepare(&self, sql: &str, params: Params) -> Result<CachedStatement<'_>> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         for (index, param) in params.iter().enumerate().take(statement.parameter_count()) {
             let value = param.value();
             let borrowed = match &value {
@@ -133,7 +144,16 @@ impl SqliteConnection {
 
 impl Connection for SqliteConnection {
     fn begin(&self, access: Access) -> Result {
-        self.run(if access == Access::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
+        if access == Access::Read {
+            return self.run("BEGIN", &[]);
+        }
+        let is_taken = |folder: &File| matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+        for _ in (0..POLLS_OF_COURTESY).take_while(|_| self.turnstile.as_ref().is_some_and(is_taken)) {
+            std::thread::sleep(BUSY_POLL);
+        }
+        let begun = self.run("BEGIN IMMEDIATE", &[]);
+        self.turnstile.iter().for_each(|folder| drop(folder.unlock()));
+        begun
     }
 
     fn execute(&self, sql: &str, params: Params) -> Result<u64> {
@@ -142,7 +162,7 @@ impl Connection for SqliteConnection {
 
     /// `RETURNING` would make a temporary table each time.
     fn insert(&self, sql: &str, params: Params) -> Result<Option<i64>> {
-        Ok((self.execute(sql, params)? > 0).then(|| self.0.last_insert_rowid()))
+        Ok((self.execute(sql, params)? > 0).then(|| self.connection.last_insert_rowid()))
     }
 
     fn each(&self, sql: &str, params: Params, visit: &mut dyn FnMut(&mut Row) -> Result) -> Result {
@@ -166,7 +186,7 @@ impl Connection for SqliteConnection {
     }
 
     fn script(&self, sql: &str) -> Result {
-        Ok(self.0.execute_batch(sql)?)
+        Ok(self.connection.execute_batch(sql)?)
     }
 }
 
@@ -183,10 +203,27 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
-/// Copies one snapshot of a database that may be in use, and connects to the copy.
+/// Copies one snapshot of a database that may be in use to a new file, and connects to the copy.
 pub(in crate::store) fn snapshot(from: &Path, to: &Path) -> Result<Box<Db>> {
-    open(from)?.execute("VACUUM INTO ?1", [to.to_string_lossy()])?;
-    Ok(Box::new(SqliteConnection(open(to)?)))
+    /// Of SQLite's program: a few dozen rows.
+    const STEPS_BETWEEN_LOOKS: c_int = 100;
+    unsafe extern "C" fn keep_up(copy: *mut c_void) -> c_int {
+        // SAFETY: it points to `copy` below, which nothing else uses meanwhile.
+        unsafe { &mut *copy.cast::<Trickle>() }.keep_up().is_err().into()
+    }
+    let mut copy = Trickle::new(File::create_new(to)?);
+    let source = open(from)?;
+    // SAFETY: the handle is open, and is closed before `copy` ends.
+    unsafe {
+        ffi::sqlite3_progress_handler(
+            source.handle(),
+            STEPS_BETWEEN_LOOKS,
+            Some(keep_up),
+            (&raw mut copy).cast(),
+        )
+    };
+    source.execute("VACUUM INTO ?1", [to.to_string_lossy()])?;
+    Ok(Box::new(SqliteConnection { connection: open(to)?, turnstile: None }))
 }
 
 /// Leaves all data in the database's own file.

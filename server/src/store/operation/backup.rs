@@ -12,6 +12,7 @@ use super::copy;
 use super::scratch::Scratch;
 use crate::error::{Error, Result};
 use crate::store::db::sqlite::{self, DATABASE_FILE};
+use crate::store::db::trickle::Trickle;
 use crate::store::db::{migrations, schema};
 use crate::store::garbage::{blobs, holds};
 use crate::store::location::{Found, SETTINGS_OF_PLACE};
@@ -45,7 +46,8 @@ fn require_replaceable(store: &Store, file: &Path) -> Result {
 
 fn write_through(store: &Store, scratch: &Path, file: &Path) -> Result {
     let names = snapshot(store, scratch)?;
-    let mut zip = ZipWriter::new(BufWriter::new(tempfile::NamedTempFile::new_in(scratch)?));
+    let written = tempfile::NamedTempFile::new_in(scratch)?;
+    let mut zip = ZipWriter::new(BufWriter::with_capacity(1 << 18, Trickle::new(written.reopen()?)));
     // Logs are compressed already.
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     zip.start_file(DATABASE_FILE, options).map_err(zip_error)?;
@@ -59,7 +61,7 @@ fn write_through(store: &Store, scratch: &Path, file: &Path) -> Result {
         zip.start_file(format!("{BLOB_FOLDER}{name}"), options).map_err(zip_error)?;
         zip.write_all(&content)?;
     }
-    let written = zip.finish().map_err(zip_error)?.into_inner().map_err(|error| error.into_error())?;
+    zip.finish().map_err(zip_error)?.flush()?;
     written.as_file().sync_all()?;
     if lost == 0 {
         return written.persist(file).map(drop).map_err(|error| error.error.into());
