@@ -4,11 +4,13 @@
 //! written within a second or two: a report that a kill loses is made up for by its fuzzer's next.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
+use super::census;
 use super::saving::{self, Arrival};
 use crate::error::{Error, Result};
 use crate::services::App;
@@ -82,6 +84,14 @@ impl Queue {
 }
 
 pub fn write_until_closed(app: &App) {
+    let (tell, stored) = sync_channel(1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| census::keep_fresh(app, stored));
+        write_and_tell(app, tell);
+    });
+}
+
+fn write_and_tell(app: &App, stored: SyncSender<()>) {
     let queue = app.own::<Queue>();
     loop {
         let mut waiting = queue.waiting.lock();
@@ -94,6 +104,7 @@ pub fn write_until_closed(app: &App) {
             .unwrap_or_else(|_| Err(Error::internal("the writer of statistics panicked")));
         if !reports.is_empty() {
             queue.waiting.lock().has_failed = result.is_err();
+            let _ = stored.try_send(());
         }
         if let Err(error) = &result {
             tracing::warn!(%error, reports = reports.len(), "cannot store statistics");

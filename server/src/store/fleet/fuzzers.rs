@@ -157,6 +157,12 @@ from_row!(Squad {
     shortest_dry_spell
 });
 
+/// The highest id, which is quick to find.
+pub fn at_most(db: &Db) -> Result<i64> {
+    db.one("SELECT COALESCE(MAX(id), 0) FROM fuzzers", &[])
+}
+
+/// With the state first, SQLite reads the table in its own order, which is quicker than through an index.
 pub fn squads(db: &Db, now: i64) -> Result<Vec<Squad>> {
     let mut conditions = Conditions::default();
     let state = state(&mut conditions, now);
@@ -165,7 +171,7 @@ pub fn squads(db: &Db, now: i64) -> Result<Vec<Squad>> {
         FROM (SELECT s.product_id, s.tool, s.target, {state} AS state, COUNT(*) AS fuzzers,
                 COALESCE(SUM(s.speed), 0) AS speed, SUM(s.total_executions) AS executions,
                 MIN(s.first_seen) AS first_seen, MIN(NULLIF(s.executions_since_find, 0)) AS dry
-            FROM fuzzers s GROUP BY 1, 2, 3, 4) s"
+            FROM fuzzers s GROUP BY 4, 1, 2, 3) s"
     );
     db.all(&sql, &conditions.params())
 }
