@@ -13,6 +13,7 @@ pub mod http;
 pub mod ids;
 pub mod outbound;
 pub mod pack;
+pub mod room;
 pub mod services;
 pub mod store;
 pub mod tls;

@@ -1,8 +1,7 @@
 //! Receiving a request's body within limits of size and time. A small one stays in memory, and any other goes to a
 //! temporary file, which has no name, so that nothing stays behind whatever happens.
 
-use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Seek, Write};
+use std::io::{BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,14 +13,18 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::json_size::JsonSize;
-use super::memory::Claim;
+use super::spool::Spool;
+use super::threads::Lane;
 use crate::error::{Error, Result};
+use crate::services::memory::Claim;
 
 /// A client has this long, and a second more for every [`MIN_BYTES_PER_SECOND`] that it has sent.
 const PATIENCE: Duration = Duration::from_secs(30);
 const MIN_BYTES_PER_SECOND: u64 = 8 << 10;
 const DRAIN_TIME: Duration = Duration::from_secs(3);
 const MAX_BYTES_IN_MEMORY: usize = 512 << 10;
+/// Beyond this, the thread that serves the connection leaves the work to another, as it has many more to serve.
+const MAX_BYTES_IN_PASSING: usize = 64 << 10;
 const GUNZIP_STEP: usize = 16 << 10;
 /// The body, and the fields that are read from it.
 const COPIES: usize = 2;
@@ -29,7 +32,7 @@ const COPIES: usize = 2;
 pub struct Body {
     /// Empty once there is a file.
     bytes: Vec<u8>,
-    file: Option<File>,
+    file: Option<Spool>,
     size: usize,
     json: JsonSize,
     /// Of the memory for bodies that are arriving.
@@ -44,8 +47,16 @@ impl Body {
         Self { bytes, file: None, size: 0, json, room: room.clone(), held: None, folder: folder.into() }
     }
 
-    pub async fn receive(&mut self, payload: &mut Payload, limit: u64) -> Result {
-        read(payload, limit, |chunk| self.append(&chunk)).await
+    pub async fn receive(mut self, payload: &mut Payload, limit: u64) -> Result<Self> {
+        let start = Instant::now();
+        while let Some(chunk) = next_chunk(payload, start, self.size as u64).await? {
+            match self.size + chunk.len() {
+                size if size as u64 > limit => return Err(too_large(limit)),
+                0..=MAX_BYTES_IN_PASSING => self.append(&chunk)?,
+                _ => self = Lane::Receiving.run(move || self.append(&chunk).map(|()| self)).await?,
+            }
+        }
+        Ok(self)
     }
 
     fn append(&mut self, chunk: &[u8]) -> Result {
@@ -54,9 +65,9 @@ impl Body {
         let may_stay = self.file.is_none() && self.size <= MAX_BYTES_IN_MEMORY;
         let room = may_stay.then(|| self.room.clone().try_acquire_many_owned(chunk.len() as u32).ok());
         let Some(more) = room.flatten() else {
-            let mut file = self.take_file()?;
-            file.write_all(chunk)?;
-            self.file = Some(file);
+            let spool = self.take_file()?;
+            spool.file().write_all(chunk)?;
+            self.file = Some(spool);
             return Ok(());
         };
         match &mut self.held {
@@ -68,11 +79,12 @@ impl Body {
     }
 
     /// With all that has come so far.
-    fn take_file(&mut self) -> Result<File> {
-        let mut file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder), Ok)?;
-        file.write_all(&std::mem::take(&mut self.bytes))?;
+    fn take_file(&mut self) -> Result<Spool> {
+        let spool =
+            self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder).map(Spool::new), Ok)?;
+        spool.file().write_all(&std::mem::take(&mut self.bytes))?;
         self.held = None;
-        Ok(file)
+        Ok(spool)
     }
 
     pub fn size(&self) -> usize {
@@ -87,7 +99,7 @@ impl Body {
     pub fn gunzipped(mut self, limit: u64) -> Result<Self> {
         let (mut unpacked, packed_size) = (Self::new(&self.room, &self.folder), self.size);
         let mut decoder: Box<dyn Read> = match self.file.is_some() {
-            true => Box::new(MultiGzDecoder::new(BufReader::new(self.into_file()?))),
+            true => Box::new(MultiGzDecoder::new(BufReader::new(self.into_spool()?.rewound()?))),
             false => Box::new(MultiGzDecoder::new(Cursor::new(std::mem::take(&mut self.bytes)))),
         };
         let mut step = [0; GUNZIP_STEP];
@@ -103,11 +115,8 @@ impl Body {
         }
     }
 
-    /// From its start.
-    pub fn into_file(mut self) -> Result<File> {
-        let mut file = self.take_file()?;
-        file.rewind()?;
-        Ok(file)
+    pub fn into_spool(mut self) -> Result<Spool> {
+        self.take_file()
     }
 
     pub fn into_bytes(self) -> Result<Vec<u8>> {
@@ -115,7 +124,7 @@ impl Body {
             return Ok(self.bytes);
         }
         let mut bytes = Vec::with_capacity(self.size);
-        self.into_file()?.read_to_end(&mut bytes)?;
+        self.into_spool()?.rewound()?.read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }
@@ -124,24 +133,11 @@ pub fn too_large(limit: u64) -> Error {
     Error::TooLarge(format!("The request's body is over the limit of {} MiB", limit >> 20))
 }
 
-async fn read(payload: &mut Payload, limit: u64, mut keep: impl FnMut(Bytes) -> Result) -> Result {
-    let (start, mut size) = (Instant::now(), 0);
-    loop {
-        let left =
-            (PATIENCE + Duration::from_secs(size / MIN_BYTES_PER_SECOND)).saturating_sub(start.elapsed());
-        let next = timeout(left.min(PATIENCE), payload.next()).await;
-        let Some(chunk) =
-            next.map_err(|_| Error::Unavailable("The request's body came too slowly".into()))?
-        else {
-            return Ok(());
-        };
-        let chunk = chunk.map_err(|why| Error::BadInput(format!("The request's body is cut off: {why}")))?;
-        size += chunk.len() as u64;
-        if size > limit {
-            return Err(too_large(limit));
-        }
-        keep(chunk)?;
-    }
+async fn next_chunk(payload: &mut Payload, start: Instant, received: u64) -> Result<Option<Bytes>> {
+    let allowed = PATIENCE + Duration::from_secs(received / MIN_BYTES_PER_SECOND);
+    let next = timeout(allowed.saturating_sub(start.elapsed()).min(PATIENCE), payload.next()).await;
+    let next = next.map_err(|_| Error::Unavailable("The request's body came too slowly".into()))?;
+    next.transpose().map_err(|why| Error::BadInput(format!("The request's body is cut off: {why}")))
 }
 
 /// Many clients read no reply before they have sent everything, and would see only a reset.

@@ -1,7 +1,5 @@
 //! The way of every request: find its route, check who calls, read the body, run the handler.
 
-use std::fs::File;
-use std::io::Seek;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,14 +10,17 @@ use crashyard_shared::api::account::CSRF_HEADER;
 use crashyard_shared::api::{Method, PREFIX, Permission, percent_encode};
 
 use super::body::{self, Body};
-use super::memory::{self, Claim, Memory};
 use super::reply::Reply;
 use super::request::{Captures, Request, SESSION_COOKIE};
 use super::routes::{Found, Route, Routes};
+use super::spool::Spool;
 use super::threads::Lane;
 use super::{assets, connections};
 use crate::error::{Error, Result};
-use crate::services::coverage::turn::{self, Turn};
+use crate::room;
+use crate::services::allocator::Sweep;
+use crate::services::coverage::turn;
+use crate::services::memory::{self, All, Claim, Memory};
 use crate::services::operation::metrics;
 use crate::services::patience::Waiter;
 use crate::services::people::sessions;
@@ -34,32 +35,43 @@ pub struct Dispatcher {
     app: Arc<App>,
     routes: Routes,
     public_url: Option<String>,
-    memory: Memory,
+    memory: Arc<Memory>,
 }
 
 impl Dispatcher {
     pub fn new(app: Arc<App>, routes: Routes, public_url: Option<String>) -> Self {
-        Self { app, routes, public_url, memory: Memory::default() }
-    }
-
-    /// How much a report holds shows only once it is read, so it has all memory for large requests. Those that wait
-    /// for the turn have claimed none yet, and so keep nobody else waiting.
-    async fn make_room_for_coverage(&self) -> Room {
-        let turn = self.app.own::<Turn>().take().await;
-        (self.memory.claim(usize::MAX).await, Some(turn))
+        Self { memory: app.own(), app, routes, public_url }
     }
 
     /// Waits until there is memory for the request, and says on which threads it is to run.
     async fn make_room(&self, route: &Route, body: &Body) -> (Lane, Room) {
         if route.lane == Lane::Coverage {
-            return (route.lane, self.make_room_for_coverage().await);
+            return (route.lane, (None, Some(self.memory.claim_all().await)));
         }
         let is_bulky = route.is_flooded() && body.memory() > memory::SMALL_BYTES;
         (if is_bulky { Lane::Bulky } else { route.lane }, (self.memory.claim(body.memory()).await, None))
     }
+
+    /// Runs the handler. A read may end for lack of memory, and then says how much it needs.
+    fn answer(&self, route: &Route, request: Request, granted: usize, gzip: bool) -> Result<Answer> {
+        let granted =
+            if route.method == Method::Get && route.lane != Lane::Coverage { granted } else { usize::MAX };
+        let folder = self.app.store.directory();
+        match room::within(granted, || (route.handler)(&self.app, request)) {
+            (_, Some(bytes)) => Ok(Answer::Needs(bytes)),
+            (reply, None) => {
+                Ok(Answer::Ready(if gzip { reply?.gzipped(folder) } else { reply? }.spilled(folder)))
+            }
+        }
+    }
 }
 
-type Room = (Option<Claim>, Option<turn::Held>);
+type Room = (Option<Claim>, Option<All>);
+
+enum Answer {
+    Ready(Reply),
+    Needs(usize),
+}
 
 pub async fn handle(dispatcher: Data<Dispatcher>, http: HttpRequest, mut payload: Payload) -> HttpResponse {
     let (path, start) = (http.path(), Instant::now());
@@ -147,9 +159,9 @@ async fn call(
             return Err(Error::BadInput(format!("The content encoding {other} is not supported; use gzip")));
         }
     };
-    let (mut body, limit) =
+    let (body, limit) =
         (Body::new(&dispatcher.memory.arriving, dispatcher.app.store.directory()), route.max_body);
-    body.receive(payload, limit).await?;
+    let mut body = body.receive(payload, limit).await?;
     if gzipped && !route.spooled {
         let lane = if body.size() as u64 > SMALL_BODY_BYTES { Lane::Bulky } else { light_lane };
         body = lane.run(move || body.gunzipped(limit)).await?;
@@ -167,7 +179,8 @@ async fn call(
         spooled: None,
     };
     if route.spooled && route.lane == Lane::Coverage {
-        return upload_coverage(dispatcher, index, &credentials, body.into_file()?, describe).await;
+        let body = Lane::Receiving.run(move || body.into_spool()).await?;
+        return upload_coverage(dispatcher, index, &credentials, body, describe).await;
     }
     let ((lane, claims), mut request) = (dispatcher.make_room(route, &body).await, describe());
 
@@ -176,6 +189,7 @@ async fn call(
     // It is dropped with this future, which is when the client leaves.
     let waiter = Waiter::default();
     let wish = waiter.wish();
+    let first_credentials = credentials.clone();
     let work = move || {
         let _until_queued = expected;
         let route = &shared.routes.0[index];
@@ -183,38 +197,61 @@ async fn call(
         if !route.is_flooded() {
             wish.check()?;
         }
-        request.caller = credentials.admit(&shared.app, route)?;
+        request.caller = first_credentials.admit(&shared.app, route)?;
         match route.spooled {
-            true => request.spooled = Some(body.into_file()?),
+            true => request.spooled = Some(body.into_spool()?.rewound()?),
             false => request.body = body.into_bytes()?,
         }
         // Other changes have several steps, and must not end between them.
         let may_end = route.method == Method::Get || matches!(lane, Lane::Heavy | Lane::Coverage);
         let _heeded = may_end.then(|| wish.heed());
-        let reply = (route.handler)(&shared.app, request)?;
-        let reply = if wants_gzip { reply.gzipped() } else { reply };
-        Ok((reply.spilled(shared.app.store.directory()), claims))
+        Ok((shared.answer(route, request, memory::SMALL_BYTES, wants_gzip)?, claims))
     };
-    let (mut reply, _until_stored) = lane.run(work).await?;
-    match reply.later.take() {
+    let (mut answer, mut claims) = lane.run(work).await?;
+    let mut reply = loop {
+        let needed = match answer {
+            Answer::Ready(reply) => break reply,
+            Answer::Needs(bytes) => bytes,
+        };
+        drop(claims);
+        let (lane, granted, more) = match needed <= memory::READING_BYTES {
+            true => (lane, memory::READING_BYTES, (dispatcher.memory.claim_for_reading().await, None)),
+            false => (Lane::Coverage, usize::MAX, (None, Some(dispatcher.memory.claim_all().await))),
+        };
+        let (shared, credentials, wish, mut request) =
+            (dispatcher.clone(), credentials.clone(), waiter.wish(), describe());
+        let work = move || {
+            let route = &shared.routes.0[index];
+            wish.check()?;
+            request.caller = credentials.admit(&shared.app, route)?;
+            let _heeded = wish.heed();
+            Ok((shared.answer(route, request, granted, wants_gzip)?, more))
+        };
+        (answer, claims) = lane.run(work).await?;
+    };
+    // The claims last until what the request brought is stored.
+    let reply = match reply.later.take() {
         Some(later) => later.await,
         None => Ok(reply),
+    };
+    if claims.0.as_ref().is_some_and(|claim| claim.num_permits() > memory::MEDIUM_BYTES) {
+        Lane::Closing.drop_there((Sweep, claims));
     }
+    reply
 }
 
 async fn upload_coverage(
     dispatcher: &Data<Dispatcher>,
     index: usize,
     credentials: &Credentials,
-    mut body: File,
+    body: Spool,
     describe: impl Fn() -> Request,
 ) -> Result<Reply> {
     let (waiter, mut is_first) = (Waiter::default(), true);
     loop {
-        body.rewind()?;
-        let mut request = Request { spooled: Some(body.try_clone()?), ..describe() };
+        let mut request = Request { spooled: Some(body.rewound()?), ..describe() };
         let (shared, credentials, wish) = (dispatcher.clone(), credentials.clone(), waiter.wish());
-        let room = dispatcher.make_room_for_coverage().await;
+        let room = dispatcher.memory.claim_all().await;
         let work = move || {
             let (_room, route) = (room, &shared.routes.0[index]);
             wish.check()?;

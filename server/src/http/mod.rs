@@ -7,12 +7,12 @@ mod connections;
 mod dispatch;
 mod fuzzmanager;
 mod json_size;
-mod memory;
 mod openapi;
 mod reply;
 mod request;
 mod routes;
 mod single_sign_on;
+mod spool;
 mod threads;
 
 use std::net::TcpListener;

@@ -1,7 +1,6 @@
 //! Replies, and the one place where an error becomes a status.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::pin::Pin;
 
@@ -10,15 +9,18 @@ use actix_web::body::SizedStream;
 use actix_web::http::StatusCode;
 use actix_web::web::Bytes;
 use crashyard_shared::api::ErrorBody;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde::Serialize;
 use tempfile::SpooledData;
 
+use super::spool::Spool;
 use crate::error::{Error, Result};
-use crate::services::{Download, MAX_HELD_REPLY_BYTES};
+use crate::services::streaming::{self, Object};
+use crate::services::{App, Download, MAX_HELD_REPLY_BYTES};
 
 const JSON: &str = "application/json";
 const MIN_COMPRESSED_BYTES: usize = 16 << 10;
-const CHUNK_BYTES: u64 = 64 << 10;
 const RETRY_SECONDS: &str = "2";
 
 /// Logs come from programs that were fed hostile input, so nothing but our own files may run.
@@ -38,7 +40,7 @@ pub struct Reply {
     headers: Vec<(&'static str, String)>,
     body: Bytes,
     /// Holds the body in place of `body`.
-    file: Option<File>,
+    file: Option<Spool>,
     /// Takes this reply's place once it is ready.
     pub(super) later: Option<Pin<Box<dyn Future<Output = Result<Reply>> + Send>>>,
 }
@@ -50,6 +52,18 @@ impl Reply {
 
     pub fn json(value: &impl Serialize) -> Result<Self> {
         Ok(Self::new(JSON, serde_json::to_vec(value)?))
+    }
+
+    /// For JSON that may be too large for memory.
+    pub fn streamed(app: &App, fill: impl FnOnce(&mut Object) -> Result) -> Result<Self> {
+        Download::written(app, "", |out| streaming::object(out, fill)).map(|it| Self::of(JSON, it.content))
+    }
+
+    fn of(content_type: &'static str, content: SpooledData) -> Self {
+        match content {
+            SpooledData::InMemory(bytes) => Self::new(content_type, bytes.into_inner()),
+            SpooledData::OnDisk(file) => Self { file: Some(Spool::new(file)), ..Self::new(content_type, "") },
+        }
     }
 
     pub fn redirect(to: String) -> Self {
@@ -71,13 +85,26 @@ impl Reply {
     }
 
     /// Only JSON: FuzzManager's clients save downloads as they come off the wire.
-    pub fn gzipped(self) -> Self {
-        if self.content_type != JSON || self.body.len() < MIN_COMPRESSED_BYTES || !self.headers.is_empty() {
+    pub fn gzipped(self, folder: &Path) -> Self {
+        let is_small = self.file.is_none() && self.body.len() < MIN_COMPRESSED_BYTES;
+        if self.content_type != JSON || is_small || !self.headers.is_empty() {
             return self;
         }
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        match encoder.write_all(&self.body).and_then(|()| encoder.finish()) {
-            Ok(body) => Self { body: body.into(), ..self }.header("content-encoding", "gzip"),
+        let compress = || {
+            let mut encoder = GzEncoder::new(
+                tempfile::spooled_tempfile_in(MAX_HELD_REPLY_BYTES, folder),
+                Compression::fast(),
+            );
+            match &self.file {
+                Some(spool) => io::copy(&mut spool.rewound()?, &mut encoder).map(drop)?,
+                None => encoder.write_all(&self.body)?,
+            }
+            encoder.finish()
+        };
+        match compress() {
+            Ok(content) => {
+                Self::of(JSON, content.into_inner()).status(self.status).header("content-encoding", "gzip")
+            }
             Err(_) => self,
         }
     }
@@ -88,7 +115,7 @@ impl Reply {
             return self;
         }
         match tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&self.body).map(|()| file)) {
-            Ok(file) => Self { body: Bytes::new(), file: Some(file), ..self },
+            Ok(file) => Self { body: Bytes::new(), file: Some(Spool::new(file)), ..self },
             Err(_) => self,
         }
     }
@@ -135,31 +162,22 @@ impl Reply {
                 response.insert_header(header)
             };
         }
-        let Some(mut file) = self.file else { return response.body(self.body) };
-        match file.stream_position().and_then(|size| file.rewind().map(|()| size)) {
-            Ok(size) => response.body(SizedStream::new(size, futures_util::stream::iter(chunks(file)))),
+        let Some(spool) = self.file else { return response.body(self.body) };
+        let mut file = spool.file();
+        match file.seek(io::SeekFrom::End(0)).and_then(|size| file.rewind().map(|()| size)) {
+            Ok(size) => {
+                response.body(SizedStream::new(size, futures_util::stream::iter(spool.into_chunks())))
+            }
             Err(error) => Self::error(error.into(), false).into_response(),
         }
     }
-}
-
-/// The file has just been written, so reading it does not wait for the disk.
-fn chunks(file: File) -> impl Iterator<Item = io::Result<Bytes>> {
-    std::iter::from_fn(move || {
-        let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize);
-        let read = (&file).take(CHUNK_BYTES).read_to_end(&mut chunk);
-        read.map(|size| (size > 0).then(|| chunk.into())).transpose()
-    })
 }
 
 impl From<Download> for Reply {
     fn from(download: Download) -> Self {
         let safe = |c: char| if c.is_ascii_alphanumeric() || "._-+".contains(c) { c } else { '_' };
         let name: String = download.name.chars().map(safe).collect();
-        let reply = match download.content {
-            SpooledData::InMemory(bytes) => Self::new(download.content_type, bytes.into_inner()),
-            SpooledData::OnDisk(file) => Self { file: Some(file), ..Self::new(download.content_type, "") },
-        };
+        let reply = Self::of(download.content_type, download.content);
         reply.header("content-disposition", format!("attachment; filename=\"{name}\""))
     }
 }

@@ -10,6 +10,7 @@ use super::reply::Reply;
 use super::request::{Captures, Request};
 use super::threads::Lane;
 use crate::error::Result;
+use crate::services::streaming::Object;
 use crate::services::{App, Caller, Download};
 
 const DEFAULT_BODY_BYTES: u64 = 1 << 20;
@@ -115,6 +116,16 @@ impl Routes {
         E: Endpoint<Reply: Serialize + JsonSchema> + JsonSchema,
     {
         self.custom::<E>(move |app, request| Reply::json(&service(app, &request.caller, request.decode()?)?))
+    }
+
+    /// The same for a reply that may be too large for memory. The service writes the fields of `E::Reply`.
+    pub fn streamed<E>(&mut self, service: fn(&App, &Caller, E, &mut Object) -> Result) -> &mut Route
+    where
+        E: Endpoint<Reply: JsonSchema> + JsonSchema,
+    {
+        self.custom::<E>(move |app, request| {
+            Reply::streamed(app, |reply| service(app, &request.caller, request.decode()?, reply))
+        })
     }
 
     pub fn download<E>(&mut self, service: fn(&App, &Caller, E) -> Result<Download>) -> &mut Route

@@ -2,6 +2,7 @@
 //!
 //! A service that answers a route has the shape `fn(&App, &Caller, Request) -> Result<Reply>`.
 
+pub mod allocator;
 mod app;
 pub mod background;
 pub mod bugs;
@@ -18,12 +19,14 @@ pub mod import;
 pub mod ingest;
 pub mod input;
 pub mod jobs;
+pub mod memory;
 pub mod notifications;
 pub mod operation;
 pub mod patience;
 pub mod people;
 pub mod priority;
 pub mod secrets;
+pub mod streaming;
 pub mod tasks;
 pub mod tickets;
 

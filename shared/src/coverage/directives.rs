@@ -51,9 +51,9 @@ impl Directives {
     }
 
     /// The number of each directive's line, and how many of `paths` it matches.
-    pub fn count_matches<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<(usize, usize)> {
+    pub fn count_matches(&self, paths: impl Iterator<Item: AsRef<str>>) -> Vec<(usize, usize)> {
         let mut counts: Vec<_> = self.lines.iter().map(|&(number, _)| (number, 0)).collect();
-        paths.flat_map(|path| self.globs.matches(path)).for_each(|at| counts[at].1 += 1);
+        paths.flat_map(|path| self.globs.matches(path.as_ref())).for_each(|at| counts[at].1 += 1);
         counts
     }
 }

@@ -1,5 +1,8 @@
 //! The coverage of one source file, whatever format it came in.
 
+use std::cmp::Ordering;
+
+use super::limits::{FILE_SLACK_BYTES, MAX_FILE_BYTES};
 use crate::api::coverage::{Tally, Totals};
 
 /// Each list is sorted and free of repeats once [`FileCoverage::normalize`] has run, as it has
@@ -76,24 +79,95 @@ impl FileCoverage {
 
     /// Sorts, and adds up what is there more than once. Counts saturate.
     pub fn normalize(&mut self) {
-        add_up(&mut self.lines, |a, b| a.number.cmp(&b.number), |line| &mut line.count);
-        let place = |branch: &Branch| (branch.line, branch.block, branch.index);
-        add_up(&mut self.branches, |a, b| place(a).cmp(&place(b)), |branch| &mut branch.count);
-        add_up(&mut self.functions, |a, b| (a.line, &a.name).cmp(&(b.line, &b.name)), |it| &mut it.count);
+        add_up(&mut self.lines);
+        add_up(&mut self.branches);
+        add_up(&mut self.functions);
+    }
+
+    /// The memory that its entries take.
+    pub fn bytes(&self) -> usize {
+        let functions: usize = self.functions.iter().map(Entry::bytes).sum();
+        self.lines.len() * LINE_BYTES + self.branches.len() * BRANCH_BYTES + functions
     }
 }
 
-fn add_up<T>(
-    items: &mut Vec<T>,
-    order: impl Fn(&T, &T) -> std::cmp::Ordering,
-    count: impl Fn(&mut T) -> &mut u64,
-) {
-    items.sort_by(&order);
-    items.dedup_by(|repeat, kept| {
-        let same = order(repeat, kept).is_eq();
+pub(super) const LINE_BYTES: usize = 16;
+pub(super) const BRANCH_BYTES: usize = 24;
+/// Without its name.
+pub(super) const FUNCTION_BYTES: usize = 48;
+
+/// A line, a branch or a function.
+pub(super) trait Entry {
+    /// Equal for repeats.
+    fn order(&self, other: &Self) -> Ordering;
+    fn count(&mut self) -> &mut u64;
+    fn bytes(&self) -> usize;
+
+    fn absorb(&mut self, repeat: &mut Self) {
+        *self.count() = self.count().saturating_add(*repeat.count());
+    }
+}
+
+impl Entry for Line {
+    fn order(&self, other: &Self) -> Ordering {
+        self.number.cmp(&other.number)
+    }
+
+    fn count(&mut self) -> &mut u64 {
+        &mut self.count
+    }
+
+    fn bytes(&self) -> usize {
+        LINE_BYTES
+    }
+}
+
+impl Entry for Branch {
+    fn order(&self, other: &Self) -> Ordering {
+        (self.line, self.block, self.index).cmp(&(other.line, other.block, other.index))
+    }
+
+    fn count(&mut self) -> &mut u64 {
+        &mut self.count
+    }
+
+    fn bytes(&self) -> usize {
+        BRANCH_BYTES
+    }
+}
+
+impl Entry for Function {
+    fn order(&self, other: &Self) -> Ordering {
+        (self.line, &self.name).cmp(&(other.line, &other.name))
+    }
+
+    fn count(&mut self) -> &mut u64 {
+        &mut self.count
+    }
+
+    fn bytes(&self) -> usize {
+        FUNCTION_BYTES + self.name.len()
+    }
+}
+
+/// A stable sort would take half as much memory again.
+pub(super) fn add_up<T: Entry>(entries: &mut Vec<T>) {
+    entries.sort_unstable_by(T::order);
+    entries.dedup_by(|repeat, kept| {
+        let same = repeat.order(kept).is_eq();
         if same {
-            *count(kept) = count(kept).saturating_add(*count(repeat));
+            kept.absorb(repeat);
         }
         same
     });
+}
+
+/// A list that grows is in memory twice. So a long one gets all the room that it can need, which costs nothing
+/// until it is used.
+pub(super) fn push<T>(list: &mut Vec<T>, item: T) {
+    const LONG_BYTES: usize = 4 << 20;
+    if list.len() == list.capacity() && size_of_val(&list[..]) >= LONG_BYTES {
+        list.reserve(((MAX_FILE_BYTES + 2 * FILE_SLACK_BYTES) / size_of::<T>()).saturating_sub(list.len()));
+    }
+    list.push(item);
 }

@@ -6,7 +6,7 @@
 //! `src/lib.rs` is not taken for the repository's own.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::Coverage;
 use super::paths::{file_name, normalize_path};
@@ -27,24 +27,62 @@ pub struct PathIndex {
 
 /// Both prefixes are empty or end with `/`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Rule<'a> {
-    from: &'a str,
-    to: &'a str,
+struct Rule<'p, 'r> {
+    from: &'p str,
+    to: &'r str,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Strength {
-    files: usize,
+    files: u32,
     /// Names of folders and files that matched, summed over those files.
-    names: usize,
+    names: u32,
 }
 
+/// A report's path, and a file of the repository with the same ending.
 #[derive(Clone, Copy)]
-struct Candidate<'a> {
-    path: &'a str,
-    target: &'a str,
-    rule: Rule<'a>,
-    names: usize,
+struct Candidate<'p, 'r> {
+    target: &'r str,
+    rule: Rule<'p, 'r>,
+    names: u32,
+}
+
+/// The candidate that a path takes. There is one for each, so it is kept small.
+struct Choice<'r> {
+    strength: Strength,
+    /// Among the sorted paths.
+    at: u32,
+    /// Of the rule's prefixes.
+    lengths: [u32; 2],
+    target: &'r str,
+}
+
+/// The strengths of the rules whose `from` is above the path in hand. Those of all rules could be dozens for each path.
+struct Votes<'p, 'r> {
+    index: &'r PathIndex,
+    sorted: &'p [&'p str],
+    /// By `from`, and then by `to`.
+    counted: HashMap<&'p str, HashMap<&'r str, Strength>>,
+}
+
+impl<'p, 'r> Votes<'p, 'r> {
+    fn move_to(&mut self, path: &str) {
+        self.counted.retain(|from, _| path.starts_with(from));
+    }
+
+    fn strength(&mut self, rule: Rule<'p, 'r>) -> Strength {
+        let count = || {
+            let mut by_to: HashMap<&str, Strength> = HashMap::new();
+            let all = with_prefix(self.sorted, rule.from).iter().flat_map(|path| self.index.candidates(path));
+            for candidate in all.filter(|it| it.rule.from == rule.from) {
+                let strength = by_to.entry(candidate.rule.to).or_default();
+                strength.files += 1;
+                strength.names += candidate.names;
+            }
+            by_to
+        };
+        self.counted.entry(rule.from).or_insert_with(count)[rule.to]
+    }
 }
 
 fn backwards(a: &str, b: &str) -> Ordering {
@@ -61,7 +99,11 @@ impl PathIndex {
 
     /// The repository's path for each of `paths` that has one. They must be normalized.
     pub fn resolve<'a>(&'a self, paths: impl IntoIterator<Item = &'a str>) -> HashMap<&'a str, &'a str> {
-        self.elect(paths).0
+        let mut paths = Vec::from_iter(paths);
+        paths.sort_unstable();
+        paths.dedup();
+        let targets = self.elect(&paths).0;
+        paths.into_iter().zip(targets).filter_map(|(path, target)| Some((path, target?))).collect()
     }
 
     /// The shortest comes first.
@@ -94,7 +136,7 @@ impl PathIndex {
         found.all(|other| other == first).then_some(first)
     }
 
-    fn candidates<'a>(&'a self, path: &'a str) -> Vec<Candidate<'a>> {
+    fn candidates<'p>(&self, path: &'p str) -> Vec<Candidate<'p, '_>> {
         if FOREIGN_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
             || path.starts_with('/') && FOREIGN_FOLDERS.iter().any(|folder| path.contains(folder))
         {
@@ -118,35 +160,36 @@ impl PathIndex {
         found.iter().map(|target| Candidate::new(path, &target[1..])).collect()
     }
 
-    /// The mapping, and the strongest rule.
-    fn elect<'a>(
-        &'a self,
-        paths: impl IntoIterator<Item = &'a str>,
-    ) -> (HashMap<&'a str, &'a str>, Option<Rule<'a>>) {
-        let mut paths: Vec<&str> = paths.into_iter().collect();
-        paths.sort_unstable();
-        paths.dedup();
-        let mut votes: HashMap<Rule, Strength> = HashMap::new();
-        for candidate in paths.iter().flat_map(|path| self.candidates(path)) {
-            let strength = votes.entry(candidate.rule).or_default();
-            strength.files += 1;
-            strength.names += candidate.names;
+    /// The repository's path for each of `sorted` that has one, and the strongest rule.
+    fn elect<'p, 'r>(&'r self, sorted: &'p [&'p str]) -> (Vec<Option<&'r str>>, Option<Rule<'p, 'r>>) {
+        let mut votes = Votes { index: self, sorted, counted: HashMap::new() };
+        let mut choices = Vec::with_capacity(sorted.len());
+        for (at, path) in (0..).zip(sorted) {
+            votes.move_to(path);
+            choices.extend(best_of(self.candidates(path), &mut votes).map(
+                |Candidate { target, rule, .. }| {
+                    let lengths = [rule.from, rule.to].map(|prefix| prefix.len() as u32);
+                    Choice { strength: votes.strength(rule), at, lengths, target }
+                },
+            ));
         }
-        let mut followers: BTreeMap<_, Vec<Candidate>> = BTreeMap::new();
-        for best in paths.iter().filter_map(|path| best_of(self.candidates(path), &votes)) {
-            followers.entry((Reverse(votes[&best.rule]), best.rule)).or_default().push(best);
-        }
+        let rule_of = |it: &Choice<'r>| {
+            let [from, to] = it.lengths.map(|length| length as usize);
+            Rule { from: &sorted[it.at as usize][..from], to: &it.target[..to] }
+        };
+        choices.sort_unstable_by_key(|it| (Reverse(it.strength), rule_of(it), it.at));
 
-        let strongest = followers.keys().next().map(|(_, rule)| *rule);
-        let (mut mapping, mut taken) = (HashMap::new(), HashSet::new());
-        for ((Reverse(strength), rule), candidates) in followers {
+        let strongest = choices.first().map(rule_of);
+        let (mut mapping, mut taken) = (vec![None; sorted.len()], HashSet::new());
+        for followers in choices.chunk_by(|a, b| rule_of(a) == rule_of(b)) {
+            let (strength, rule) = (followers[0].strength, rule_of(&followers[0]));
             let Some(top) = strongest.filter(|top| *top != rule) else {
-                taken.extend(candidates.iter().map(|candidate| candidate.target));
-                mapping.extend(candidates.iter().map(|candidate| (candidate.path, candidate.target)));
+                taken.extend(followers.iter().map(|choice| choice.target));
+                followers.iter().for_each(|choice| mapping[choice.at as usize] = Some(choice.target));
                 continue;
             };
             let strips_only = rule.to.is_empty() && strength.names > strength.files;
-            let common = 2 * strength.files >= count_with_prefix(&paths, rule.from);
+            let common = 2 * strength.files as usize >= with_prefix(sorted, rule.from).len();
             let names_module = format!("/{}", rule.to).contains(&format!("/{}", rule.from));
             if !(names_module || common && (strips_only || strength.files > 1)) {
                 continue;
@@ -155,9 +198,9 @@ impl PathIndex {
             let inside =
                 rule.from.starts_with(top.from) && !(top.from.is_empty() && rule.from.starts_with('/'));
             let may_share = rule.from.is_empty() || rule.to == top.to && !inside;
-            for candidate in candidates {
-                if taken.insert(candidate.target) || may_share {
-                    mapping.insert(candidate.path, candidate.target);
+            for choice in followers {
+                if taken.insert(choice.target) || may_share {
+                    mapping[choice.at as usize] = Some(choice.target);
                 }
             }
         }
@@ -165,13 +208,13 @@ impl PathIndex {
     }
 }
 
-impl<'a> Candidate<'a> {
-    fn new(path: &'a str, target: &'a str) -> Self {
+impl<'p, 'r> Candidate<'p, 'r> {
+    fn new(path: &'p str, target: &'r str) -> Self {
         let shared = path.rsplit('/').zip(target.rsplit('/')).take_while(|(a, b)| a == b);
         let (names, bytes) =
             shared.fold((0, 0), |(names, bytes), (name, _)| (names + 1, bytes + name.len() + 1));
-        let prefix = |of: &'a str| &of[..of.len() + 1 - bytes];
-        Self { path, target, rule: Rule { from: prefix(path), to: prefix(target) }, names }
+        let rule = Rule { from: &path[..path.len() + 1 - bytes], to: &target[..target.len() + 1 - bytes] };
+        Self { target, rule, names }
     }
 
     /// Tells modules apart: `core/org/A.java` is in `core/src/main/java/`, not in `web/src/main/java/`.
@@ -182,47 +225,42 @@ impl<'a> Candidate<'a> {
 }
 
 /// `None` when two are equally good.
-fn best_of<'a>(
-    mut candidates: Vec<Candidate<'a>>,
-    votes: &HashMap<Rule<'a>, Strength>,
-) -> Option<Candidate<'a>> {
-    let merit = |it: &Candidate<'a>| {
-        Reverse((votes[&it.rule].files, it.names, it.rule.to.is_empty(), it.folders_in_both_prefixes()))
+fn best_of<'p, 'r>(
+    candidates: Vec<Candidate<'p, 'r>>,
+    votes: &mut Votes<'p, 'r>,
+) -> Option<Candidate<'p, 'r>> {
+    let with_merit = |it: Candidate<'p, 'r>| {
+        ((votes.strength(it.rule).files, it.names, it.rule.to.is_empty(), it.folders_in_both_prefixes()), it)
     };
-    candidates.sort_by_cached_key(merit);
-    match candidates.as_slice() {
-        [best, second, ..] if merit(best) == merit(second) => None,
-        sorted => sorted.first().copied(),
+    let mut ranked = Vec::from_iter(candidates.into_iter().map(with_merit));
+    ranked.sort_by_key(|(merit, _)| Reverse(*merit));
+    match ranked.as_slice() {
+        [(best, _), (second, _), ..] if best == second => None,
+        sorted => sorted.first().map(|(_, best)| *best),
     }
 }
 
-fn count_with_prefix(sorted: &[&str], prefix: &str) -> usize {
-    sorted[sorted.partition_point(|path| *path < prefix)..].partition_point(|path| path.starts_with(prefix))
+fn with_prefix<'p>(sorted: &'p [&'p str], prefix: &str) -> &'p [&'p str] {
+    let rest = &sorted[sorted.partition_point(|path| *path < prefix)..];
+    &rest[..rest.partition_point(|path| path.starts_with(prefix))]
 }
 
 impl Coverage {
-    /// Renames the files to the repository's paths, and returns those that are not in it. Of
+    /// Renames the files to the repository's paths, and marks those that are not in it. Of
     /// those, one below the build's root, such as a generated file, loses that prefix too.
-    pub fn map_onto(&mut self, repository: &PathIndex) -> Vec<String> {
-        let (mapping, strongest) = repository.elect(self.paths());
-        let mut unmapped = Vec::new();
-        let mut new_name = |path: &str| -> Option<Box<str>> {
-            if let Some(&target) = mapping.get(path) {
-                return (target != path).then(|| target.into());
-            }
-            let moved = strongest.and_then(|rule| {
-                let rest = path.strip_prefix(rule.from).filter(|_| !matches!(rule.from, "" | "/"))?;
-                Some(format!("{}{rest}", rule.to))
-            });
-            let name = moved.as_deref().unwrap_or(path);
-            if !repository.contains(name) {
-                unmapped.push(name.to_owned());
-            }
-            moved.filter(|moved| moved != path).map(Into::into)
-        };
-        let mut names = self.paths().map(&mut new_name).collect::<Vec<_>>().into_iter();
-        drop(mapping);
-        self.rename(|_| names.next().flatten().map(Into::into));
-        unmapped
+    pub fn map_onto(&mut self, repository: &PathIndex) {
+        let mut paths = Vec::with_capacity(self.len());
+        paths.extend(self.paths());
+        let (targets, strongest) = repository.elect(&paths);
+        let root = strongest
+            .filter(|rule| !matches!(rule.from, "" | "/"))
+            .map(|rule| (rule.from.to_owned(), rule.to));
+        drop(paths);
+        let mut targets = targets.into_iter();
+        self.rename(|path| match targets.next().flatten() {
+            Some(target) => Some(target.to_owned()),
+            None => root.as_ref().and_then(|(from, to)| Some(format!("{to}{}", path.strip_prefix(from)?))),
+        });
+        self.mark_each(|path| !repository.contains(path));
     }
 }

@@ -82,8 +82,8 @@ impl Measurement {
         Some(name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned())
     }
 
-    /// Renames the files to the repository's paths, and returns those that are not in it.
-    pub fn map_onto(&mut self, repository: &PathIndex) -> Vec<String> {
+    /// Renames the files to the repository's paths, and marks those that are not in it.
+    pub fn map_onto(&mut self, repository: &PathIndex) {
         if !self.roots.is_empty() {
             self.coverage.rename(|path| repository.under_one_root(&self.roots, path));
         }

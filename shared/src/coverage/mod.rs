@@ -1,5 +1,6 @@
 //! Coverage: one model, a reader for each format, and what is computed from it.
 
+mod chain;
 mod diff;
 mod directives;
 mod export;
@@ -23,6 +24,7 @@ pub use file::{Branch, FileCoverage, Function, Line};
 pub use formats::{ReadError, read};
 pub use mapping::PathIndex;
 pub use measurement::{Format, Measurement};
+pub use packed::Unpacker;
 pub use paths::{file_name, normalize_path};
 pub use set::Coverage;
 pub use spill::spill_into;

@@ -1,122 +1,176 @@
 //! The coverage of many files, kept packed: two million lines take about 6 MB.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::mem;
 
-use super::FileCoverage;
-use super::spill::{self, Extent};
+use super::chain::Chain;
+use super::limits::{
+    FILE_SLACK_BYTES, MAX_ALL_PATH_BYTES, MAX_FILE_BYTES, MAX_FILES, MAX_PACKED_BYTES, file_too_large,
+};
+use super::spill::Log;
+use super::{FileCoverage, Unpacker};
 
-/// Whenever so much has been added, it goes to a file.
-const HELD_BYTES: usize = 16 << 20;
-/// Less takes no more memory than a note of where it went.
-const MIN_SPILLED_BYTES: usize = 32;
+/// For a file's place in the map, besides its path.
+const BYTES_PER_FILE: usize = 96;
+/// So much of the log may be out of use before it is worth writing anew.
+const FREE_WASTE_BYTES: u64 = 16 << 20;
+/// What a record counts for at least, since its place in the chain takes memory too.
+const MIN_RECORD_BYTES: usize = 64;
+const JOINED_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
-    files: BTreeMap<Box<str>, Pieces>,
-    bytes: usize,
+    files: BTreeMap<Box<str>, File>,
+    log: Log,
+    packed_bytes: usize,
     path_bytes: usize,
-    /// Since the last spill.
-    added_bytes: usize,
+    /// The path of a file whose records were found to add up to more than the limit.
+    too_large: Option<Box<str>>,
 }
 
-/// The records of one file, in any order. They are added up whenever their size has
-/// doubled, so many small records for one large file cost linear time.
-#[derive(Clone, Debug)]
-struct Pieces {
-    bytes: Vec<u8>,
-    spilled: Option<Box<Extent>>,
-    compacted: usize,
-}
-
-impl Pieces {
-    fn of(mut bytes: Vec<u8>) -> Self {
-        bytes.shrink_to_fit();
-        Self { compacted: bytes.len(), bytes, spilled: None }
-    }
-
-    fn extents(&self) -> impl Iterator<Item = &Extent> {
-        self.spilled.iter().flat_map(|last| last.chain())
-    }
-
-    fn size(&self) -> usize {
-        self.bytes.len() + self.extents().map(|it| it.length).sum::<usize>()
-    }
-
-    fn all(&self) -> Cow<'_, [u8]> {
-        let mut all = Cow::from(&self.bytes);
-        self.extents().for_each(|it| it.append_to(all.to_mut()).expect("a temporary file can be read"));
-        all
-    }
-
-    fn unpack(&self) -> FileCoverage {
-        FileCoverage::from_packed(&self.all()).expect("packed by this module")
-    }
-
-    fn is_worth_spilling(&self) -> bool {
-        self.bytes.len() >= MIN_SPILLED_BYTES
-    }
+/// The records of one file. They are added up whenever their size has doubled, so many small records for one large
+/// file cost linear time.
+#[derive(Clone, Copy, Debug, Default)]
+struct File {
+    chain: Chain,
+    /// In unpacked bytes: how much more may come before that.
+    room: u32,
+    /// Its repository lacks it.
+    unmapped: bool,
 }
 
 impl Coverage {
     /// Adds a file's counts to those that the path already has.
     pub fn add(&mut self, path: String, mut file: FileCoverage) {
         file.normalize();
-        self.add_pieces(path.into(), Pieces::of(file.to_packed()));
+        let known = self.files.get(path.as_str()).copied();
+        let mut sum = self.append(known.unwrap_or_default(), &file);
+        let room = known.and_then(|it| (it.room as usize).checked_sub(file.bytes().max(MIN_RECORD_BYTES)));
+        if known.is_none() {
+            self.path_bytes += path.len();
+            self.allow_for(&path, &file, &mut sum);
+        } else if let Some(room) = room {
+            sum.room = room as u32;
+        } else if self.too_large.is_none() {
+            drop(file);
+            self.add_up(&path, &mut sum);
+        }
+        self.files.insert(path.into(), sum);
+        if self.log.len() > 2 * self.packed_bytes as u64 + FREE_WASTE_BYTES {
+            self.drop_waste();
+        }
     }
 
-    fn add_pieces(&mut self, path: Box<str>, new: Pieces) {
-        match self.files.entry(path) {
-            Entry::Vacant(entry) => {
-                self.path_bytes += entry.key().len();
-                self.added_bytes += new.bytes.len();
-                self.bytes += entry.insert(new).size();
-            }
-            Entry::Occupied(entry) => {
-                let pieces = entry.into_mut();
-                self.bytes -= pieces.size();
-                self.added_bytes += new.size();
-                pieces.bytes.extend_from_slice(&new.all());
-                if pieces.size() > 2 * pieces.compacted {
-                    let held = pieces.bytes.len();
-                    *pieces = Pieces::of(pieces.unpack().to_packed());
-                    self.added_bytes = (self.added_bytes + pieces.bytes.len()).saturating_sub(held);
+    fn append(&mut self, mut to: File, file: &FileCoverage) -> File {
+        for piece in file.packed_pieces() {
+            self.packed_bytes += piece.len();
+            to.chain.push(&mut self.log, piece);
+        }
+        to
+    }
+
+    /// For a file whose records are just `whole`.
+    fn allow_for(&mut self, path: &str, whole: &FileCoverage, file: &mut File) {
+        let bytes = whole.bytes();
+        file.room = bytes.min(MAX_FILE_BYTES.saturating_sub(bytes) + FILE_SLACK_BYTES) as u32;
+        if bytes > MAX_FILE_BYTES {
+            self.too_large = Some(path.into());
+        }
+    }
+
+    fn add_up(&mut self, path: &str, file: &mut File) {
+        let mut sum = Unpacker::default();
+        let fits = file.chain.pieces(&self.log).all(|piece| {
+            sum.add(&piece).expect("packed by this module");
+            // Repeats among the later records may be in it, up to the room that there was.
+            sum.bytes() <= MAX_FILE_BYTES + FILE_SLACK_BYTES || sum.normalize() <= MAX_FILE_BYTES
+        });
+        if !fits {
+            self.too_large = Some(path.into());
+            return;
+        }
+        let whole = sum.finish();
+        self.packed_bytes -= file.chain.bytes();
+        *file = self.append(File { chain: Chain::default(), ..*file }, &whole);
+        self.allow_for(path, &whole, file);
+    }
+
+    fn drop_waste(&mut self) {
+        let old = mem::take(&mut self.log);
+        for file in self.files.values_mut() {
+            let (pieces, mut joined) = (mem::take(&mut file.chain).pieces(&old), Vec::new());
+            // The links of small pieces would be waste again.
+            for piece in pieces {
+                if joined.len() > JOINED_BYTES {
+                    file.chain.push(&mut self.log, mem::take(&mut joined));
                 }
-                self.bytes += pieces.size();
+                joined.extend(piece);
             }
-        }
-        if self.added_bytes > HELD_BYTES {
-            self.spill();
+            file.chain.push(&mut self.log, joined);
         }
     }
 
-    fn spill(&mut self) {
-        self.added_bytes = 0;
-        let chosen = self.files.values().filter(|it| it.is_worth_spilling());
-        let Some(file) = spill::write(chosen.map(|it| &it.bytes[..])) else { return };
-        let mut start = 0;
-        for pieces in self.files.values_mut().filter(|it| it.is_worth_spilling()) {
-            let (length, earlier) = (mem::take(&mut pieces.bytes).len(), pieces.spilled.take());
-            pieces.spilled = Some(Box::new(Extent { file: file.clone(), start, length, earlier }));
-            start += length as u64;
-        }
+    fn unpack(log: &Log, file: &File) -> FileCoverage {
+        FileCoverage::from_pieces(file.chain.pieces(log)).expect("packed by this module")
     }
 
     pub fn merge(&mut self, other: Self) {
-        other.files.into_iter().for_each(|(path, pieces)| self.add_pieces(path, pieces));
+        if self.is_empty() {
+            *self = other;
+            return;
+        }
+        self.too_large = self.too_large.take().or(other.too_large.clone());
+        other.into_files().for_each(|(path, file, unmapped)| self.add_marked(path, file, unmapped));
     }
 
-    /// Gives files the names that `new_name` returns. Files that then share a name add up.
+    /// As [`Self::add`]. Once a file is `unmapped`, it stays so.
+    pub fn add_marked(&mut self, path: String, file: FileCoverage, unmapped: bool) {
+        let marked = unmapped.then(|| path.clone());
+        self.add(path, file);
+        marked.inspect(|path| self.mark_unmapped(path));
+    }
+
+    /// Notes that the file's repository lacks it.
+    pub fn mark_unmapped(&mut self, path: &str) {
+        self.files.get_mut(path).into_iter().for_each(|file| file.unmapped = true);
+    }
+
+    pub(super) fn mark_each(&mut self, is_unmapped: impl Fn(&str) -> bool) {
+        self.files.iter_mut().for_each(|(path, file)| file.unmapped = is_unmapped(path));
+    }
+
+    pub fn is_unmapped(&self, path: &str) -> bool {
+        self.files.get(path).is_some_and(|file| file.unmapped)
+    }
+
+    /// The paths that the repository lacks, in order.
+    pub fn unmapped(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter(|(_, file)| file.unmapped).map(|(path, _)| &**path)
+    }
+
+    /// Gives files the names that `new_name` returns, in order of path. Files that then share a name add up.
     pub fn rename(&mut self, mut new_name: impl FnMut(&str) -> Option<String>) {
-        for (path, pieces) in mem::take(self).files {
-            self.add_pieces(new_name(&path).map_or(path, Into::into), pieces);
+        let mut namesakes = Vec::new();
+        self.path_bytes = 0;
+        for (path, file) in mem::take(&mut self.files) {
+            let path = new_name(&path).map_or(path, |name| name.as_str().into());
+            if self.files.contains_key(&path) {
+                namesakes.push((path, file));
+            } else {
+                self.path_bytes += path.len();
+                self.files.insert(path, file);
+            }
+        }
+        // Adding may write a new log.
+        let log = if namesakes.is_empty() { Log::default() } else { self.log.clone() };
+        for (path, file) in namesakes {
+            self.packed_bytes -= file.chain.bytes();
+            self.add_marked(path.into(), Self::unpack(&log, &file), file.unmapped);
         }
     }
 
     pub fn get(&self, path: &str) -> Option<FileCoverage> {
-        self.files.get(path).map(Pieces::unpack)
+        self.files.get(path).map(|file| Self::unpack(&self.log, file))
     }
 
     pub fn contains(&self, path: &str) -> bool {
@@ -130,12 +184,13 @@ impl Coverage {
 
     /// In order of path, unpacking one file at a time.
     pub fn iter(&self) -> impl Iterator<Item = (&str, FileCoverage)> {
-        self.files.iter().map(|(path, pieces)| (&**path, pieces.unpack()))
+        self.files.iter().map(|(path, file)| (&**path, Self::unpack(&self.log, file)))
     }
 
-    /// As [`Self::iter`], freeing each file on the way.
-    pub fn into_files(self) -> impl Iterator<Item = (String, FileCoverage)> {
-        self.files.into_iter().map(|(path, pieces)| (path.into(), pieces.unpack()))
+    /// As [`Self::iter`], freeing each file on the way. It also says which are unmapped.
+    pub(super) fn into_files(self) -> impl Iterator<Item = (String, FileCoverage, bool)> {
+        let Self { files, log, .. } = self;
+        files.into_iter().map(move |(path, file)| (path.into(), Self::unpack(&log, &file), file.unmapped))
     }
 
     pub fn len(&self) -> usize {
@@ -150,8 +205,26 @@ impl Coverage {
         self.path_bytes
     }
 
-    pub(super) fn packed_bytes(&self) -> usize {
-        self.bytes
+    /// About how much memory it takes, where it can spill.
+    pub fn held_bytes(&self) -> usize {
+        self.len() * BYTES_PER_FILE + self.path_bytes + self.log.held_bytes()
+    }
+
+    /// What is over a limit is still whole, but takes more memory than a server has for it.
+    pub fn check_limits(&self) -> Result<(), String> {
+        if self.len() > MAX_FILES {
+            return Err(format!("the report has over {MAX_FILES} files"));
+        } else if self.path_bytes > MAX_ALL_PATH_BYTES {
+            return Err(format!("the report's paths take over {} MiB", MAX_ALL_PATH_BYTES >> 20));
+        } else if self.packed_bytes > MAX_PACKED_BYTES {
+            return Err(format!("the report's counts take over {} MiB", MAX_PACKED_BYTES >> 20));
+        }
+        self.check_files()
+    }
+
+    /// Only the limit on single files.
+    pub fn check_files(&self) -> Result<(), String> {
+        self.too_large.as_ref().map_or(Ok(()), |path| Err(file_too_large(path)))
     }
 }
 

@@ -1,8 +1,11 @@
 //! Packed counts that wait in temporary files, so that a report of any size takes little memory.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+/// Whenever so much has been added, it goes to a file.
+const HELD_BYTES: usize = 8 << 20;
 
 type Open = dyn Fn() -> io::Result<File> + Send + Sync;
 
@@ -13,34 +16,62 @@ pub fn spill_into(open: impl Fn() -> io::Result<File> + Send + Sync + 'static) {
     OPEN.get_or_init(|| Box::new(open));
 }
 
-/// A stretch of a file. The file ends with the last of these.
+/// Bytes that are only added to.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Log {
+    /// Each with the position at which it starts.
+    earlier: Vec<(u64, Stretch)>,
+    newest: Vec<u8>,
+    newest_start: u64,
+}
+
 #[derive(Clone, Debug)]
-pub(super) struct Extent {
-    pub file: Shared,
-    pub start: u64,
-    pub length: usize,
-    pub earlier: Option<Box<Extent>>,
+enum Stretch {
+    Spilled(Arc<Mutex<File>>),
+    /// There could be no file, as on a full disk.
+    Held(Vec<u8>),
 }
 
-pub(super) type Shared = Arc<Mutex<File>>;
-
-/// A new file with these, one after the other. `None` if there can be none, as on a full disk.
-pub(super) fn write<'a>(mut all: impl Iterator<Item = &'a [u8]>) -> Option<Shared> {
-    let mut file = BufWriter::with_capacity(1 << 18, OPEN.get()?().ok()?);
-    all.try_for_each(|bytes| file.write_all(bytes)).ok()?;
-    Some(Arc::new(Mutex::new(file.into_inner().ok()?)))
-}
-
-impl Extent {
-    /// This one and all earlier ones.
-    pub fn chain(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |it| it.earlier.as_deref())
+impl Log {
+    pub fn len(&self) -> u64 {
+        self.newest_start + self.newest.len() as u64
     }
 
-    pub fn append_to(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
-        let (mut file, end) = (self.file.lock().unwrap_or_else(PoisonError::into_inner), bytes.len());
-        bytes.resize(end + self.length, 0);
-        file.seek(SeekFrom::Start(self.start))?;
-        file.read_exact(&mut bytes[end..])
+    pub fn held_bytes(&self) -> usize {
+        self.len().min(HELD_BYTES as u64) as usize
+    }
+
+    /// Returns where they start.
+    pub fn append(&mut self, bytes: &[u8]) -> u64 {
+        let start = self.len();
+        if self.newest.len() + bytes.len() > HELD_BYTES {
+            let file = OPEN.get().and_then(|open| open().ok());
+            let stretch = match file.and_then(|mut file| file.write_all(&self.newest).ok().map(|()| file)) {
+                Some(file) => Stretch::Spilled(Arc::new(Mutex::new(file))),
+                None => Stretch::Held(std::mem::take(&mut self.newest)),
+            };
+            self.earlier.push((self.newest_start, stretch));
+            self.newest.clear();
+            self.newest_start = start;
+        }
+        self.newest.extend_from_slice(bytes);
+        start
+    }
+
+    /// Of what one call has appended.
+    pub fn read(&self, start: u64, length: usize) -> Vec<u8> {
+        if let Some(offset) = start.checked_sub(self.newest_start) {
+            return self.newest[offset as usize..][..length].to_vec();
+        }
+        match &self.earlier[self.earlier.partition_point(|(first, _)| *first <= start) - 1] {
+            (first, Stretch::Held(bytes)) => bytes[(start - first) as usize..][..length].to_vec(),
+            (first, Stretch::Spilled(file)) => {
+                let (mut file, mut bytes) =
+                    (file.lock().unwrap_or_else(PoisonError::into_inner), vec![0; length]);
+                let read =
+                    file.seek(SeekFrom::Start(start - first)).and_then(|_| file.read_exact(&mut bytes));
+                read.map(|()| bytes).expect("a temporary file can be read")
+            }
+        }
     }
 }

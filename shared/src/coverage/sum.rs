@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::limits::{MAX_ALL_PATH_BYTES, MAX_FILES};
 use super::{Branch, Coverage, FileCoverage, Function};
 use crate::report::function_name;
 
@@ -26,6 +27,22 @@ impl Sum {
         self.by_format.values_mut()
     }
 
+    /// The formats are in memory side by side, and there is room for two that are at the limits.
+    pub fn check_limits(&self) -> Result<(), String> {
+        let parts = || self.by_format.values();
+        parts().try_for_each(Coverage::check_limits)?;
+        let (files, path_bytes) = (2 * MAX_FILES, 2 * MAX_ALL_PATH_BYTES);
+        if parts().map(Coverage::len).sum::<usize>() > files
+            || parts().map(Coverage::path_bytes).sum::<usize>() > path_bytes
+        {
+            return Err(format!(
+                "the formats together have over {files} files or {} MiB of paths",
+                path_bytes >> 20
+            ));
+        }
+        Ok(())
+    }
+
     pub fn total(self) -> Coverage {
         self.by_format.into_values().reduce(join).unwrap_or_default()
     }
@@ -34,16 +51,17 @@ impl Sum {
 fn join(one: Coverage, other: Coverage) -> Coverage {
     let mut joined = Coverage::default();
     for (path, file) in other.iter().filter(|(path, _)| !one.contains(path)) {
-        joined.add(path.to_owned(), file);
+        joined.add_marked(path.to_owned(), file, other.is_unmapped(path));
     }
-    for (path, mut file) in one.into_files() {
-        if let Some(FileCoverage { mut lines, branches, functions, listed_lines }) = other.get(&path) {
-            file.lines.append(&mut lines);
+    for (path, mut file, unmapped) in one.into_files() {
+        if let Some(FileCoverage { lines, branches, functions, listed_lines }) = other.get(&path) {
+            joined.add(path.clone(), FileCoverage { lines, ..FileCoverage::default() });
             file.listed_lines = file.listed_lines.max(listed_lines);
             file.branches = best_branches(&file.branches, &branches);
             add_functions(&mut file.functions, functions);
         }
-        joined.add(path, file);
+        let unmapped = unmapped || other.is_unmapped(&path);
+        joined.add_marked(path, file, unmapped);
     }
     joined
 }

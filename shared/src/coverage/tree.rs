@@ -1,7 +1,5 @@
 //! Files as a tree of folders with totals.
 
-use std::collections::HashMap;
-
 use super::file_name;
 use crate::api::coverage::{Node, Totals};
 
@@ -41,29 +39,7 @@ pub fn node(path: String, folder: bool, files: i64, totals: Totals) -> Node {
 /// A file's path and totals: all that sums need of it.
 pub type Counted<'a> = (&'a str, Totals);
 
-impl<'a> From<&'a Node> for Counted<'a> {
-    fn from(file: &'a Node) -> Self {
-        (&file.path, file.totals)
-    }
-}
-
-/// Every folder above `files` with its sums, in order of path. The root is always there, and first.
-pub fn folders_of<'a>(files: impl IntoIterator<Item = impl Into<Counted<'a>>>) -> Vec<Node> {
-    let mut sums: HashMap<&str, (i64, Totals)> = HashMap::from([Default::default()]);
-    for (path, own) in files.into_iter().map(Into::into) {
-        for folder in path.match_indices('/').map(|(end, _)| &path[..end]).chain([""]) {
-            let (files, totals) = sums.entry(folder).or_default();
-            *files += 1;
-            *totals += own;
-        }
-    }
-    let mut folders: Vec<_> =
-        sums.into_iter().map(|(path, (files, totals))| node(path.to_owned(), true, files, totals)).collect();
-    folders.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    folders
-}
-
-/// Sums folders as [`folders_of`] does, of files that come in order of path. It holds only those above the last file.
+/// Sums the folders of files that come in order of path. It holds only those above the last file.
 pub struct OpenFolders(Vec<Node>);
 
 impl Default for OpenFolders {
@@ -89,23 +65,5 @@ impl OpenFolders {
     /// The root comes last.
     pub fn finish(self) -> impl Iterator<Item = Node> {
         self.0.into_iter().rev()
-    }
-}
-
-/// Hangs those of `nodes` that are below `top` under it: folders first, then by name.
-pub fn nest(mut top: Node, nodes: impl IntoIterator<Item = Node>) -> Node {
-    let mut by_parent: HashMap<String, Vec<Node>> = HashMap::new();
-    for node in nodes.into_iter().filter(|node| !node.path.is_empty()) {
-        by_parent.entry(parent_of(&node.path).to_owned()).or_default().push(node);
-    }
-    adopt(&mut top, &mut by_parent);
-    top
-}
-
-fn adopt(node: &mut Node, by_parent: &mut HashMap<String, Vec<Node>>) {
-    if node.folder {
-        node.children = by_parent.remove(&node.path).unwrap_or_default();
-        node.children.sort_unstable_by(|a, b| (b.folder, &a.name).cmp(&(a.folder, &b.name)));
-        node.children.iter_mut().for_each(|child| adopt(child, by_parent));
     }
 }

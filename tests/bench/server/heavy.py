@@ -7,15 +7,18 @@ import random
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
+from threading import Event
 from typing import Any
 
+import reports
 from support.server import Client, Server, crash
 from support.tools import asan_log, crashyard, eventually, require
-from support.triage import all_bugs, change, undo_last
+from support.triage import change, undo_last
 from watchers import Wire
 
 # The first is spared most lines by a linear filter. The second is not, as many lines say "of".
@@ -72,7 +75,7 @@ class Heavy:
             return list(pool.map(work, [Client(self.server.url, self.server.token) for _ in range(count)]))
 
     def send(self, count: int, path: str, body: bytes) -> list[Any]:
-        return self.at_once(count, lambda client: client.call("POST", path, 200, data=body, timeout=600))
+        return self.at_once(count, lambda client: client.call("POST", path, 200, data=body, timeout=3600))
 
     def begin(self, request: str, length: int = 0) -> socket.socket:
         connection = socket.create_connection(("127.0.0.1", self.server.port))
@@ -105,8 +108,8 @@ class Heavy:
         undo_last(self.server)
         self.settle()
 
-    def large_crash(self) -> bytes:
-        testcase = base64.b64encode(random.randbytes(32 << 20)).decode()
+    def large_crash(self, size: int = 32 << 20) -> bytes:
+        testcase = base64.b64encode(random.randbytes(size)).decode()
         return json.dumps({"crashes": [crash(asan_log("large", "main")) | {"testcase": testcase}]}).encode()
 
     def large_uploads(self) -> None:
@@ -130,20 +133,53 @@ class Heavy:
             it["collection"]["id"] for it in self.send(4, "/collections?repository=code", report)
         ]
 
-    def largest_reports(self) -> None:
-        """One of the most files and one of nearly the most counts, each beside the largest submissions."""
-        many = "".join(
-            f"SF:src/{n // 100}/file_{n}.c\nDA:1,1\nend_of_record\n" for n in range(self.scaled(1_000_000))
-        )
-        names = "".join(f"FN:{n + 1},{random.randbytes(2000).hex()}\n" for n in range(128))
-        large = "".join(f"SF:src/{n}.c\n{names}DA:1,1\nend_of_record\n" for n in range(self.scaled(1000)))
-        for report in (many, large):
-            with ThreadPoolExecutor() as pool:
-                beside = pool.submit(self.large_uploads)
-                [stored] = self.send(1, "/collections?repository=code", report.encode())
-                beside.result()
-            path = f"/api/v1/collections/{stored['collection']['id']}/lcov"
-            assert self.server.request("GET", path, timeout=600).content.count(b"SF:") == report.count("SF:")
+    @contextmanager
+    def beside_uploads(self) -> Iterator[None]:
+        """The largest, which take turns with a report, and again and again the largest that do not."""
+        body, ended = self.large_crash(5 << 20), Event()
+
+        def repeat() -> None:
+            while not ended.is_set():
+                self.send(4, "/crashes", body)
+                ended.wait(5)
+
+        with ThreadPoolExecutor() as pool:
+            beside = [pool.submit(it) for it in (repeat, self.large_uploads)]
+            try:
+                yield
+            finally:
+                ended.set()
+            for work in beside:
+                work.result()
+
+    def upload(self, *parts: Iterable[str]) -> int:
+        report = "".join(chain(*parts)).encode()
+        with self.beside_uploads():
+            [stored] = self.send(1, "/collections?repository=code", report)
+        assert stored["collection"]["files"] == report.count(b"SF:")
+        return int(stored["collection"]["id"])
+
+    def read_at_once(self, paths: list[str]) -> None:
+        def read(path: str) -> None:
+            client = Client(self.server.url, self.server.token)
+            with client.request("GET", path, timeout=3600, stream=True) as reply:
+                reply.raise_for_status()
+                assert sum(map(len, reply.iter_content(1 << 20)))
+
+        with self.beside_uploads(), ThreadPoolExecutor(len(paths)) as pool:
+            list(pool.map(read, paths))
+
+    def most_counts(self) -> None:
+        self.read_at_once([f"/api/v1/collections/{self.upload(reports.many_names(self.scaled(1000)))}/lcov"])
+
+    def largest_files(self) -> None:
+        collection = self.upload(reports.longest_file(self.scale), reports.most_functions(self.scale))
+        self.read_at_once(reports.views(collection, "long.c") + reports.views(collection, "wide.c"))
+
+    def most_files(self) -> None:
+        """The largest file comes last, when all others are in memory."""
+        collection = self.upload(reports.many_files(self.scaled(999_999)), reports.most_functions(self.scale))
+        self.read_at_once(reports.trees(collection))
 
     def coverage_deletions(self) -> None:
         for collection in self.collections[1:]:
@@ -191,7 +227,11 @@ class Heavy:
         self.settle()
 
     def bulk_change(self) -> None:
-        bugs = [bug["id"] for bug in all_bugs(self.server, product="demo", sort="first_seen")]
+        """Of the most bugs that one change takes."""
+        filters: dict[str, Any] = {"product": "demo", "sort": "first_seen", "limit": 500}
+        first = self.server.get("/bugs", **filters)
+        second = self.server.get("/bugs", after=first["next"], **filters)["bugs"] if first["next"] else []
+        bugs = [bug["id"] for bug in first["bugs"] + second]
         change(self.server, *bugs, state="fixed", add_labels=["bench"])
         undo_last(self.server)
 

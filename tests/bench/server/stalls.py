@@ -37,7 +37,9 @@ def operations(heavy: Heavy) -> dict[str, Callable[[], None]]:
         "4 coverage imports": heavy.coverage_imports,
         "deleting 3 collections": heavy.coverage_deletions,
         "uploads, arguments and imports together": heavy.mix,
-        "the largest reports, beside uploads": heavy.largest_reports,
+        "a report of the most counts, and uploads": heavy.most_counts,
+        "the largest source files, and uploads": heavy.largest_files,
+        "a million files, their trees, and uploads": heavy.most_files,
         f"statistics of {heavy.machines} machines": heavy.statistics,
         "exports, 4 at once": heavy.exports,
         "build push": heavy.build_push,
@@ -66,14 +68,16 @@ def pages(heavy: Heavy) -> None:
         heavy.page_times[path] = (times[0], statistics.median(times))
 
 
-def measure(heavy: Heavy, only: str) -> None:
+def measure(heavy: Heavy, only: list[str]) -> None:
     server = heavy.server
     assert server.process
     print(f"{'Beside':42}{'took':>8}{'submission':>13}{'/healthz':>11}{'refused':>9}{'peak memory':>13}")
     with watching(server, heavy.commits[-1]) as worst:
         for name, work in operations(heavy).items():
-            if only not in name and name != "at rest":
+            if name != "at rest" and not any(part in name for part in only):
                 continue
+            if work == heavy.coverage_deletions and not heavy.collections:
+                heavy.coverage_imports()
             # Resets the peak.
             Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
             worst()
@@ -101,8 +105,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commits", type=int, default=10_000, help="each has a build that crashes")
     parser.add_argument("--scale", type=float, default=1, help="of the operations' sizes")
-    parser.add_argument("--only", default="", help="run the operations that have this in their name")
-    parser.add_argument("--postgres", action="store_true")
+    parser.add_argument("--only", nargs="+", default=[""], help="run the rows that have one of these words")
+    parser.add_argument("--postgres", action="store_true", help="on a PostgreSQL that it starts")
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

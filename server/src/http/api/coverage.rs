@@ -21,10 +21,10 @@ pub fn add(routes: &mut Routes) {
     routes.json(collections::delete);
     routes.download(collections::export_lcov).lane(Lane::Coverage).heeds_scope();
 
-    routes.json(browse::folder).heeds_scope();
-    routes.json(browse::file).heeds_scope();
-    routes.json(compare::folder).heeds_scope();
-    routes.json(compare::file).heeds_scope();
+    routes.streamed(browse::folder).heeds_scope();
+    routes.streamed(browse::file).heeds_scope();
+    routes.streamed(compare::folder).heeds_scope();
+    routes.streamed(compare::file).heeds_scope();
     routes.json(changes::coverage).heeds_scope();
     routes.json(trends::list).heeds_scope();
     routes.json(targets::list).heeds_scope();

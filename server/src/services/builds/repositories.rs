@@ -9,7 +9,7 @@ use crate::git::Location;
 use crate::services::{App, Caller, input};
 use crate::store::Db;
 use crate::store::builds::repositories::{self, RepositoryRow};
-use crate::store::coverage::{collections, nodes};
+use crate::store::coverage::{collections, node_rows};
 use crate::store::events::What;
 
 const MAX_NAME_CHARS: usize = 255;
@@ -126,7 +126,7 @@ pub fn remove(app: &App, caller: &Caller, RemoveRepository { id }: RemoveReposit
     // One at a time first, so that crashes are stored in between.
     for collection in app.store.read(|db| collections::ids_of(db, id))? {
         app.store.write(|db| collections::hide(db, collection))?;
-        while app.store.write(|db| nodes::delete_some(db, collection))? {}
+        while app.store.write(|db| node_rows::delete_some(db, collection))? {}
         app.store.write(|db| collections::delete(db, collection))?;
     }
     let row = app.store.write(|db| {

@@ -29,7 +29,7 @@ pub fn list(app: &App, caller: &Caller, request: GetBlockers) -> Result<BlockerP
     let path = request.path.as_deref().unwrap_or_default().trim_matches('/');
     let mut report = stored_or_searched(app, request.id)?;
     if let Some(report) = &mut report {
-        report.blockers.retain(|blocker| blocker.is_under(path) && selection.includes(&blocker.path));
+        report.blockers.retain(|blocker| blocker.is_under(path) && selection.includes_source(&blocker.path));
     }
     Ok(BlockerPage { report })
 }

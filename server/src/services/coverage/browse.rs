@@ -2,93 +2,85 @@
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::coverage::*;
-use crashyard_shared::coverage::{FileCoverage, plain_name, tree};
+use crashyard_shared::coverage::{FileCoverage, plain_name};
 
-use super::selection::{Choice, Selection};
-use super::source::{self, Snapshot};
+use super::selection::Choice;
+use super::source::{self, MaybeSnapshot, Snapshot};
+use super::subtree::{self, Subtree, absent};
 use super::{marks, targets};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ids::CollectionId;
+use crate::services::streaming::Object;
 use crate::services::{App, Caller};
 use crate::store::coverage::{collections, nodes};
 
-pub fn folder(app: &App, caller: &Caller, request: GetFolder) -> Result<Node> {
-    let levels = request.depth.unwrap_or(1).min(MAX_FOLDER_DEPTH) as usize;
-    let choice = Choice::of(request.configuration, request.all_files);
-    subtree(app, &caller.scope, request.id, request.path.as_deref().unwrap_or_default(), levels, choice)
+pub fn folder(app: &App, caller: &Caller, request: GetFolder, reply: &mut Object) -> Result {
+    let levels = request.depth.unwrap_or(1).min(MAX_FOLDER_DEPTH);
+    let (top, choice) = (
+        (request.id, request.path.as_deref().unwrap_or_default()),
+        Choice::of(request.configuration, request.all_files),
+    );
+    subtree::read(app, &caller.scope, top, choice, |top| write_node(top, levels, reply))
 }
 
-/// The node at `path` with `levels` of children. What the default leaves out is shown if it is asked for by name.
-pub fn subtree(
+fn write_node(top: Subtree, levels: u32, out: &mut Object) -> Result {
+    out.fields_but(&["children"], &top.node)?;
+    out.array("children", |children| match levels {
+        0 => Ok(()),
+        _ => top.each_child(|child| match child.node.folder && levels > 1 {
+            true => children.object(|out| write_node(child, levels - 1, out)),
+            false => children.item(&child.node),
+        }),
+    })
+}
+
+/// A file's counts, with the collection and the source that they are of.
+pub fn counts(
     app: &App,
     scope: &Scope,
     id: CollectionId,
     path: &str,
-    levels: usize,
-    choice: Choice,
-) -> Result<Node> {
-    let path = path.trim_matches('/');
-    app.store.read(|db| {
-        let selection = Selection::read(db, &collections::visible(db, scope, id)?, choice)?;
-        let top = nodes::find(db, id, path)?.ok_or_else(|| absent(id, path))?;
-        let is_default = choice == Choice::Default;
-        if !top.folder {
-            return if is_default || selection.includes(path) { Ok(top) } else { Err(left_out(path)) };
-        }
-        let whole = |top| Ok(tree::nest(top, nodes::below(db, id, path, levels)?));
-        if selection.is_everything() {
-            return whole(top);
-        }
-        let mut files = nodes::files_below(db, id, path)?;
-        files.retain(|file| selection.includes(&file.path));
-        let folders = tree::folders_of(&files);
-        let Some(top) = folders.iter().find(|folder| folder.path == path).cloned() else {
-            return if is_default { whole(top) } else { Err(left_out(path)) };
-        };
-        let deepest = tree::depth_of(path).saturating_add(levels);
-        Ok(tree::nest(
-            top,
-            folders.into_iter().chain(files).filter(|node| tree::depth_of(&node.path) <= deepest),
-        ))
-    })
-}
-
-pub(super) fn absent(collection: CollectionId, path: &str) -> Error {
-    Error::NotFound(format!("Collection {collection} has no {path:?}"))
-}
-
-fn left_out(path: &str) -> Error {
-    Error::NotFound(format!("The report configuration leaves out {path:?}"))
-}
-
-/// A file's counts, and the collection that they are of.
-pub fn counts(app: &App, scope: &Scope, id: CollectionId, path: &str) -> Result<(Collection, FileCoverage)> {
-    app.store.read(|db| {
-        Ok((
-            collections::visible(db, scope, id)?,
-            nodes::file(db, id, path)?.ok_or_else(|| absent(id, path))?,
-        ))
-    })
-}
-
-pub fn file(app: &App, caller: &Caller, GetCoveredFile { id, path }: GetCoveredFile) -> Result<CoveredFile> {
-    let path = path.trim_matches('/');
-    let (collection, file) = counts(app, &caller.scope, id, path)?;
+) -> Result<(Collection, MaybeSnapshot, FileCoverage)> {
+    let collection = app.store.read(|db| {
+        let collection = collections::visible(db, scope, id)?;
+        nodes::find(db, id, path)?.map(|_| collection).ok_or_else(|| absent(id, path))
+    })?;
+    // First, so that no memory is held during a fetch.
     let snapshot = Snapshot::of(app, &collection)?;
-    let source = source::read(&snapshot, path);
+    let file = app.store.read(|db| nodes::file(db, id, path))?.ok_or_else(|| absent(id, path))?;
+    Ok((collection, snapshot, file))
+}
+
+pub fn file(
+    app: &App,
+    caller: &Caller,
+    GetCoveredFile { id, path }: GetCoveredFile,
+    reply: &mut Object,
+) -> Result {
+    let path = path.trim_matches('/');
+    let (collection, snapshot, file) = counts(app, &caller.scope, id, path)?;
+    let source = source::read(&snapshot, path)?;
+    let short = CoveredFile {
+        path: path.to_owned(),
+        totals: file.totals(),
+        source: source.status,
+        lines: Vec::new(),
+        functions: Vec::new(),
+        crashes: snapshot
+            .map_or(Ok(Vec::new()), |snapshot| marks::in_file(app, &caller.scope, &snapshot, path, &file))?,
+        targets: Vec::new(),
+    };
+    reply.fields_but(&["lines", "functions", "targets"], &short)?;
+    reply.items("lines", source::lines(path, &source.text, &file))?;
     let functions = file.functions.iter().map(|function| CoveredFunction {
         name: plain_name(&function.name),
         line: function.line,
         count: function.count,
     });
-    Ok(CoveredFile {
-        path: path.to_owned(),
-        totals: file.totals(),
-        source: source.status,
-        lines: source::lines(path, &source.text, &file),
-        functions: functions.collect(),
-        crashes: snapshot
-            .map_or(Ok(Vec::new()), |snapshot| marks::in_file(app, &caller.scope, &snapshot, path, &file))?,
-        targets: app.store.read(|db| targets::reach(db, &caller.scope, &collection, path))?,
+    reply.items("functions", functions)?;
+    drop(file);
+    reply.array("targets", |all| {
+        app.store
+            .read(|db| targets::each_reach(db, &caller.scope, &collection, path, |reach| all.item(&reach)))
     })
 }

@@ -42,7 +42,8 @@ pub fn coverage(app: &App, caller: &Caller, request: GetChangeCoverage) -> Resul
     app.store.read(|db| {
         let selection = Selection::read(db, &collection, Choice::Default)?;
         for path in changes.paths() {
-            let Some(measured_as) = since.new_path(path).filter(|path| selection.includes(path)) else {
+            let Some(measured_as) = since.new_path(path).filter(|path| selection.includes_source(path))
+            else {
                 continue;
             };
             let Some(file) = nodes::file(db, collection.id, measured_as)? else {
@@ -66,8 +67,9 @@ pub fn coverage(app: &App, caller: &Caller, request: GetChangeCoverage) -> Resul
         touched.sort_by_key(|(file, _)| Reverse(file.lines.missed()));
         for (file, shown) in touched.iter_mut().take(MAX_SHOWN_FILES) {
             let counts = nodes::file(db, collection.id, &file.path)?.unwrap_or_default();
-            file.changed = source::lines(&file.path, &snapshot.source(&file.path).text, &counts);
-            file.changed.retain(|line| shown.binary_search(&line.number).is_ok());
+            let text = snapshot.source(&file.path).text;
+            let is_shown = |line: &SourceLine| shown.binary_search(&line.number).is_ok();
+            file.changed = source::lines(&file.path, &text, &counts).filter(is_shown).collect();
         }
         Ok(())
     })?;

@@ -15,7 +15,7 @@ use crate::ids::CollectionId;
 use crate::services::{App, Caller, Download, input};
 use crate::store::builds::repositories;
 use crate::store::coverage::collections::{self, MERGED, NewCollection, Notes};
-use crate::store::coverage::nodes;
+use crate::store::coverage::nodes::{self, Among};
 use crate::store::events::What;
 
 pub fn list(app: &App, caller: &Caller, request: ListCollections) -> Result<CollectionPage> {
@@ -61,11 +61,11 @@ pub fn merge(app: &App, caller: &Caller, request: MergeCollections) -> Result<Co
     }
     let description = import::checked_description(request.description.unwrap_or_default())?;
     let mut sum = Sum::default();
-    let new = app.store.read(|db| {
+    let mut new = app.store.read(|db| {
         let parts = ids.iter().map(|&id| collections::get(db, id)).collect::<Result<Vec<_>>>()?;
         let first = &parts[0];
         check_alike(&parts)?;
-        let (mut unmapped, mut notes, mut mapped) = (BTreeSet::new(), Notes::default(), true);
+        let (mut notes, mut mapped) = (Notes::default(), true);
         for part in &parts {
             let (own, is_mapped) = collections::notes(db, part.id)?;
             // The branches of a sum of several formats pair with no other's.
@@ -75,9 +75,11 @@ pub fn merge(app: &App, caller: &Caller, request: MergeCollections) -> Result<Co
             } else {
                 part.format.clone()
             };
-            nodes::add_to(db, part.id, sum.of_format(&format))?;
-            unmapped.extend(own.unmapped);
-            notes.unmapped_total = own.unmapped_total.max(notes.unmapped_total).max(unmapped.len() as i64);
+            let same_format = sum.of_format(&format);
+            nodes::add_to(db, part.id, same_format, |_| true)?;
+            own.unmapped.iter().for_each(|path| same_format.mark_unmapped(tree::reported_path(path)));
+            sum.check_limits().map_err(|why| Error::field("ids", format!("in their sum, {why}")))?;
+            notes.unmapped_total = own.unmapped_total.max(notes.unmapped_total);
             notes.mapped_onto_head |= own.mapped_onto_head;
             mapped &= is_mapped;
         }
@@ -95,14 +97,13 @@ pub fn merge(app: &App, caller: &Caller, request: MergeCollections) -> Result<Co
             description: if description.is_empty() { describe_sum(&ids) } else { description },
             format: MERGED,
             mapped,
-            notes: Notes {
-                unmapped: unmapped.into_iter().collect(),
-                parts_format: sum.format().map(str::to_owned),
-                ..notes
-            },
+            notes: Notes { parts_format: sum.format().map(str::to_owned), ..notes },
         })
     })?;
-    import::save(app, &new, sum.total(), None)
+    let (total, most_unmapped) = (sum.total(), new.notes.unmapped_total);
+    import::note_unmapped(&mut new.notes, &total);
+    new.notes.unmapped_total = new.notes.unmapped_total.max(most_unmapped);
+    import::save(app, &new, total, None)
 }
 
 /// Line numbers mean the same only within one revision.
@@ -133,12 +134,13 @@ pub fn export_lcov(app: &App, caller: &Caller, request: ExportLcov) -> Result<Do
         let collection = collections::visible(db, &caller.scope, id)?;
         let selection = Selection::read(db, &collection, Choice::of(configuration, all_files))?;
         Download::written(app, format!("collection-{id}.info"), |mut lcov| {
-            nodes::each_file(db, id, "", |node, counts| {
-                if selection.includes(&node.path) {
-                    write_lcov(&mut lcov, tree::reported_path(&node.path), &counts.unpack()?)?;
+            for file in nodes::list_to_count(db, id, Among::FilesBelow("")) {
+                let file = file?;
+                if selection.includes(&file) {
+                    write_lcov(&mut lcov, tree::reported_path(&file.node.path), &file.counts(db, id)?)?;
                 }
-                Ok(())
-            })
+            }
+            Ok(())
         })
     })
 }
@@ -146,7 +148,8 @@ pub fn export_lcov(app: &App, caller: &Caller, request: ExportLcov) -> Result<Do
 /// A collection with all of its files, under the paths that its report would have.
 pub fn load(app: &App, id: CollectionId) -> Result<(Collection, Coverage)> {
     let mut coverage = Coverage::default();
-    let collection =
-        app.store.read(|db| nodes::add_to(db, id, &mut coverage).and_then(|()| collections::get(db, id)))?;
+    let collection = app
+        .store
+        .read(|db| nodes::add_to(db, id, &mut coverage, |_| true).and_then(|()| collections::get(db, id)))?;
     Ok((collection, coverage))
 }

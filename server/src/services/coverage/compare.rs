@@ -1,19 +1,21 @@
 //! Two collections against each other, following files and lines through git's diff.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cmp::Ordering;
 
 use crashyard_shared::api::coverage::*;
-use crashyard_shared::coverage::{Comparison, FileCoverage, LineMap, file_name, tree};
+use crashyard_shared::coverage::{Comparison, FileCoverage, LineMap, file_name};
 
-use super::browse::absent;
 use super::selection::{Choice, Selection};
 use super::source::{self, MaybeSnapshot, Snapshot};
+use super::subtree::absent;
 use crate::error::{Error, Result};
 use crate::git::{Changes, Spacing};
 use crate::ids::CollectionId;
-use crate::services::{App, Caller};
+use crate::services::streaming::Object;
+use crate::services::{App, Caller, patience};
 use crate::store::Db;
-use crate::store::coverage::{collections, nodes};
+use crate::store::coverage::collections;
+use crate::store::coverage::nodes::{self, Among, Entry};
 
 struct Pair {
     base: Collection,
@@ -67,9 +69,8 @@ impl Trail<'_> {
         let Some(map) = self.new_path(path).map(|path| self.line_map(path)) else {
             return FileCoverage::default();
         };
-        let remaining: BTreeSet<_> =
-            before.lines.iter().filter_map(|line| map.successor(line.number)).collect();
-        FileCoverage::from_counts(remaining.into_iter().map(|line| (line, 0)))
+        let remaining = before.lines.iter().filter_map(|line| map.successor(line.number));
+        FileCoverage::from_counts(remaining.map(|line| (line, 0)))
     }
 
     /// Calls `judge` with the comparison of a file that at least one side has.
@@ -108,68 +109,120 @@ fn add(sum: &mut NodeDiff, part: &NodeDiff) {
     sum.lost += part.lost;
 }
 
-pub fn folder(app: &App, caller: &Caller, request: DiffFolder) -> Result<FolderDiff> {
+pub fn folder(app: &App, caller: &Caller, request: DiffFolder, reply: &mut Object) -> Result {
     let path = request.path.as_deref().unwrap_or_default().trim_matches('/');
     let pair = Pair::read(app, caller, request.base, request.id)?;
     let trail = pair.trail();
+    let mut node = blank(path, true);
     app.store.read(|db| {
         let found = nodes::find(db, pair.now.id, path)?.or(nodes::find(db, pair.base.id, path)?);
-        if !found.ok_or_else(|| absent(pair.now.id, path))?.folder {
+        if !found.ok_or_else(|| absent(pair.now.id, path))?.node.folder {
             let (before, after) = both_files(db, &pair, &trail, path)?;
-            let node = trail.compare(path, before.as_ref(), after.as_ref());
-            return Ok(FolderDiff { node, children: Vec::new(), lines_followed: trail.followed });
+            node = trail.compare(path, before.as_ref(), after.as_ref());
+            return reply.array("children", |_| Ok(()));
         }
         let choice = Choice::of(request.configuration, request.all_files);
-        let (mut node, mut children) = (blank(path, true), BTreeMap::new());
-        each_file_diff(db, &pair, &trail, path, choice, |file| {
-            if let Some((child, folder)) = tree::child_towards(path, &file.path) {
-                add(
-                    children.entry((!folder, child.to_owned())).or_insert_with(|| blank(child, folder)),
-                    &file,
-                );
-                add(&mut node, &file);
-            }
-        })?;
-        Ok(FolderDiff { node, children: children.into_values().collect(), lines_followed: trail.followed })
-    })
+        let selections = [Selection::read(db, &pair.base, choice)?, Selection::read(db, &pair.now, choice)?];
+        let sides = Sides { db, ids: [pair.base.id, pair.now.id], selections, trail: &trail };
+        reply.array("children", |children| {
+            sides.each_child(path, |child| {
+                add(&mut node, &child);
+                children.item(&child)
+            })
+        })
+    })?;
+    reply
+        .fields_but(&["children"], &FolderDiff { node, children: Vec::new(), lines_followed: trail.followed })
 }
 
-/// A file that was renamed counts under its new path, on both sides.
-fn each_file_diff(
-    db: &Db,
-    pair: &Pair,
-    trail: &Trail,
-    folder: &str,
-    choice: Choice,
-    mut visit: impl FnMut(NodeDiff),
-) -> Result {
-    let (base_selection, selection) =
-        (Selection::read(db, &pair.base, choice)?, Selection::read(db, &pair.now, choice)?);
-    let mut earlier = HashMap::new();
-    nodes::each_file(db, pair.base.id, folder, |node, counts| {
-        earlier.insert(node.path, counts);
-        Ok(())
-    })?;
-    nodes::each_file(db, pair.now.id, folder, |node, counts| {
-        let old_path = trail.old_path(&node.path);
-        let known = earlier.remove(old_path);
-        if selection.includes(&node.path) {
-            let before = match known {
-                Some(counts) => Some(counts.unpack()?),
-                None if old_path != node.path => nodes::file(db, pair.base.id, old_path)?,
-                None => None,
+/// Goes through both collections side by side. In each pair, the base is first.
+struct Sides<'a> {
+    db: &'a Db,
+    ids: [CollectionId; 2],
+    selections: [Selection; 2],
+    trail: &'a Trail<'a>,
+}
+
+impl Sides<'_> {
+    /// Folders first, then by name.
+    fn each_child(&self, folder: &str, mut visit: impl FnMut(NodeDiff) -> Result) -> Result {
+        self.each_pair(Among::FoldersIn(folder), |base, now| {
+            let path = now.or(base).map(|it| it.node.path).unwrap_or_default();
+            let mut sum = blank(&path, true);
+            self.each_file(Among::FilesBelow(&path), |file| {
+                add(&mut sum, &file);
+                Ok(())
+            })?;
+            if sum.before.or(sum.after).is_some() { visit(sum) } else { Ok(()) }
+        })?;
+        self.each_file(Among::FilesIn(folder), visit)
+    }
+
+    /// Visits each path once, with the entries that it has.
+    fn each_pair(
+        &self,
+        among: Among,
+        mut visit: impl FnMut(Option<Entry>, Option<Entry>) -> Result,
+    ) -> Result {
+        let [mut bases, mut nows] = self.ids.map(|id| nodes::list_to_count(self.db, id, among));
+        let (mut base, mut now) = (bases.next().transpose()?, nows.next().transpose()?);
+        loop {
+            patience::check()?;
+            let order = match (&base, &now) {
+                (None, None) => return Ok(()),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+                (Some(base), Some(now)) => base.place().cmp(&now.place()),
             };
-            visit(trail.compare(&node.path, before.as_ref(), Some(&counts.unpack()?)));
-        }
-        Ok(())
-    })?;
-    for (path, counts) in earlier.into_iter().filter(|(path, _)| base_selection.includes(path)) {
-        let renamed = trail.new_path(&path).filter(|new_path| *new_path != path);
-        if renamed.map(|new_path| nodes::find(db, pair.now.id, new_path)).transpose()?.flatten().is_none() {
-            visit(trail.compare(&path, Some(&counts.unpack()?), None));
+            visit(base.take_if(|_| order.is_le()), now.take_if(|_| order.is_ge()))?;
+            if order.is_le() {
+                base = bases.next().transpose()?;
+            }
+            if order.is_ge() {
+                now = nows.next().transpose()?;
+            }
         }
     }
-    Ok(())
+
+    fn each_file(&self, among: Among, mut visit: impl FnMut(NodeDiff) -> Result) -> Result {
+        self.each_pair(among, |mut base, now| {
+            let is_same =
+                now.as_ref().is_some_and(|now| self.trail.old_path(&now.node.path) == now.node.path);
+            let earlier = base.take_if(|_| is_same);
+            let kept = now.map(|now| self.kept(earlier, &now)).transpose()?.flatten();
+            let gone = base.map(|base| self.gone(&base)).transpose()?.flatten();
+            let both = kept.into_iter().chain(gone).reduce(|mut kept, gone| {
+                add(&mut kept, &gone);
+                kept
+            });
+            both.map_or(Ok(()), &mut visit)
+        })
+    }
+
+    /// A file that was renamed counts under its new path, on both sides.
+    fn kept(&self, earlier: Option<Entry>, now: &Entry) -> Result<Option<NodeDiff>> {
+        if !self.selections[1].includes(now) {
+            return Ok(None);
+        }
+        let (path, [base_id, id]) = (&now.node.path, self.ids);
+        let before = match (earlier, self.trail.old_path(path)) {
+            (Some(earlier), _) => Some(earlier.counts(self.db, base_id)?),
+            (None, old_path) if old_path != path => nodes::file(self.db, base_id, old_path)?,
+            (None, _) => None,
+        };
+        Ok(Some(self.trail.compare(path, before.as_ref(), Some(&now.counts(self.db, id)?))))
+    }
+
+    fn gone(&self, base: &Entry) -> Result<Option<NodeDiff>> {
+        let (path, [base_id, id]) = (&base.node.path, self.ids);
+        let renamed = self.trail.new_path(path).filter(|new_path| new_path != path);
+        if !self.selections[0].includes(base)
+            || renamed.map(|new_path| nodes::find(self.db, id, new_path)).transpose()?.flatten().is_some()
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.trail.compare(path, Some(&base.counts(self.db, base_id)?), None)))
+    }
 }
 
 fn both_files(
@@ -184,18 +237,29 @@ fn both_files(
     }
 }
 
-pub fn file(app: &App, caller: &Caller, DiffFile { id, base, path }: DiffFile) -> Result<FileDiff> {
+pub fn file(app: &App, caller: &Caller, DiffFile { id, base, path }: DiffFile, reply: &mut Object) -> Result {
     let path = path.trim_matches('/');
     let pair = Pair::read(app, caller, base, id)?;
     let trail = pair.trail();
     let (before, after) = app.store.read(|db| both_files(db, &pair, &trail, path))?;
     let node = trail.compare(path, before.as_ref(), after.as_ref());
     let source = match after.as_ref().map_or_else(|| trail.new_path(path), |_| Some(path)) {
-        Some(path) => source::read(&pair.source, path),
-        None => source::read(&pair.base_source, path),
+        Some(path) => source::read(&pair.source, path)?,
+        None => source::read(&pair.base_source, path)?,
     };
-    let lines = source::lines(path, &source.text, after.as_ref().unwrap_or(&FileCoverage::default()));
-    let each_line = |it: Comparison| lines.iter().map(|line| it.line(line.number)).collect();
-    let changes = trail.comparing(path, before.as_ref(), after.as_ref(), each_line);
-    Ok(FileDiff { node, source: source.status, lines, changes, lines_followed: trail.followed })
+    let short = FileDiff {
+        node,
+        source: source.status,
+        lines: Vec::new(),
+        changes: Vec::new(),
+        lines_followed: trail.followed,
+    };
+    reply.fields_but(&["lines", "changes"], &short)?;
+    let nothing = FileCoverage::default();
+    let shown = after.as_ref().unwrap_or(&nothing);
+    reply.items("lines", source::lines(path, &source.text, shown))?;
+    trail.comparing(path, before.as_ref(), after.as_ref(), |comparison| {
+        reply
+            .items("changes", source::line_numbers(&source.text, shown).map(|number| comparison.line(number)))
+    })
 }

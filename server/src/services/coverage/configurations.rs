@@ -11,12 +11,15 @@ use crate::error::{Error, Result};
 use crate::ids::ConfigurationId;
 use crate::services::{App, Caller, input};
 use crate::store::builds::repositories;
-use crate::store::coverage::{collections, configurations, nodes};
+use crate::store::coverage::nodes::{self, Among};
+use crate::store::coverage::{collections, configurations};
 use crate::store::events::What;
 
 const MAX_DESCRIPTION_CHARS: usize = 1023;
 const MAX_DIRECTIVE_BYTES: usize = 1 << 20;
 const MAX_NESTING: usize = 32;
+/// Configurations that are compiled for one pass over a collection's files.
+const SUMMED_AT_ONCE: usize = 8;
 
 pub fn list(
     app: &App,
@@ -64,13 +67,16 @@ pub fn try_directives(app: &App, _: &Caller, request: TryDirectives) -> Result<D
         let Some(&id) = collections::ids_of(db, repository.id)?.first() else {
             return Ok(DirectiveTrial::default());
         };
-        let files = nodes::files_below(db, id, "")?;
-        let matches = directives.count_matches(files.iter().map(|file| file.path.as_str()));
+        let all = || nodes::list(db, id, Among::FilesBelow(""));
+        let (mut files, mut failure) = (0, Ok(()));
+        let readable = all().map_while(|file| file.map_err(|error| failure = Err(error)).ok());
+        let matches = directives.count_matches(readable.inspect(|_| files += 1).map(|file| file.node.path));
+        failure?;
         let selection = Selection { directives: Some(directives), foreign: Foreign::read(db, id)? };
         Ok(DirectiveTrial {
             collection: Some(id),
-            files: files.len() as i64,
-            kept: selection.add_up(&files).0,
+            files,
+            kept: selection.add_up(all())?.0,
             directives: matches
                 .into_iter()
                 .map(|(line, files)| DirectiveMatches { line, files: files as i64 })
@@ -114,18 +120,36 @@ pub fn summary(
     caller: &Caller,
     GetCollectionSummary { id }: GetCollectionSummary,
 ) -> Result<Vec<ConfigurationTotals>> {
-    let (public, files, foreign) = app.store.read(|db| {
+    app.store.read(|db| {
         let collection = collections::visible(db, &caller.scope, id)?;
         let mut public = configurations::list(db, &caller.scope, Some(&collection.repository))?;
         public.retain(|configuration| configuration.public);
-        let files = if public.is_empty() { Vec::new() } else { nodes::files_below(db, id, "")? };
-        Ok((public, files, Foreign::read(db, id)?))
-    })?;
-    let mut selection = Selection { directives: None, foreign };
-    let add_up = |configuration| {
-        selection.directives = Some(directives_of(&configuration)?);
-        let (files, totals) = selection.add_up(&files);
-        Ok(ConfigurationTotals { configuration, files, totals })
-    };
-    public.into_iter().map(add_up).collect()
+        let mut all = Vec::new();
+        for some in public.chunks(SUMMED_AT_ONCE) {
+            let mut sums = Vec::new();
+            for configuration in some {
+                let selection = Selection {
+                    directives: Some(directives_of(configuration)?),
+                    foreign: Foreign::read(db, id)?,
+                };
+                sums.push((
+                    selection,
+                    ConfigurationTotals {
+                        configuration: configuration.clone(),
+                        files: 0,
+                        totals: Totals::default(),
+                    },
+                ));
+            }
+            for file in nodes::list(db, id, Among::FilesBelow("")) {
+                let file = file?;
+                for (_, sum) in sums.iter_mut().filter(|(selection, _)| selection.includes(&file)) {
+                    sum.files += 1;
+                    sum.totals += file.node.totals;
+                }
+            }
+            all.extend(sums.into_iter().map(|(_, sum)| sum));
+        }
+        Ok(all)
+    })
 }

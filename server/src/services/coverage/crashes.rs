@@ -102,7 +102,8 @@ pub fn source(app: &App, caller: &Caller, GetCrashSource { id }: GetCrashSource)
     for site in &sites {
         let path = site.path.as_str();
         if !files.contains_key(path) {
-            let lines = source::lines(path, &git.source(commit, path).text, &FileCoverage::default());
+            let lines =
+                source::lines(path, &git.source(commit, path).text, &FileCoverage::default()).collect();
             files.insert(path, (lines, app.store.read(|db| measured(db, &git, commit, &near, site))?));
         }
         let (lines, measured) = &files[path];

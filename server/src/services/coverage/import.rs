@@ -1,5 +1,6 @@
 //! Makes a collection of a report. Nothing is written until all of it has been read.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use crashyard_shared::api::coverage::{Collection, CollectionDetail, UploadCollection};
@@ -16,7 +17,7 @@ use crate::services::{App, Caller, input};
 use crate::store::Db;
 use crate::store::builds::repositories::{self, RepositoryRow};
 use crate::store::coverage::collections::{self, NewCollection, Notes};
-use crate::store::coverage::nodes::Rows;
+use crate::store::coverage::node_rows::Rows;
 use crate::store::coverage::series::Series;
 
 const MAX_DESCRIPTION_CHARS: usize = 4096;
@@ -99,7 +100,10 @@ fn map_and_save(
         fetch_unless_known(app, &repository, &revision)?;
     }
     let mut notes = Notes { warnings: std::mem::take(&mut measurement.warnings), ..Notes::default() };
-    let mapped = map(app, &repository, &revision, &mut notes, |index| measurement.map_onto(index))?;
+    let mapped = map(app, &repository, &revision, &mut notes, |index| {
+        measurement.map_onto(index);
+        &measurement.coverage
+    })?;
     let new = NewCollection {
         repository: repository.id,
         mapped: mapped.is_some(),
@@ -131,6 +135,7 @@ pub(super) fn save(
     coverage: Coverage,
     past: Option<Past>,
 ) -> Result<CollectionDetail> {
+    coverage.check_files().map_err(Error::BadInput)?;
     let rows = Rows::of(coverage);
     let repository = app.store.read(|db| repositories::get(db, new.repository))?;
     let series = Series {
@@ -140,7 +145,7 @@ pub(super) fn save(
         target: new.target.clone(),
         format: new.format.to_owned(),
     };
-    let lines = rows.files().map(|(_, totals)| totals.lines.total).sum();
+    let lines = rows.files().map(|file| file.node.totals.lines.total).sum();
     let place = trends::place(app, &series, mirrors::open(app, &repository).as_ref(), &new.revision, lines)?;
     // Both sides of a fall are counted under one configuration, also while a new one is being applied.
     if let Some(previous) = place.previous
@@ -149,7 +154,7 @@ pub(super) fn save(
         own::recount(app, previous)?;
     }
     let foreign = Foreign::of(&new.notes, rows.file_count() as i64);
-    let count = app.store.read(|db| Count::of(db, &repository.name, foreign, rows.files()))?;
+    let count = app.store.read(|db| Count::of(db, &repository.name, foreign, rows.files().map(Ok)))?;
     let Past { id, created } = past.unwrap_or(Past { id: None, created: app.now() });
     // An import that was cut off may have left it.
     if let Some(id) = id
@@ -220,12 +225,12 @@ fn destination(
 }
 
 /// Returns the revision to store, or `None` if the repository has no commit to map onto.
-pub(super) fn map(
+pub(super) fn map<'a>(
     app: &App,
     repository: &RepositoryRow,
     revision: &str,
     notes: &mut Notes,
-    rename: impl FnOnce(&PathIndex) -> Vec<String>,
+    rename: impl FnOnce(&PathIndex) -> &'a Coverage,
 ) -> Result<Option<String>> {
     let (stored, snapshot) = match Snapshot::open(app, repository, revision) {
         Ok(snapshot) => (snapshot.commit.to_string(), snapshot),
@@ -239,20 +244,26 @@ pub(super) fn map(
         }
     };
     let Ok(index) = snapshot.git.path_index(snapshot.commit) else { return Ok(None) };
-    let mut unmapped: Vec<_> =
-        rename(&index).into_iter().map(|it| coverage::tree::browsed_path(&it)).collect();
-    unmapped.sort_unstable();
-    unmapped.dedup();
-    notes.unmapped_total = unmapped.len() as i64;
-    notes.unmapped = unmapped;
+    note_unmapped(notes, rename(&index));
     Ok(Some(stored))
 }
 
+pub(super) fn note_unmapped(notes: &mut Notes, coverage: &Coverage) {
+    let mut first = BTreeSet::new();
+    for path in coverage.unmapped() {
+        first.insert(coverage::tree::browsed_path(path));
+        if first.len() > MAX_LISTED_UNMAPPED {
+            first.pop_last();
+        }
+    }
+    (notes.unmapped, notes.unmapped_total) =
+        (first.into_iter().collect(), coverage.unmapped().count() as i64);
+}
+
 pub(super) fn detail(db: &Db, collection: Collection) -> Result<CollectionDetail> {
-    let (Notes { mut warnings, mut unmapped, unmapped_total, .. }, mapped) =
+    let (Notes { mut warnings, unmapped, unmapped_total, .. }, mapped) =
         collections::notes(db, collection.id)?;
     warnings.extend((!mapped).then(|| NOT_MAPPED.to_owned()));
-    unmapped.truncate(MAX_LISTED_UNMAPPED);
     let previous = collection.previous;
     Ok(CollectionDetail { collection, warnings, unmapped, unmapped_total, previous })
 }

@@ -16,6 +16,7 @@ pub mod selection;
 mod sites;
 pub mod source;
 pub mod staging;
+pub mod subtree;
 pub mod targets;
 pub mod thinning;
 pub mod trends;

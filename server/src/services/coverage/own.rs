@@ -1,7 +1,6 @@
 //! Keeps each collection's totals those of its own files, under its repository's default configuration.
 
 use crashyard_shared::api::coverage::{ReportConfiguration, Totals};
-use crashyard_shared::coverage::tree::Counted;
 
 use super::selection::{Foreign, Selection, directives_of};
 use crate::error::Result;
@@ -10,7 +9,8 @@ use crate::services::App;
 use crate::services::jobs::{Kind, Run};
 use crate::store::Db;
 use crate::store::builds::repositories::{self, RepositoryRow};
-use crate::store::coverage::{collections, configurations, nodes};
+use crate::store::coverage::nodes::{self, Among, Entry};
+use crate::store::coverage::{collections, configurations};
 
 /// Its subject is a repository's name, or empty for all.
 pub const RECOUNT: Kind = Kind { name: "recount_coverage", label: "Adding up the coverage of" };
@@ -27,18 +27,18 @@ fn stamp(default: Option<&ReportConfiguration>) -> String {
 }
 
 impl Count {
-    pub fn of<'a>(
+    pub fn of(
         db: &Db,
         repository: &str,
         foreign: Foreign,
-        files: impl IntoIterator<Item = impl Into<Counted<'a>>>,
+        files: impl Iterator<Item = Result<Entry>>,
     ) -> Result<Self> {
         let default = configurations::default_of(db, repository)?;
         let selection = Selection { directives: default.as_ref().map(directives_of).transpose()?, foreign };
         Ok(Self {
             repository: repository.to_owned(),
             stamp: stamp(default.as_ref()),
-            own: selection.add_up(files),
+            own: selection.add_up(files)?,
         })
     }
 
@@ -54,8 +54,13 @@ impl Count {
 pub(super) fn recount(app: &App, id: CollectionId) -> Result {
     let count = app.store.read(|db| {
         let Some(collection) = collections::several(db, &[id])?.pop() else { return Ok(None) };
-        Count::of(db, &collection.repository, Foreign::read(db, id)?, &nodes::files_below(db, id, "")?)
-            .map(Some)
+        Count::of(
+            db,
+            &collection.repository,
+            Foreign::read(db, id)?,
+            nodes::list(db, id, Among::FilesBelow("")),
+        )
+        .map(Some)
     })?;
     count.map_or(Ok(()), |count| app.store.write(|db| count.save(app, db, id)))
 }

@@ -4,15 +4,16 @@ use crashyard_shared::coverage::Coverage;
 
 use super::own::Count;
 use super::selection::Foreign;
-use super::turn::Turn;
 use super::{import, staging};
 use crate::error::Result;
 use crate::ids::CollectionId;
 use crate::services::App;
+use crate::services::allocator::Thrift;
 use crate::services::jobs::Run;
+use crate::services::memory::Memory;
 use crate::store::builds::repositories::{self, RepositoryRow};
-use crate::store::coverage::collections;
-use crate::store::coverage::nodes::{self, Rows};
+use crate::store::coverage::node_rows::Rows;
+use crate::store::coverage::{collections, nodes};
 
 /// After a kill at any point, the next run starts the collection's annex again, or deletes the rest of its old rows.
 pub fn run(app: &App, run: &Run) -> Result {
@@ -31,17 +32,20 @@ pub fn run(app: &App, run: &Run) -> Result {
 /// Says whether the repository could be read.
 fn map_into_annex(app: &App, repository: &RepositoryRow, id: CollectionId) -> Result<bool> {
     let Some(annex) = collections::annex(id) else { return Ok(false) };
-    let (_turn, mut coverage) = (app.own::<Turn>().wait(), Coverage::default());
+    let (_turn, mut coverage) = (app.own::<Memory>().wait_for_all()?, Coverage::default());
+    let _thrift = Thrift::begin();
     let (collection, (mut notes, _)) = app.store.read(|db| {
-        nodes::add_to(db, id, &mut coverage)?;
+        nodes::add_to(db, id, &mut coverage, |_| true)?;
         Ok((collections::get(db, id)?, collections::notes(db, id)?))
     })?;
-    let mapped =
-        import::map(app, repository, &collection.revision, &mut notes, |index| coverage.map_onto(index))?;
+    let mapped = import::map(app, repository, &collection.revision, &mut notes, |index| {
+        coverage.map_onto(index);
+        &coverage
+    })?;
     let Some(revision) = mapped else { return Ok(false) };
     let rows = Rows::of(coverage);
     let foreign = Foreign::of(&notes, rows.file_count() as i64);
-    let count = app.store.read(|db| Count::of(db, &repository.name, foreign, rows.files()))?;
+    let count = app.store.read(|db| Count::of(db, &repository.name, foreign, rows.files().map(Ok)))?;
     if app.store.read(|db| collections::exists(db, annex))? {
         staging::purge(app, annex)?;
     }

@@ -1,14 +1,14 @@
 //! Which files of a collection count.
 
 use crashyard_shared::api::coverage::{Collection, ReportConfiguration, Totals};
-use crashyard_shared::coverage::tree::Counted;
 use crashyard_shared::coverage::{Directives, tree};
 
 use crate::error::{Error, Result};
 use crate::ids::{CollectionId, ConfigurationId};
 use crate::store::Db;
 use crate::store::coverage::collections::{self, Notes};
-use crate::store::coverage::{configurations, nodes};
+use crate::store::coverage::configurations;
+use crate::store::coverage::nodes::{self, Entry};
 
 /// What a request asks for.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,26 +40,27 @@ pub struct Selection {
 #[derive(Default)]
 pub struct Foreign {
     outside: bool,
-    /// Generated files and those of submodules, sorted.
-    in_build_tree: Vec<String>,
+    /// Whether unmapped files in the build's tree are foreign too, such as generated files and those of submodules.
+    in_build_tree: bool,
+    /// Those that the notes name, sorted. Format 5 knew no others.
+    listed: Vec<String>,
 }
 
 impl Foreign {
     /// There are none in a report that has no file of the repository, since nothing then tells them apart.
     pub fn of(notes: &Notes, files: i64) -> Self {
         let outside = (1..files).contains(&notes.unmapped_total);
-        let known = notes.unmapped.iter().filter(|_| outside && !notes.mapped_onto_head);
-        Self { outside, in_build_tree: known.filter(|path| !is_outside(path)).cloned().collect() }
+        Self { outside, in_build_tree: outside && !notes.mapped_onto_head, listed: notes.unmapped.clone() }
     }
 
     pub fn read(db: &Db, collection: CollectionId) -> Result<Self> {
-        let files = nodes::find(db, collection, "")?.map_or(0, |root| root.files);
+        let files = nodes::find(db, collection, "")?.map_or(0, |root| root.node.files);
         Ok(Self::of(&collections::notes(db, collection)?.0, files))
     }
 
-    fn has(&self, path: &str) -> bool {
-        self.outside && is_outside(path)
-            || self.in_build_tree.binary_search_by(|it| it.as_str().cmp(path)).is_ok()
+    fn has(&self, path: &str, unmapped: bool) -> bool {
+        let is_listed = || self.listed.binary_search_by(|it| it.as_str().cmp(path)).is_ok();
+        self.outside && is_outside(path) || self.in_build_tree && (unmapped || is_listed())
     }
 }
 
@@ -86,16 +87,28 @@ impl Selection {
         self.directives.is_none() && !self.foreign.outside
     }
 
-    /// `path` is as it is browsed.
-    pub fn includes(&self, path: &str) -> bool {
-        let verdict = self.directives.as_ref().and_then(|directives| directives.verdict(path));
-        verdict.unwrap_or_else(|| !self.foreign.has(path))
+    pub fn includes(&self, file: &Entry) -> bool {
+        self.verdict(&file.node.path).unwrap_or_else(|| !self.foreign.has(&file.node.path, file.unmapped))
+    }
+
+    /// For a path that the repository has.
+    pub fn includes_source(&self, path: &str) -> bool {
+        self.verdict(path).unwrap_or_else(|| !self.foreign.has(path, false))
+    }
+
+    fn verdict(&self, path: &str) -> Option<bool> {
+        self.directives.as_ref()?.verdict(path)
     }
 
     /// How many of `files` it keeps, and their totals.
-    pub fn add_up<'a>(&self, files: impl IntoIterator<Item = impl Into<Counted<'a>>>) -> (i64, Totals) {
-        let (kept, mut count) = (files.into_iter().map(Into::into).filter(|it| self.includes(it.0)), 0);
-        let totals = kept.inspect(|_| count += 1).map(|(_, totals)| totals).sum();
-        (count, totals)
+    pub fn add_up(&self, mut files: impl Iterator<Item = Result<Entry>>) -> Result<(i64, Totals)> {
+        files.try_fold((0, Totals::default()), |(mut count, mut totals), file| {
+            let file = file?;
+            if self.includes(&file) {
+                count += 1;
+                totals += file.node.totals;
+            }
+            Ok((count, totals))
+        })
     }
 }

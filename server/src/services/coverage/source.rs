@@ -8,12 +8,15 @@ use crashyard_shared::source::highlight;
 
 use crate::error::Result;
 use crate::git::{CommitId, Git, Source};
+use crate::room;
 use crate::services::App;
 use crate::services::builds::mirrors;
 use crate::store::builds::repositories::{self, RepositoryRow};
 
 /// Long, since without its revision a collection has no source to show.
 const FETCH_PATIENCE: Duration = Duration::from_secs(20);
+/// With its colours.
+const MEMORY_PER_SOURCE_BYTE: usize = 4;
 
 /// A repository at one commit.
 pub struct Snapshot {
@@ -51,23 +54,34 @@ impl Snapshot {
     }
 }
 
-pub fn read(snapshot: &MaybeSnapshot, path: &str) -> Source {
-    snapshot.as_ref().map_or_else(|status| (*status).into(), |snapshot| snapshot.source(path))
+/// For a caller that goes on to colour it.
+pub fn read(snapshot: &MaybeSnapshot, path: &str) -> Result<Source> {
+    let source =
+        snapshot.as_ref().map_or_else(|status| Source::from(*status), |snapshot| snapshot.source(path));
+    room::need(source.text.len() * MEMORY_PER_SOURCE_BYTE).map(|()| source)
 }
 
 /// Every line of `text`, coloured, and then the lines past its end that have a count.
-pub fn lines(path: &str, text: &str, file: &FileCoverage) -> Vec<SourceLine> {
-    let mut colours = highlight(path, text).into_iter();
-    let line = |number, text: &str, spans| {
+pub fn lines<'a>(
+    path: &str,
+    text: &'a str,
+    file: &'a FileCoverage,
+) -> impl Iterator<Item = SourceLine> + use<'a> {
+    let (mut colours, mut texts) = (highlight(path, text).into_iter(), text.lines());
+    line_numbers(text, file).map(move |number| {
         let branches = Tally::of(file.branches_on(number).iter().map(|branch| branch.count));
-        let branches = (branches.total > 0).then_some(branches);
-        SourceLine { number, text: text.to_owned(), count: file.count(number), branches, spans }
-    };
-    let mut lines: Vec<_> = (1..)
-        .zip(text.lines())
-        .map(|(number, text)| line(number, text, colours.next().unwrap_or_default()))
-        .collect();
-    let beyond = file.lines_between(lines.len() as u32 + 1, u32::MAX);
-    lines.extend(beyond.iter().map(|counted| line(counted.number, "", Vec::new())));
-    lines
+        SourceLine {
+            number,
+            text: texts.next().unwrap_or_default().to_owned(),
+            count: file.count(number),
+            branches: (branches.total > 0).then_some(branches),
+            spans: colours.next().unwrap_or_default(),
+        }
+    })
+}
+
+/// Those of [`lines`].
+pub fn line_numbers<'a>(text: &str, file: &'a FileCoverage) -> impl Iterator<Item = u32> + use<'a> {
+    let last = text.lines().count() as u32;
+    (1..=last).chain(file.lines_between(last + 1, u32::MAX).iter().map(|line| line.number))
 }

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::ids::CollectionId;
 use crate::services::{App, deletions, patience};
 use crate::store::coverage::collections;
-use crate::store::coverage::nodes::{self, Rows};
+use crate::store::coverage::node_rows::{self, Rows};
 
 pub(super) fn fill(app: &App, id: CollectionId, rows: &Rows) -> Result {
     rows.each_batch(id, |batch| {
@@ -28,7 +28,7 @@ pub(super) fn purge(app: &App, id: CollectionId) -> Result {
 }
 
 pub(super) fn delete_rows(app: &App, id: CollectionId) -> Result {
-    while app.store.write_from_reserve(|db| nodes::delete_some(db, id))? {}
+    while app.store.write_from_reserve(|db| node_rows::delete_some(db, id))? {}
     Ok(())
 }
 

@@ -1,13 +1,13 @@
 //! The fuzz targets that were measured at one revision: each, their sum, and which reach a line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::coverage::*;
 use crashyard_shared::coverage::Sum;
 
 use super::selection::{Choice, Selection};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::services::{App, Caller};
 use crate::store::Db;
 use crate::store::coverage::collections::{self, MERGED};
@@ -34,29 +34,33 @@ pub fn list(app: &App, caller: &Caller, GetTargets { id }: GetTargets) -> Result
         for collection in &collections {
             let (selection, part) =
                 (Selection::read(db, collection, Choice::Default)?, sum.of_format(&collection.format));
-            nodes::each_file(db, collection.id, "", |node, counts| {
-                if selection.includes(&node.path) {
-                    part.add(node.path, counts.unpack()?);
-                }
-                Ok(())
-            })?;
+            nodes::add_to(db, collection.id, part, |file| selection.includes(file))?;
+            sum.check_limits().map_err(|why| Error::Conflict(format!("In the sum of the targets, {why}")))?;
         }
         Ok(Targets { collections, sum: sum.total().iter().map(|(_, file)| file.totals()).sum() })
     })
 }
 
-/// Empty unless there are several targets.
-pub(super) fn reach(db: &Db, scope: &Scope, collection: &Collection, path: &str) -> Result<Vec<TargetReach>> {
+/// Visits none unless there are several targets.
+pub(super) fn each_reach(
+    db: &Db,
+    scope: &Scope,
+    collection: &Collection,
+    path: &str,
+    mut visit: impl FnMut(TargetReach) -> Result,
+) -> Result {
     let mut named = beside(db, scope, collection)?;
     named.retain(|other| !other.target.is_empty());
     let by_target: Vec<_> = named.chunk_by(|a, b| a.target == b.target).collect();
-    let of_target = |collections: &&[Collection]| {
-        let mut lines = BTreeSet::new();
+    for collections in by_target.iter().filter(|_| by_target.len() > 1) {
+        let mut lines = Vec::new();
         for collection in *collections {
             let file = nodes::file(db, collection.id, path)?.unwrap_or_default();
             lines.extend(file.lines.iter().filter(|line| line.count > 0).map(|line| line.number));
+            lines.sort_unstable();
+            lines.dedup();
         }
-        Ok(TargetReach { target: collections[0].target.clone(), lines: lines.into_iter().collect() })
-    };
-    by_target.iter().filter(|_| by_target.len() > 1).map(of_target).collect()
+        visit(TargetReach { target: collections[0].target.clone(), lines })?;
+    }
+    Ok(())
 }

@@ -2,28 +2,9 @@
 //! gives it up for a fetch, and starts again afterwards.
 
 use std::cell::Cell;
-use std::sync::Arc;
-
-use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::error::{Error, Result};
 use crate::services::App;
-
-#[derive(Default)]
-pub struct Turn(Arc<Mutex<()>>);
-
-pub type Held = OwnedMutexGuard<()>;
-
-impl Turn {
-    pub async fn take(&self) -> Held {
-        self.0.clone().lock_owned().await
-    }
-
-    /// For a job.
-    pub fn wait(&self) -> Held {
-        self.0.clone().blocking_lock_owned()
-    }
-}
 
 pub type Errand = Box<dyn FnOnce(&App) -> Result + Send>;
 

@@ -24,7 +24,7 @@ pub(super) const JOINED: &str =
 #[derive(Default, Serialize, Deserialize)]
 pub struct Notes {
     pub warnings: Vec<String>,
-    /// The files that the repository lacks, sorted.
+    /// The first of the files that the repository lacks, sorted.
     pub unmapped: Vec<String>,
     pub unmapped_total: i64,
     /// The paths were mapped onto another revision, which may lack files of this one.
@@ -360,7 +360,9 @@ pub fn hidden_before(db: &Db, time: i64) -> Result<Vec<CollectionId>> {
 
 pub fn delete(db: &Db, id: CollectionId) -> Result {
     hide(db, id)?;
-    for table in ["coverage_nodes", "collection_tools", "collection_notes", "collection_blockers"] {
+    for table in
+        ["coverage_nodes", "coverage_pieces", "collection_tools", "collection_notes", "collection_blockers"]
+    {
         db.run(&format!("DELETE FROM {table} WHERE collection_id = ?1"), &[&id])?;
     }
     db.run("DELETE FROM collections WHERE id = ?1", &[&id])

@@ -1,108 +1,74 @@
-//! The folders and files of a collection, by the paths under which they are browsed.
+//! Reads the folders and files of a collection, by the paths under which they are browsed.
 
 use crashyard_shared::api::coverage::{Node, Tally, Totals};
 use crashyard_shared::coverage::limits::MAX_PACKED_BYTES;
-use crashyard_shared::coverage::{Coverage, FileCoverage, file_name, tree};
+use crashyard_shared::coverage::{Coverage, FileCoverage, Unpacker, file_name, tree};
 
 use crate::error::{Error, Result};
 use crate::ids::CollectionId;
+use crate::room;
 use crate::store::Db;
-use crate::store::db::sql::{self, FromRow, Param, Row};
+use crate::store::db::sql::{FromRow, Row};
 
 pub(super) const TOTALS: &str =
     "lines_covered, lines_total, branches_covered, branches_total, functions_covered, functions_total";
-const COMPRESSION_LEVEL: i32 = 1;
-const ROWS_PER_TRANSACTION: usize = 1024;
-const FILES_PER_PAGE: usize = 512;
-const BYTES_PER_TRANSACTION: usize = 2 << 20;
+const ROWS_PER_PAGE: usize = 512;
+/// Larger counts are not read with their page.
+const MAX_PAGED_COUNT_BYTES: usize = 2048;
+/// Unpacked, and with as much again for the file that it is compared with.
+const MEMORY_PER_PACKED_BYTE: usize = 16;
 /// With the collection in `?1`.
 const OWN: &str = "collection_id = (SELECT COALESCE(files_in, id) FROM collections WHERE id = ?1)";
-/// With [`key`] and [`end_of`] of a folder in `?2` and `?3`.
-const BELOW: &str = "parent >= ?2 AND parent < ?3";
 /// With [`place`] of a path in `?2` and `?3`.
 const AT: &str = "parent = ?2 AND name = ?3";
 
-/// A file's counts as they are stored.
-#[derive(PartialEq)]
-pub struct Counts(Vec<u8>);
-
-impl Counts {
-    pub fn unpack(&self) -> Result<FileCoverage> {
-        let size = zstd::zstd_safe::get_frame_content_size(&self.0).ok().flatten();
-        let size = size.map(|size| size as usize).filter(|size| *size <= MAX_PACKED_BYTES);
-        let packed = size.and_then(|size| zstd::bulk::decompress(&self.0, size).ok());
-        let file = packed.as_deref().and_then(FileCoverage::from_packed);
-        file.ok_or_else(|| Error::internal("the stored counts of a file are damaged"))
-    }
+pub struct Entry {
+    pub node: Node,
+    /// The repository lacks it. Collections of format 5 say that only in their notes.
+    pub unmapped: bool,
+    /// As they are stored, if they have been read.
+    pub(super) counts: Option<Vec<u8>>,
 }
 
-/// A collection's rows. They are made one batch at a time, before the transaction that stores it.
-pub struct Rows(Coverage);
-
-impl Rows {
-    pub fn of(mut coverage: Coverage) -> Self {
-        coverage.rename(|path| path.starts_with('/').then(|| tree::browsed_path(path)));
-        Self(coverage)
+impl Entry {
+    /// The order of a [`list`].
+    pub fn place(&self) -> (Vec<u8>, String) {
+        (place(&self.node.path).0, self.node.name.clone())
     }
 
-    pub fn file_count(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn files(&self) -> impl Iterator<Item = tree::Counted<'_>> {
-        self.0.iter().map(|(path, file)| (path, file.totals()))
-    }
-
-    /// Each is short enough for one transaction.
-    pub fn each_batch(&self, collection: CollectionId, mut store: impl FnMut(Batch) -> Result) -> Result {
-        let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-        let (mut rows, mut bytes) = (sql::Rows::default(), 0);
-        let mut add = |node: Node, counts: Option<Vec<u8>>| {
-            let ((parent, name), depth) = (place(&node.path), tree::depth_of(&node.path));
-            let mut values: Vec<&dyn Param> =
-                vec![&collection, &parent, &name, &node.folder, &depth, &node.files, &counts];
-            for tally in [&node.totals.lines, &node.totals.branches, &node.totals.functions] {
-                values.extend([&tally.covered as &dyn Param, &tally.total]);
+    pub fn counts(&self, db: &Db, collection: CollectionId) -> Result<FileCoverage> {
+        let (Node { path, totals, .. }, mut file) = (&self.node, Unpacker::default());
+        match &self.counts {
+            Some(first) => unpack(first, &mut file)?,
+            None => {
+                let (parent, name) = place(path);
+                let sql = format!("SELECT counts FROM coverage_nodes WHERE {OWN} AND {AT} AND folder = 0");
+                unpack(&db.one::<Vec<u8>>(&sql, &[&collection, &parent, &name])?, &mut file)?
             }
-            rows.push(&values);
-            bytes += node.path.len() + counts.as_ref().map_or(0, Vec::len);
-            // The root comes last.
-            if rows.0.len() < ROWS_PER_TRANSACTION && bytes < BYTES_PER_TRANSACTION && !node.path.is_empty() {
-                return Ok(());
-            }
-            bytes = 0;
-            store(Batch(std::mem::take(&mut rows)))
-        };
-        let mut folders = tree::OpenFolders::default();
-        for (path, file) in self.0.iter() {
-            let totals = file.totals();
-            folders.add((path, totals)).into_iter().try_for_each(|folder| add(folder, None))?;
-            add(tree::node(path.into(), false, 1, totals), Some(compressor.compress(&file.to_packed())?))?;
         }
-        folders.finish().try_for_each(|folder| add(folder, None))
+        let (entries, mut number) = (totals.lines.total + totals.branches.total + totals.functions.total, 0);
+        while (file.entries() as i64) < entries {
+            room::need(usize::MAX)?;
+            number += 1;
+            let sql = format!("SELECT counts FROM coverage_pieces WHERE {OWN} AND path = ?2 AND number = ?3");
+            unpack(
+                &db.optional::<Vec<u8>>(&sql, &[&collection, path, &number])?.ok_or_else(damaged)?,
+                &mut file,
+            )?;
+        }
+        Ok(file.finish())
     }
 }
 
-pub struct Batch(sql::Rows);
-
-impl Batch {
-    pub fn store(self, db: &Db) -> Result {
-        let sql = format!(
-            "INSERT INTO coverage_nodes (collection_id, parent, name, folder, depth, files, counts, {TOTALS})
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)"
-        );
-        db.run_for(&sql, self.0)
-    }
+fn unpack(stored: &[u8], into: &mut Unpacker) -> Result {
+    let size = zstd::zstd_safe::get_frame_content_size(stored).ok().flatten();
+    let size = size.map(|size| size as usize).filter(|size| *size <= MAX_PACKED_BYTES).ok_or_else(damaged)?;
+    room::need(size.saturating_mul(MEMORY_PER_PACKED_BYTE))?;
+    zstd::bulk::decompress(stored, size).ok().and_then(|packed| into.add(&packed)).ok_or_else(damaged)
 }
 
-/// Of those under the id itself. Says whether there may be more.
-pub fn delete_some(db: &Db, collection: CollectionId) -> Result<bool> {
-    let sql = format!(
-        "DELETE FROM coverage_nodes WHERE (collection_id, parent, name, folder) IN (
-            SELECT collection_id, parent, name, folder FROM coverage_nodes WHERE collection_id = ?1
-            ORDER BY parent, name LIMIT {ROWS_PER_TRANSACTION})"
-    );
-    Ok(db.execute(&sql, &[&collection])? == ROWS_PER_TRANSACTION as u64)
+fn damaged() -> Error {
+    Error::internal("the stored counts of a file are damaged")
 }
 
 /// The `parent` of a folder's children.
@@ -110,17 +76,14 @@ fn key(folder: &str) -> Vec<u8> {
     if folder.is_empty() { b"/".to_vec() } else { format!("/{folder}/").into_bytes() }
 }
 
-/// No UTF-8 has this byte.
-fn end_of(folder: &str) -> Vec<u8> {
-    [key(folder), vec![0xff]].concat()
-}
-
-fn place(path: &str) -> (Vec<u8>, &str) {
+pub(super) fn place(path: &str) -> (Vec<u8>, &str) {
     (if path.is_empty() { Vec::new() } else { key(tree::parent_of(path)) }, file_name(path))
 }
 
-fn select(more_columns: &str) -> String {
-    format!("SELECT parent, name, folder, files, {TOTALS}{more_columns} FROM coverage_nodes")
+fn select(with_counts: bool) -> String {
+    let counts = format!("CASE WHEN length(counts) <= {MAX_PAGED_COUNT_BYTES} THEN counts END");
+    let counts = if with_counts { &counts } else { "NULL" };
+    format!("SELECT parent, name, folder, files, {TOTALS}, unmapped, {counts} FROM coverage_nodes")
 }
 
 pub(super) fn read_totals(row: &mut Row) -> Result<Totals> {
@@ -128,82 +91,101 @@ pub(super) fn read_totals(row: &mut Row) -> Result<Totals> {
     Ok(Totals { lines: tally()?, branches: tally()?, functions: tally()? })
 }
 
-impl FromRow for Node {
+impl FromRow for Entry {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (parent, name): (Vec<u8>, String) = (row.get()?, row.get()?);
         let path = format!("{}{name}", String::from_utf8_lossy(parent.get(1..).unwrap_or_default()));
         let (folder, files) = (row.get()?, row.get()?);
-        Ok(Self { name, path, folder, files, totals: read_totals(row)?, children: Vec::new() })
+        let node = Node { name, path, folder, files, totals: read_totals(row)?, children: Vec::new() };
+        Ok(Self { node, unmapped: row.get()?, counts: row.get()? })
     }
 }
 
 /// The folder, if a report has a folder and a file of one name.
-pub fn find(db: &Db, collection: CollectionId, path: &str) -> Result<Option<Node>> {
+pub fn find(db: &Db, collection: CollectionId, path: &str) -> Result<Option<Entry>> {
     let (parent, name) = place(path);
     db.optional(
-        &format!("{} WHERE {OWN} AND {AT} ORDER BY folder DESC LIMIT 1", select("")),
+        &format!("{} WHERE {OWN} AND {AT} ORDER BY folder DESC LIMIT 1", select(false)),
         &[&collection, &parent, &name],
     )
 }
 
 pub fn file(db: &Db, collection: CollectionId, path: &str) -> Result<Option<FileCoverage>> {
     let (parent, name) = place(path);
-    let sql = format!("SELECT counts FROM coverage_nodes WHERE {OWN} AND {AT} AND folder = 0");
-    db.optional(&sql, &[&collection, &parent, &name])?.map(|counts| Counts(counts).unpack()).transpose()
+    let sql = format!("{} WHERE {OWN} AND {AT} AND folder = 0", select(true));
+    db.optional::<Entry>(&sql, &[&collection, &parent, &name])?
+        .map(|it| it.counts(db, collection))
+        .transpose()
 }
 
-/// The folders and files down to `levels` below `folder`, in no order.
-pub fn below(db: &Db, collection: CollectionId, folder: &str, levels: usize) -> Result<Vec<Node>> {
-    if levels == 1 {
-        return db.all(&format!("{} WHERE {OWN} AND parent = ?2", select("")), &[&collection, &key(folder)]);
-    }
-    let deepest = tree::depth_of(folder).saturating_add(levels);
-    let sql = format!("{} WHERE {OWN} AND {BELOW} AND depth <= ?4", select(""));
-    db.all(&sql, &[&collection, &key(folder), &end_of(folder), &deepest])
+#[derive(Clone, Copy)]
+pub enum Among<'a> {
+    FoldersIn(&'a str),
+    FilesIn(&'a str),
+    /// At any depth.
+    FilesBelow(&'a str),
 }
 
-/// At any depth, in no order.
-pub fn files_below(db: &Db, collection: CollectionId, folder: &str) -> Result<Vec<Node>> {
-    db.all(
-        &format!("{} WHERE {OWN} AND {BELOW} AND folder = 0", select("")),
-        &[&collection, &key(folder), &end_of(folder)],
-    )
+/// By parent, and then by name. Only a page of them is in memory.
+pub fn list<'a>(
+    db: &'a Db,
+    collection: CollectionId,
+    among: Among,
+) -> impl Iterator<Item = Result<Entry>> + use<'a> {
+    pages(db, collection, among, false)
 }
 
-/// Calls `visit` with each file below `folder`, at any depth, and its counts.
-pub fn each_file(
+/// The same for a caller that wants the files' counts.
+pub fn list_to_count<'a>(
+    db: &'a Db,
+    collection: CollectionId,
+    among: Among,
+) -> impl Iterator<Item = Result<Entry>> + use<'a> {
+    pages(db, collection, among, true)
+}
+
+fn pages<'a>(
+    db: &'a Db,
+    collection: CollectionId,
+    among: Among,
+    with_counts: bool,
+) -> impl Iterator<Item = Result<Entry>> + use<'a> {
+    let (folder, test) = match among {
+        Among::FoldersIn(folder) => (folder, "parent = ?2 AND name > ?3 AND folder = 1"),
+        Among::FilesIn(folder) => (folder, "parent = ?2 AND name > ?3 AND folder = 0"),
+        Among::FilesBelow(folder) => (folder, "(parent, name) > (?2, ?3) AND parent < ?4 AND folder = 0"),
+    };
+    let sql =
+        format!("{} WHERE {OWN} AND {test} ORDER BY parent, name LIMIT {ROWS_PER_PAGE}", select(with_counts));
+    // No UTF-8 has this byte.
+    let end = [key(folder), vec![0xff]].concat();
+    let (mut after, mut page) = (Some((key(folder), String::new())), Vec::new().into_iter());
+    std::iter::from_fn(move || {
+        if page.len() == 0 {
+            let (parent, name) = after.take()?;
+            match db.all::<Entry>(&sql, &[&collection, &parent, &name, &end]) {
+                Ok(rows) => (after, page) = (rows.get(ROWS_PER_PAGE - 1).map(Entry::place), rows.into_iter()),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        page.next().map(Ok)
+    })
+}
+
+/// Adds the files of a collection that are `wanted` to `sum`, under the paths that its report would have.
+pub fn add_to(
     db: &Db,
     collection: CollectionId,
-    folder: &str,
-    mut visit: impl FnMut(Node, Counts) -> Result,
+    sum: &mut Coverage,
+    wanted: impl Fn(&Entry) -> bool,
 ) -> Result {
-    // In pages, since PostgreSQL's answer is in memory whole.
-    let sql = format!(
-        "{} WHERE {OWN} AND (parent, name) > (?2, ?4) AND parent < ?3 AND folder = 0
-         ORDER BY parent, name LIMIT {FILES_PER_PAGE}",
-        select(", counts")
-    );
-    let mut after = (key(folder), String::new());
-    loop {
-        let (mut last, mut count) = (String::new(), 0);
-        db.each(&sql, &[&collection, &after.0, &end_of(folder), &after.1], &mut |row| {
-            let node = Node::from_row(row)?;
-            last.clone_from(&node.path);
-            count += 1;
-            visit(node, Counts(row.get()?))
-        })?;
-        if count < FILES_PER_PAGE {
-            return Ok(());
+    for file in list_to_count(db, collection, Among::FilesBelow("")) {
+        let file = file?;
+        if wanted(&file) {
+            let path = tree::reported_path(&file.node.path).to_owned();
+            sum.add_marked(path, file.counts(db, collection)?, file.unmapped);
+            room::need(sum.held_bytes())?;
         }
-        let (parent, name) = place(&last);
-        after = (parent, name.into());
     }
-}
-
-/// Adds a collection's files to `sum`, under the paths that its report would have.
-pub fn add_to(db: &Db, collection: CollectionId, sum: &mut Coverage) -> Result {
-    each_file(db, collection, "", |node, counts| {
-        sum.add(tree::reported_path(&node.path).to_owned(), counts.unpack()?);
-        Ok(())
-    })
+    Ok(())
 }

@@ -692,8 +692,19 @@ CREATE TABLE coverage_nodes (
     functions_covered INTEGER NOT NULL,
     functions_total INTEGER NOT NULL,
     counts BLOB,
+    -- Of a file that the repository lacks. The collection's notes name only the first of them.
+    unmapped INTEGER NOT NULL DEFAULT 0,
     -- a file's, packed and compressed
     PRIMARY KEY (collection_id, parent, name, folder)
+);
+
+-- The rest of a file's counts, where they are too many for one row.
+CREATE TABLE coverage_pieces (
+    collection_id INTEGER NOT NULL REFERENCES collections (id),
+    path TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    counts BLOB NOT NULL,
+    PRIMARY KEY (collection_id, path, number)
 );
 
 -- A collection's tools, for filters.

@@ -4,7 +4,8 @@ use super::Fault;
 use super::number::Number;
 use super::sink::Sink;
 use super::xml::{Element, Elements};
-use crate::coverage::limits::{MAX_PATH_BYTES, MAX_RECORD_ENTRIES};
+use crate::coverage::file::push;
+use crate::coverage::limits::{MAX_FILE_BYTES, MAX_PATH_BYTES};
 use crate::coverage::normalize_path;
 
 const MAX_ROOTS: usize = 100;
@@ -63,10 +64,13 @@ impl Elements for Cobertura {
                 if method.calls.0 == 0 {
                     method.calls = line.hits.max(Number(0));
                 }
-                if self.method_lines.len() == MAX_RECORD_ENTRIES {
-                    return Err(format!("one class has over {MAX_RECORD_ENTRIES} lines"));
+                if size_of_val(&self.method_lines[..]) > MAX_FILE_BYTES {
+                    return Err(format!(
+                        "the methods of one class have over {} lines",
+                        self.method_lines.len() - 1
+                    ));
                 }
-                self.method_lines.push(line);
+                push(&mut self.method_lines, line);
             }
             _ => {}
         }
@@ -82,8 +86,8 @@ impl Elements for Cobertura {
             }
             "class" => {
                 let has_own_lines = std::mem::take(&mut self.has_own_lines);
-                self.method_lines
-                    .drain(..)
+                std::mem::take(&mut self.method_lines)
+                    .into_iter()
                     .filter(|_| !has_own_lines)
                     .try_for_each(|line| line.add_to(sink))?;
                 sink.end_file(&self.path.take().unwrap_or_default())

@@ -1,33 +1,70 @@
 //! `coverage json`, of coverage.py. It has no hit counts: a line that ran counts 1.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::{Error, MapAccess};
 
 use super::Fault;
-use super::json::Fields;
+use super::json::{Fields, list};
 use super::number::Number;
 use super::sink::Sink;
 
 /// The object `files`, whose keys are paths.
 pub struct Files<'a, 's>(pub &'a mut Sink<'s>);
 
+/// A line's number, in a quarter of the memory.
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(from = "Number")]
+struct Place(i32);
+
+impl From<Number> for Place {
+    fn from(number: Number) -> Self {
+        Self(number.0.clamp(i32::MIN.into(), i32::MAX.into()) as i32)
+    }
+}
+
+impl From<Place> for Number {
+    fn from(place: Place) -> Self {
+        Self(place.0.into())
+    }
+}
+
 #[derive(Deserialize)]
 struct Region {
-    executed_lines: Vec<Number>,
-    missing_lines: Vec<Number>,
-    #[serde(default)]
-    excluded_lines: BTreeSet<Number>,
+    #[serde(deserialize_with = "list")]
+    executed_lines: Vec<Place>,
+    #[serde(deserialize_with = "list")]
+    missing_lines: Vec<Place>,
+    #[serde(default, deserialize_with = "list")]
+    excluded_lines: Vec<Place>,
     /// From which line to which. A negative one leaves the function.
-    #[serde(default)]
-    executed_branches: Vec<(Number, Number)>,
-    #[serde(default)]
-    missing_branches: Vec<(Number, Number)>,
-    start_line: Option<Number>,
+    #[serde(default, deserialize_with = "list")]
+    executed_branches: Vec<(Place, Place)>,
+    #[serde(default, deserialize_with = "list")]
+    missing_branches: Vec<(Place, Place)>,
+    start_line: Option<Place>,
     /// The one without a name is the module's own code.
     #[serde(default)]
-    functions: BTreeMap<String, Region>,
+    functions: BTreeMap<Box<str>, Function>,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Region")]
+struct Function {
+    /// `None` if it has no lines.
+    start: Option<Place>,
+    ran: bool,
+}
+
+impl From<Region> for Function {
+    fn from(region: Region) -> Self {
+        let first = region.executed_lines.iter().chain(&region.missing_lines).min();
+        Self {
+            start: first.map(|first| region.start_line.unwrap_or(*first)),
+            ran: !region.executed_lines.is_empty(),
+        }
+    }
 }
 
 impl Fields for Files<'_, '_> {
@@ -36,25 +73,22 @@ impl Fields for Files<'_, '_> {
     }
 }
 
-fn add(sink: &mut Sink, path: &str, file: Region) -> Result<(), Fault> {
+fn add(sink: &mut Sink, path: &str, mut file: Region) -> Result<(), Fault> {
+    file.excluded_lines.sort_unstable();
     let outcomes = [
         (1, &file.executed_lines, &file.executed_branches),
         (0, &file.missing_lines, &file.missing_branches),
     ];
     for (count, lines, branches) in outcomes {
-        for line in lines.iter().filter(|line| !file.excluded_lines.contains(line)) {
-            sink.line(*line, Number(count))?;
+        for line in lines.iter().filter(|line| file.excluded_lines.binary_search(line).is_err()) {
+            sink.line((*line).into(), Number(count))?;
         }
         for (from, to) in branches {
-            sink.branch(*from, u32::from(to.0 < 0), Number(to.0.saturating_abs()).small(), Number(count))?;
+            sink.branch((*from).into(), u32::from(to.0 < 0), to.0.unsigned_abs(), Number(count))?;
         }
     }
-    for (name, function) in file.functions.iter().filter(|(name, _)| !name.is_empty()) {
-        let first = function.executed_lines.iter().chain(&function.missing_lines).min().copied();
-        if let Some(first) = first {
-            let ran = !function.executed_lines.is_empty();
-            sink.function(name, function.start_line.unwrap_or(first), Number(ran.into()))?;
-        }
+    for (name, Function { start, ran }) in file.functions.into_iter().filter(|(name, _)| !name.is_empty()) {
+        start.map_or(Ok(()), |start| sink.function(&name, start.into(), Number(ran.into())))?;
     }
     sink.end_file(path)
 }

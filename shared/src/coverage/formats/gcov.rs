@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{MapAccess, SeqAccess};
 
 use super::Fault;
-use super::json::{Fields, each, objects_in, skip};
+use super::json::{Fields, each, list, objects_in, skip};
 use super::number::Number;
 use super::sink::{Sink, checked_path};
 use crate::coverage::Coverage;
@@ -34,7 +34,7 @@ impl Document {
         files.rename(|path| Some(resolve(folder, path)));
         files.paths().try_for_each(|path| checked_path(path).map(drop))?;
         sink.coverage.merge(files);
-        sink.check_size()
+        sink.coverage.check_limits()
     }
 }
 
@@ -42,7 +42,7 @@ impl Document {
 struct Line {
     line_number: Number,
     count: Number,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "list")]
     branches: Vec<Branch>,
     #[serde(default, rename = "gcovr/excluded")]
     excluded: bool,

@@ -1,31 +1,24 @@
 //! Go's cover profiles: `file:line.column,line.column statements count`, one block a line.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 
 use super::input::Input;
 use super::number::{Number, excerpt};
 use super::sink::Sink;
 use super::{Fault, ReadError};
-use crate::coverage::Format;
-use crate::coverage::limits::MAX_FILES;
+use crate::coverage::{Branch, Coverage, FileCoverage, Format};
 
-/// In all files together. They are held until the end, since a block may come again anywhere.
-const MAX_BLOCKS: usize = 30_000_000;
-
-#[derive(Clone, Copy)]
-struct Block {
-    first: u32,
-    last: u32,
-    columns: [u16; 2],
-    count: u64,
-}
+const BLOCKS_PER_RECORD: usize = 1 << 16;
 
 #[derive(Default)]
 struct Profile {
     /// `None` before the first `mode:` line.
     only_flags: Option<bool>,
-    files: BTreeMap<String, Vec<Block>>,
-    capacity: usize,
+    /// Blocks wait until the end, since one may come again anywhere. They add up as branches do, and so are kept as
+    /// such: `line` and `block` are the first and last line, and `index` has both columns.
+    blocks: Coverage,
+    /// The path of the last lines, and their blocks that are not in `blocks` yet.
+    open: Option<(String, Vec<Branch>)>,
 }
 
 pub fn opens_report(line: &str) -> bool {
@@ -52,17 +45,23 @@ impl Profile {
         let (path, [first, start, last, end, statements, count]) = fields(line).ok_or_else(|| {
             format!("expected FILE:LINE.COL,LINE.COL STATEMENTS COUNT, found {}", excerpt(line))
         })?;
-        if !self.files.contains_key(path) {
+        if self.open.as_ref().is_none_or(|(open, blocks)| open != path || blocks.len() == BLOCKS_PER_RECORD) {
+            self.close()?;
             if sink.checked(path).is_none() {
                 return Ok(());
             }
-            self.files.insert(path.to_owned(), Vec::new());
+            self.open = Some((path.to_owned(), Vec::new()));
         }
         let lines = (sink.line_number(first), sink.line_number(last));
         let block = match lines {
             (Some(first), Some(last)) if statements.0 > 0 => {
-                let columns = [start, end].map(|column| column.small().min(u16::MAX.into()) as u16);
-                Some(Block { first, last: last.max(first), columns, count: sink.count(count) })
+                let [start, end] = [start, end].map(|column| column.small().min(u16::MAX.into()));
+                Some(Branch {
+                    line: first,
+                    block: last.max(first),
+                    index: start << 16 | end,
+                    count: sink.count(count),
+                })
             }
             _ => None,
         };
@@ -70,33 +69,35 @@ impl Profile {
             // The warning then names this file.
             sink.end_file(path)?;
         }
-        let Some((block, blocks)) = block.zip(self.files.get_mut(path)) else { return Ok(()) };
-        if blocks.len() == blocks.capacity() {
-            self.capacity -= blocks.capacity();
-            add_up(blocks);
-            blocks.reserve_exact(blocks.len() / 4 + 16);
-            self.capacity += blocks.capacity();
-        }
-        blocks.push(block);
-        if self.capacity > MAX_BLOCKS || self.files.len() > MAX_FILES {
-            return Err(format!("the profile has over {MAX_BLOCKS} blocks or {MAX_FILES} files"));
-        }
+        self.open.iter_mut().for_each(|(_, blocks)| blocks.extend(block));
         Ok(())
     }
 
+    fn close(&mut self) -> Result<(), Fault> {
+        if let Some((path, branches)) = self.open.take() {
+            self.blocks.add(path, FileCoverage { branches, ..FileCoverage::default() });
+        }
+        self.blocks.check_limits()
+    }
+
     /// Neighbouring blocks share a line, which gets the larger count.
-    fn finish(self, sink: &mut Sink) -> Result<(), Fault> {
+    fn finish(mut self, sink: &mut Sink) -> Result<(), Fault> {
+        self.close()?;
         let ceiling = if self.only_flags == Some(true) { 1 } else { u64::MAX };
-        for (path, mut blocks) in self.files {
-            add_up(&mut blocks);
-            let mut lines = Vec::new();
-            for block in blocks {
-                sink.expand(block.last - block.first + 1)?;
-                lines.extend((block.first..=block.last).map(|line| (line, block.count.min(ceiling))));
-            }
-            lines.sort_unstable();
-            for (line, count) in lines.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last) {
-                sink.line(Number((*line).into()), (*count).into())?;
+        for (path, FileCoverage { branches: blocks, .. }, _) in self.blocks.into_files() {
+            // The counts from line `first` on, which later blocks may still raise.
+            let (mut first, mut counts) = (0, VecDeque::<u64>::new());
+            for block in blocks.into_iter().map(Some).chain([None]) {
+                let next = block.map_or(u32::MAX, |block| block.line);
+                for (line, count) in (first..next).zip(std::iter::from_fn(|| counts.pop_front())) {
+                    sink.line(Number(line.into()), count.min(ceiling).into())?;
+                }
+                let Some(Branch { line, block: last, count, .. }) = block else { break };
+                let lines = last - line + 1;
+                sink.expand(lines)?;
+                counts.resize(counts.len().max(lines as usize), 0);
+                counts.iter_mut().take(lines as usize).for_each(|known| *known = count.max(*known));
+                first = line;
             }
             sink.end_file(&path)?;
         }
@@ -113,16 +114,4 @@ fn fields(line: &str) -> Option<(&str, [Number; 6])> {
         *slot = Number::parse(numbers.next()?).ok()?;
     }
     numbers.next().is_none().then_some((path, parsed))
-}
-
-fn add_up(blocks: &mut Vec<Block>) {
-    let place = |block: &Block| (block.first, block.last, block.columns);
-    blocks.sort_by_key(place);
-    blocks.dedup_by(|repeat, kept| {
-        let same = place(repeat) == place(kept);
-        if same {
-            kept.count = kept.count.saturating_add(repeat.count);
-        }
-        same
-    });
 }

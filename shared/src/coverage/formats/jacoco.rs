@@ -1,6 +1,7 @@
 //! JaCoCo XML. It has no hit counts: a line on which any instruction ran counts 1.
 
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hasher};
 use std::mem;
 
 use super::Fault;
@@ -15,8 +16,8 @@ pub struct Jacoco {
     /// Of the open `class` or `sourcefile`.
     file_name: String,
     method: Option<(String, Number)>,
-    /// For each path with its groups in front, the path without them.
-    short_paths: HashMap<String, String>,
+    /// By the hash of a path that has groups in front, the length of those.
+    group_lengths: HashMap<u64, u16>,
 }
 
 impl Jacoco {
@@ -27,17 +28,30 @@ impl Jacoco {
         }
         let Some(short) = sink.checked(&format!("./{}/{name}", self.package)) else { return Ok(()) };
         let Some(long) = sink.checked(&format!("./{}/{short}", self.groups.join("/"))) else { return Ok(()) };
-        self.short_paths.insert(long.clone(), short);
+        if long.len() > short.len() {
+            self.group_lengths.insert(hash(&long), (long.len() - short.len()) as u16);
+        }
         sink.end_file_as(long)
     }
 
     /// A file keeps its groups in its path only if another module has a file of the same name.
     fn drop_groups(&self, sink: &mut Sink) {
-        let mut uses: HashMap<&str, usize> = HashMap::new();
-        self.short_paths.values().for_each(|short| *uses.entry(short).or_default() += 1);
-        sink.coverage
-            .rename(|long| self.short_paths.get(long).filter(|short| uses[short.as_str()] == 1).cloned());
+        let short = |long: &str| {
+            let length = self.group_lengths.get(&hash(long)).copied().unwrap_or_default();
+            long.get(length.into()..).unwrap_or(long).to_owned()
+        };
+        let mut all = Vec::from_iter(sink.coverage.paths().map(|long| hash(&short(long))));
+        all.sort_unstable();
+        let is_alone = |hash: u64| all.get(all.partition_point(|it| *it < hash) + 1) != Some(&hash);
+        sink.coverage.rename(|long| Some(short(long)).filter(|short| is_alone(hash(short))));
     }
+}
+
+/// It stands for the path, of which a second and third copy would take too much memory.
+fn hash(path: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(path.as_bytes());
+    hasher.finish()
 }
 
 impl Elements for Jacoco {

@@ -16,6 +16,10 @@ use super::number::excerpt;
 use super::sink::Sink;
 use super::{CUT_OFF, Fault, ReadError, coverage_py, coveralls, gcov, llvm, tree};
 use crate::coverage::Format;
+use crate::coverage::file::push;
+
+/// Of a list that is held whole.
+const MAX_LIST_BYTES: usize = 64 << 20;
 
 /// Reads one document, or several that follow each other.
 pub fn read(input: Input, sink: &mut Sink) -> Result<Format, ReadError> {
@@ -234,6 +238,39 @@ impl<'de, I: Items> Visitor<'de> for Array<I> {
     }
 }
 
+/// Reads an array, one item at a time.
+pub fn read_each<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    deserializer: D,
+    take: impl FnMut(T) -> Result<(), Fault>,
+) -> Result<(), D::Error> {
+    Array(Whole(take, PhantomData)).deserialize(deserializer)
+}
+
+/// For a field of which only the first item counts.
+pub fn first<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<T>, D::Error> {
+    let mut first = None;
+    read_each(deserializer, |item| {
+        first.get_or_insert(item);
+        Ok(())
+    })?;
+    Ok(first)
+}
+
+/// For a field that is held whole. An item may take many times the memory of its text.
+pub fn list<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let mut all = Vec::new();
+    read_each(deserializer, |item| hold(&mut all, item))?;
+    Ok(all)
+}
+
+pub fn hold<T>(list: &mut Vec<T>, item: T) -> Result<(), Fault> {
+    if size_of_val(&list[..]) >= MAX_LIST_BYTES {
+        return Err(format!("a list has over {} items", list.len()));
+    }
+    push(list, item);
+    Ok(())
+}
+
 /// The first `N` numbers of an array. Later ones are skipped, and missing ones are 0.
 pub struct Leading<const N: usize>(pub [super::number::Number; N]);
 
@@ -245,7 +282,7 @@ impl<'de, const N: usize> de::Deserialize<'de> for Leading<N> {
             slots.next().into_iter().for_each(|slot| *slot = number);
             Ok(())
         };
-        Array(Whole(fill, PhantomData)).deserialize(deserializer)?;
+        read_each(deserializer, fill)?;
         Ok(Self(numbers))
     }
 }

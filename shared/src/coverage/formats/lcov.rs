@@ -1,12 +1,13 @@
 //! lcov tracefiles, from lcov 1 and 2, llvm-cov, grcov and others.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::input::Input;
 use super::number::{Number, excerpt};
-use super::sink::Sink;
+use super::sink::{Sink, kept_name};
 use super::{CUT_OFF, Fault, ReadError};
 use crate::coverage::Format;
+use crate::coverage::limits::{MAX_FILE_BYTES, file_too_large};
 
 const MAX_FUNCTIONS: usize = 1_000_000;
 
@@ -46,10 +47,13 @@ pub fn read(input: &mut Input, sink: &mut Sink) -> Result<Format, ReadError> {
 #[derive(Default)]
 struct Section {
     path: String,
-    /// Start and count, by name: the two come in separate records, in either order.
-    functions: HashMap<String, (Option<Number>, u64)>,
+    /// Start and count, by name: the two come in separate records, in either order. Unlike a hash
+    /// table, a tree gives its memory back while it is emptied.
+    functions: BTreeMap<Box<str>, (Option<u32>, u64)>,
     /// lcov 2.2's functions by index: start, first name, and the count of all its aliases.
-    groups: HashMap<Number, (Number, Option<String>, u64)>,
+    groups: BTreeMap<u32, (u32, Option<Box<str>>, u64)>,
+    /// Of the names in both.
+    name_bytes: usize,
     /// The line and block of the last branch, and how many came before it there.
     last_branch: Option<(Number, u32, u32)>,
 }
@@ -76,35 +80,47 @@ impl Section {
                 let (start, rest) = pair(value)?;
                 let name =
                     split(rest).filter(|(end, _)| end.parse::<u32>().is_ok()).map_or(rest, |(_, name)| name);
-                let start = Number::parse(start)?;
-                let (known, count) = self.functions.entry(name.to_owned()).or_default();
+                let start = Number::parse(start)?.small();
+                let (known, count) = self.function(name);
                 // An overload: the one before it is complete.
                 if let Some(earlier) = known.replace(start).filter(|earlier| *earlier != start) {
-                    sink.function(name, earlier, std::mem::take(count).into())?;
+                    sink.function(name, Number(earlier.into()), std::mem::take(count).into())?;
                 }
             }
             "FNDA" => {
                 let (count, name) = pair(value)?;
-                let total = &mut self.functions.entry(name.to_owned()).or_default().1;
+                let total = &mut self.function(name).1;
                 *total = total.saturating_add(sink.count(Number::parse(count)?));
             }
             "FNL" => {
                 let (index, rest) = pair(value)?;
-                self.groups.entry(Number::parse(index)?).or_default().0 = Number::parse(first_field(rest))?;
+                self.groups.entry(Number::parse(index)?.small()).or_default().0 =
+                    Number::parse(first_field(rest))?.small();
             }
             "FNA" => {
                 let (index, rest) = pair(value)?;
                 let (count, alias) = pair(rest)?;
-                let (_, name, total) = self.groups.entry(Number::parse(index)?).or_default();
-                name.get_or_insert_with(|| alias.to_owned());
+                let (_, name, total) = self.groups.entry(Number::parse(index)?.small()).or_default();
+                if name.is_none() {
+                    self.name_bytes += name.insert(kept_name(alias).into()).len();
+                }
                 *total = total.saturating_add(sink.count(Number::parse(count)?));
             }
             _ => {}
         }
         if self.functions.len() + self.groups.len() > MAX_FUNCTIONS {
             return Err(format!("one file has over {MAX_FUNCTIONS} functions"));
+        } else if self.name_bytes > MAX_FILE_BYTES {
+            return Err(file_too_large(&excerpt(&self.path)));
         }
         Ok(())
+    }
+
+    fn function(&mut self, name: &str) -> &mut (Option<u32>, u64) {
+        self.functions.entry(name.into()).or_insert_with_key(|name| {
+            self.name_bytes += name.len();
+            Default::default()
+        })
     }
 
     /// `block` may have flags in front, and `branch` may be an expression instead of a number.
@@ -133,11 +149,11 @@ impl Section {
     }
 
     fn end(&mut self, sink: &mut Sink) -> Result<(), Fault> {
-        for (name, (start, count)) in &self.functions {
-            sink.function(name, start.unwrap_or_default(), (*count).into())?;
+        for (name, (start, count)) in std::mem::take(&mut self.functions) {
+            sink.function(&name, Number(start.unwrap_or_default().into()), count.into())?;
         }
-        for (start, name, count) in self.groups.values() {
-            sink.function(name.as_deref().unwrap_or_default(), *start, (*count).into())?;
+        for (start, name, count) in std::mem::take(&mut self.groups).into_values() {
+            sink.function(&name.unwrap_or_default(), Number(start.into()), count.into())?;
         }
         sink.end_file(&self.path)
     }

@@ -6,10 +6,14 @@ use serde::Deserialize;
 use serde::de::MapAccess;
 
 use super::Fault;
-use super::json::{Fields, Leading, each, objects, skip};
+use super::json::{Fields, Leading, each, first, hold, list, objects, skip};
 use super::number::Number;
 use super::sink::Sink;
-use crate::coverage::normalize_path;
+use crate::coverage::file::push;
+use crate::coverage::{Coverage, normalize_path};
+
+/// More than fit into the JSON of one file, as llvm-cov writes them.
+const MAX_SEGMENTS: usize = 8_000_000;
 
 pub fn exports<'de, M: MapAccess<'de>>(sink: &mut Sink, map: &mut M) -> Result<(), M::Error> {
     objects(map, Export { sink, has_files: false, early: Vec::new(), untaken: Untaken::default() })
@@ -27,7 +31,7 @@ struct Export<'a, 's> {
 /// llvm-cov counts only those that a function lists too. These stand in if the export has no functions.
 #[derive(Default)]
 struct Untaken {
-    by_file: Vec<(String, Vec<Branch>)>,
+    by_file: Coverage,
     has_functions: bool,
 }
 
@@ -35,9 +39,11 @@ struct Untaken {
 struct Function {
     name: String,
     count: Number,
-    filenames: Vec<String>,
-    regions: Vec<Leading<1>>,
-    #[serde(default)]
+    #[serde(rename = "filenames", deserialize_with = "first")]
+    file: Option<String>,
+    #[serde(rename = "regions", deserialize_with = "first")]
+    region: Option<Leading<1>>,
+    #[serde(default, deserialize_with = "list")]
     branches: Vec<Branch>,
 }
 
@@ -53,7 +59,11 @@ impl Fields for Export<'_, '_> {
             }
             "functions" if self.has_files => each(map, |function| add_function(sink, &function)),
             // The size of one item bounds these together.
-            "functions" => map.next_value().map(|functions| self.early = functions),
+            "functions" => each(map, |mut function: Function| {
+                function.branches.retain(is_untaken);
+                function.branches.shrink_to_fit();
+                hold(&mut self.early, function)
+            }),
             _ => skip(map),
         }
     }
@@ -61,9 +71,9 @@ impl Fields for Export<'_, '_> {
     fn end(&mut self) -> Result<(), Fault> {
         self.has_files = false;
         let Untaken { by_file, has_functions } = std::mem::take(&mut self.untaken);
-        for (path, branches) in by_file.iter().filter(|_| !has_functions) {
-            branches.iter().try_for_each(|branch| add_own_branch(self.sink, branch))?;
-            self.sink.end_file(path)?;
+        if !has_functions {
+            self.sink.coverage.merge(by_file);
+            self.sink.coverage.check_limits()?;
         }
         self.early.drain(..).try_for_each(|function| add_function(self.sink, &function))
     }
@@ -72,8 +82,8 @@ impl Fields for Export<'_, '_> {
 fn add_function(sink: &mut Sink, function: &Function) -> Result<(), Fault> {
     sink.budget.item_done();
     // Functions are listed even for files that were filtered out.
-    let path = function.filenames.first().filter(|path| sink.coverage.contains(&normalize_path(path)));
-    let Some((path, Leading([line]))) = path.zip(function.regions.first()) else { return Ok(()) };
+    let path = function.file.as_ref().filter(|path| sink.coverage.contains(&normalize_path(path)));
+    let Some((path, Leading([line]))) = path.zip(function.region.as_ref()) else { return Ok(()) };
     // A static function has its translation unit in front. Objective-C's colons are the name's own.
     let name = function.name.rsplit_once([':', ';']).filter(|_| !function.name.ends_with(']'));
     sink.function(name.map_or(&function.name, |(_, name)| name), *line, function.count)?;
@@ -87,9 +97,17 @@ fn add_function(sink: &mut Sink, function: &Function) -> Result<(), Fault> {
 struct Segment {
     line: u32,
     column: u32,
-    count: Option<u64>,
+    /// As an option, these two would take a third more memory.
+    count: u64,
+    has_count: bool,
     enters_region: bool,
     gap: bool,
+}
+
+impl Segment {
+    fn count(&self) -> Option<u64> {
+        self.has_count.then_some(self.count)
+    }
 }
 
 /// Line, column, last line, last column, count if true, count if false, and the macro expansion that it is in.
@@ -118,7 +136,7 @@ fn add_own_branch(sink: &mut Sink, branch: &Branch) -> Result<(), Fault> {
 #[derive(Deserialize)]
 struct Expansion {
     source_region: Leading<2>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "list")]
     branches: Vec<Branch>,
 }
 
@@ -127,7 +145,8 @@ struct File<'a, 's> {
     untaken: &'a mut Untaken,
     path: Option<String>,
     segments: Option<Vec<Segment>>,
-    own_untaken: Vec<Branch>,
+    /// By line and column.
+    own_untaken: Vec<[u32; 2]>,
     since_llvm_18: bool,
 }
 
@@ -136,7 +155,7 @@ impl File<'_, '_> {
         let mut carried: Option<Segment> = None;
         for on_line in segments.chunk_by(|a, b| a.line == b.line) {
             let line = on_line[0].line;
-            if let Some(Segment { line: from, count: Some(count), .. }) = carried {
+            if let Some(Segment { line: from, count, has_count: true, .. }) = carried {
                 self.sink.expand(line - from)?;
                 (from + 1..line)
                     .try_for_each(|between| self.sink.line(Number(between.into()), count.into()))?;
@@ -153,12 +172,12 @@ impl File<'_, '_> {
 /// The largest count of the region that reaches into the line and those that start on it.
 fn line_count(carried: Option<Segment>, on_line: &[Segment], since_llvm_18: bool) -> Option<u64> {
     let entries = || on_line.iter().filter(|segment| segment.enters_region);
-    let starts = entries().filter(|segment| !segment.gap).filter_map(|segment| segment.count);
-    let count = starts.chain(carried.and_then(|segment| segment.count)).max();
-    if since_llvm_18 && entries().any(|segment| segment.count.is_some()) {
+    let starts = entries().filter(|segment| !segment.gap).filter_map(Segment::count);
+    let count = starts.chain(carried.and_then(|segment| segment.count())).max();
+    if since_llvm_18 && entries().any(|segment| segment.has_count) {
         return Some(count.unwrap_or(0));
     }
-    let skipped = on_line[0].enters_region && on_line[0].count.is_none();
+    let skipped = on_line[0].enters_region && !on_line[0].has_count;
     count.filter(|_| !skipped)
 }
 
@@ -169,15 +188,22 @@ impl Fields for File<'_, '_> {
             "segments" => {
                 let segments = self.segments.insert(Vec::new());
                 each(map, |Leading([line, column, count, has_count, enters_region, gap])| {
-                    if let Some(line) = self.sink.line_number(line) {
-                        let count = (has_count.0 != 0).then(|| self.sink.count(count));
-                        segments.push(Segment {
-                            line,
-                            column: column.small(),
-                            count,
-                            enters_region: enters_region.0 != 0,
-                            gap: gap.0 != 0,
-                        });
+                    if segments.len() == MAX_SEGMENTS {
+                        return Err(format!("one file has over {MAX_SEGMENTS} segments"));
+                    } else if let Some(line) = self.sink.line_number(line) {
+                        let has_count = has_count.0 != 0;
+                        let count = if has_count { self.sink.count(count) } else { 0 };
+                        push(
+                            segments,
+                            Segment {
+                                line,
+                                column: column.small(),
+                                count,
+                                has_count,
+                                enters_region: enters_region.0 != 0,
+                                gap: gap.0 != 0,
+                            },
+                        );
                     }
                     Ok(())
                 })
@@ -186,8 +212,7 @@ impl Fields for File<'_, '_> {
                 if !is_untaken(&branch) {
                     return add_own_branch(self.sink, &branch);
                 }
-                self.own_untaken.push(branch);
-                Ok(())
+                hold(&mut self.own_untaken, [branch.0[0].small(), branch.0[1].small()])
             }),
             // A macro's branches belong to the line that uses it.
             "expansions" => each(map, |expansion: Expansion| {
@@ -209,14 +234,26 @@ impl Fields for File<'_, '_> {
         let path = self.path.take().ok_or("a file has no \"filename\", which llvm-cov's JSON has")?;
         let mut segments =
             self.segments.take().ok_or("the export has no lines; make it without -summary-only")?;
-        segments.sort_by_key(|segment| segment.line);
+        if !segments.is_sorted_by_key(|segment| segment.line) {
+            segments.sort_by_key(|segment| segment.line);
+        }
         self.add_lines(&segments)?;
         // A condition that ran and went neither way is constant.
-        let ran = segments.iter().filter(|it| it.enters_region && it.count > Some(0));
-        let ran: HashSet<_> = ran.map(|it| (it.line, it.column)).collect();
-        let mut untaken = std::mem::take(&mut self.own_untaken);
-        untaken.retain(|branch| !ran.contains(&(branch.0[0].small(), branch.0[1].small())));
-        self.untaken.by_file.extend((!untaken.is_empty()).then(|| (path.clone(), untaken)));
-        self.sink.end_file(&path)
+        let mut untaken: HashSet<_> = std::mem::take(&mut self.own_untaken).into_iter().collect();
+        for ran in segments.into_iter().filter(|it| it.enters_region && it.count > 0) {
+            untaken.remove(&[ran.line, ran.column]);
+        }
+        self.sink.end_file(&path)?;
+        if untaken.is_empty() || !self.sink.coverage.contains(&normalize_path(&path)) {
+            return Ok(());
+        }
+        std::mem::swap(&mut self.sink.coverage, &mut self.untaken.by_file);
+        untaken
+            .into_iter()
+            .map(|place| place.map(|it| Number(it.into())))
+            .try_for_each(|place| add_branch(self.sink, place, 0, &Leading(Default::default())))?;
+        self.sink.end_file(&path)?;
+        std::mem::swap(&mut self.sink.coverage, &mut self.untaken.by_file);
+        Ok(())
     }
 }

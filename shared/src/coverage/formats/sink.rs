@@ -5,6 +5,7 @@ use std::mem;
 use super::Fault;
 use super::input::Budget;
 use super::number::{Number, excerpt};
+use crate::coverage::file::{Entry, push};
 use crate::coverage::limits::*;
 use crate::coverage::paths::{normalize_path, printable};
 use crate::coverage::{Branch, Coverage, FileCoverage, Format, Function, Line, Measurement};
@@ -13,6 +14,11 @@ use crate::coverage::{Branch, Coverage, FileCoverage, Format, Function, Line, Me
 const FREE_EXPANSION: i64 = 2 * MAX_LINE_NUMBER as i64;
 const EXPANSION_PER_RANGE: i64 = 200;
 const MAX_NAME_BYTES: usize = 4096;
+
+/// As much of a function's name as is kept.
+pub fn kept_name(name: &str) -> &str {
+    &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
+}
 
 pub struct Sink<'a> {
     pub budget: &'a Budget,
@@ -26,6 +32,7 @@ pub struct Sink<'a> {
     pub postscript: Option<String>,
     /// The record being read, whose path may come last.
     record: FileCoverage,
+    record_bytes: usize,
     negative_counts: Oddity,
     unknown_counts: Oddity,
     bad_lines: Oddity,
@@ -64,6 +71,7 @@ impl<'a> Sink<'a> {
             preamble: None,
             postscript: None,
             record: FileCoverage::default(),
+            record_bytes: 0,
             negative_counts: Oddity::default(),
             unknown_counts: Oddity::default(),
             bad_lines: Oddity::default(),
@@ -90,19 +98,15 @@ impl<'a> Sink<'a> {
     }
 
     pub fn line(&mut self, number: Number, count: Number) -> Result<(), Fault> {
-        if let Some(number) = self.line_number(number) {
-            let count = self.count(count);
-            self.record.lines.push(Line { number, count });
-        }
-        self.check_record()
+        let Some(number) = self.line_number(number) else { return Ok(()) };
+        let count = self.count(count);
+        self.add(Line { number, count }, |record| &mut record.lines)
     }
 
     pub fn branch(&mut self, line: Number, block: u32, index: u32, count: Number) -> Result<(), Fault> {
-        if let Some(line) = self.line_number(line) {
-            let count = self.count(count);
-            self.record.branches.push(Branch { line, block, index, count });
-        }
-        self.check_record()
+        let Some(line) = self.line_number(line) else { return Ok(()) };
+        let count = self.count(count);
+        self.add(Branch { line, block, index, count }, |record| &mut record.branches)
     }
 
     /// For formats that say only how many of a line's branches were taken.
@@ -112,10 +116,9 @@ impl<'a> Sink<'a> {
     }
 
     pub fn function(&mut self, name: &str, line: Number, count: Number) -> Result<(), Fault> {
-        let name = printable(&name[..name.floor_char_boundary(MAX_NAME_BYTES)]);
+        let name = printable(kept_name(name));
         let count = self.count(count);
-        self.record.functions.push(Function { name, line: line.small(), count });
-        self.check_record()
+        self.add(Function { name, line: line.small(), count }, |record| &mut record.functions)
     }
 
     pub fn listed_lines(&mut self, lines: Number) {
@@ -131,19 +134,30 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
-    fn check_record(&self) -> Result<(), Fault> {
-        let FileCoverage { lines, branches, functions, .. } = &self.record;
-        if lines.len() + branches.len() + functions.len() > MAX_RECORD_ENTRIES {
-            return Err(format!("one file has over {MAX_RECORD_ENTRIES} lines, branches and functions"));
+    fn add<T: Entry>(&mut self, entry: T, list: fn(&mut FileCoverage) -> &mut Vec<T>) -> Result<(), Fault> {
+        self.record_bytes += entry.bytes();
+        push(list(&mut self.record), entry);
+        if self.record_bytes > MAX_FILE_BYTES + FILE_SLACK_BYTES {
+            self.record.normalize();
+            self.record_bytes = self.record.bytes();
+            if self.record_bytes > MAX_FILE_BYTES {
+                return Err(file_too_large("one file"));
+            }
         }
         Ok(())
+    }
+
+    /// What was given since the last file ended.
+    fn take_record(&mut self) -> FileCoverage {
+        self.record_bytes = 0;
+        mem::take(&mut self.record)
     }
 
     /// The normalized path. One that no file can have is noted, and the record so far is dropped.
     pub fn checked(&mut self, path: &str) -> Option<String> {
         let checked = checked_path(path).map_err(|why| {
             self.bad_paths.get_or_insert((why, 0)).1 += 1;
-            self.record = FileCoverage::default();
+            self.take_record();
             self.budget.item_done();
         });
         checked.ok()
@@ -160,20 +174,10 @@ impl<'a> Sink<'a> {
         self.unknown_counts.note_file(&path);
         self.bad_lines.note_file(&path);
         self.has_lines |= !self.record.lines.is_empty();
-        self.coverage.add(path, mem::take(&mut self.record));
+        let record = self.take_record();
+        self.coverage.add(path, record);
         self.budget.item_done();
-        self.check_size()
-    }
-
-    pub fn check_size(&self) -> Result<(), Fault> {
-        if self.coverage.len() > MAX_FILES {
-            return Err(format!("the report has over {MAX_FILES} files"));
-        } else if self.coverage.path_bytes() > MAX_ALL_PATH_BYTES {
-            return Err(format!("the report's paths take over {} MiB", MAX_ALL_PATH_BYTES >> 20));
-        } else if self.coverage.packed_bytes() > MAX_PACKED_BYTES {
-            return Err(format!("the report's counts take over {} MiB", MAX_PACKED_BYTES >> 20));
-        }
-        Ok(())
+        self.coverage.check_limits()
     }
 
     pub fn finish(self, format: Format) -> Measurement {

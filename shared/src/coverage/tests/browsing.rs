@@ -1,36 +1,20 @@
 use super::*;
-use crate::api::coverage::{Node, SourceStatus, Tally};
-
-fn outline(node: &Node) -> String {
-    let children: Vec<_> = node.children.iter().map(outline).collect();
-    if node.folder {
-        format!("{}:{}[{}]", node.name, node.files, children.join(" "))
-    } else {
-        node.name.clone()
-    }
-}
+use crate::api::coverage::{SourceStatus, Tally};
 
 #[test]
-fn folders_sum_their_files_and_come_first() {
+fn folders_sum_their_files_one_at_a_time() {
     let totals = FileCoverage::from_counts([(1, 1), (2, 0)]).totals();
-    let files = ["a", "a/z.c", "a/m/n.c", "a.b/c.c", "/usr/x.h"]
-        .map(|path| tree::node(tree::browsed_path(path), false, 1, totals));
-    let folders = tree::folders_of(&files);
-    let root = tree::nest(folders[0].clone(), folders.into_iter().chain(files));
-    assert_eq!(outline(&root), ":5[<outside>:1[usr:1[x.h]] a:2[m:1[n.c] z.c] a.b:1[c.c] a]");
-    assert_eq!(root.totals.lines, Tally { covered: 5, total: 10 });
-    assert_eq!(tree::reported_path("<outside>/usr/x.h"), "/usr/x.h");
-}
-
-#[test]
-fn folders_have_the_same_sums_one_at_a_time() {
-    let totals = FileCoverage::from_counts([(1, 1), (2, 0)]).totals();
-    let files = ["a", "a.b/c.c", "a/m/n.c", "a/m/o/p.c", "a/z.c", "ab/c", "b"].map(|path| (path, totals));
+    let outside = tree::browsed_path("/usr/x.h");
+    let files =
+        [&outside, "a", "a.b/c.c", "a/m/n.c", "a/m/o/p.c", "a/z.c", "ab/c"].map(|path| (path, totals));
     let mut open = tree::OpenFolders::default();
     let mut folders: Vec<_> = files.into_iter().flat_map(|file| open.add(file)).collect();
     folders.extend(open.finish());
     folders.sort_by(|one, other| one.path.cmp(&other.path));
-    assert_eq!(folders, tree::folders_of(files));
+    let outline = Vec::from_iter(folders.iter().map(|folder| format!("{}:{}", folder.path, folder.files)));
+    assert_eq!(outline.join(" "), ":7 <outside>:1 <outside>/usr:1 a:3 a.b:1 a/m:2 a/m/o:1 ab:1");
+    assert_eq!(folders[0].totals.lines, Tally { covered: 7, total: 14 });
+    assert_eq!(tree::reported_path(&outside), "/usr/x.h");
 }
 
 #[test]

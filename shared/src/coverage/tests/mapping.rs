@@ -6,10 +6,10 @@ fn check(repository: &[&str], cases: &[(&str, &str)]) {
     for (line, (path, _)) in (1..).zip(cases) {
         coverage.add(normalize_path(path), FileCoverage::from_counts([(line, 1)]));
     }
-    let unmapped = coverage.map_onto(&PathIndex::new(repository));
+    coverage.map_onto(&PathIndex::new(repository));
     for (line, (path, expected)) in (1..).zip(cases) {
         let (found, _) = coverage.iter().find(|(_, file)| file.count(line).is_some()).unwrap();
-        let mark = if unmapped.iter().any(|path| path == found) { "?" } else { "" };
+        let mark = if coverage.is_unmapped(found) { "?" } else { "" };
         assert_eq!(format!("{mark}{found}"), *expected, "{path}");
     }
 }
@@ -92,6 +92,7 @@ fn coberturas_roots_decide_between_folders() {
         r#"<coverage><sources><source>/ci/b</source><source>/ci/c</source></sources>
            <class filename="util.py"><line number="1" hits="1"/></class></coverage>"#,
     );
-    assert_eq!(report.map_onto(&PathIndex::new(["a/util.py", "b/util.py", "util.py"])), [""; 0]);
+    report.map_onto(&PathIndex::new(["a/util.py", "b/util.py", "util.py"]));
+    assert_eq!(report.coverage.unmapped().count(), 0);
     assert_eq!(counts(&report, "b/util.py"), [(1, 1)]);
 }

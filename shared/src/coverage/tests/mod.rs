@@ -1,6 +1,7 @@
 mod browsing;
 mod comparing;
 mod formats;
+mod large_files;
 mod mapping;
 mod properties;
 mod shapes;

@@ -77,7 +77,7 @@ fn damaged_reports_never_panic_and_what_is_read_can_be_stored() {
         accepted += 1;
         for (path, file) in measurement.coverage.iter() {
             assert_eq!(normalize_path(path), path, "seed {seed}");
-            assert_eq!(FileCoverage::from_packed(&file.to_packed()), Some(file), "seed {seed}");
+            assert_eq!(FileCoverage::from_pieces(file.packed_pieces()).as_ref(), Some(&file), "seed {seed}");
         }
     }
     assert!(accepted > 50, "only {accepted} were read");

@@ -1,12 +1,14 @@
 //! The trees of collections: browsed, compared and downloaded.
 
+use std::collections::BTreeMap;
+
 use crashyard_shared::api::Method::Get;
 use crashyard_shared::api::Permission::View;
-use crashyard_shared::api::coverage::{GetCollection, Node};
+use crashyard_shared::api::coverage::{GetCollection, Node, Tally};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
-use super::tree::{self, Subtree};
+use super::tree;
 use crate::error::{Error, Result};
 use crate::http::fuzzmanager::form::{self, ids};
 use crate::http::reply::Reply;
@@ -14,12 +16,15 @@ use crate::http::request::Request;
 use crate::http::routes::Routes;
 use crate::http::threads::Lane;
 use crate::ids::CollectionId;
+use crate::room;
 use crate::services::coverage::selection::Choice;
-use crate::services::coverage::source::{self, Snapshot};
-use crate::services::coverage::{browse, collections};
+use crate::services::coverage::subtree::{self, Subtree};
+use crate::services::coverage::{browse, collections, source};
+use crate::services::streaming::{self, Object};
 use crate::services::{App, Download};
 
-const ALL_LEVELS: usize = 1000;
+/// For a child of the last folder in a comparison, besides its name.
+const BYTES_PER_CHILD: usize = 88;
 const MAX_COMPARED: usize = 100;
 const NUMBERS: [&str; 4] = ["linesTotal", "linesCovered", "linesMissed", "coveragePercent"];
 
@@ -36,33 +41,41 @@ fn path(request: &Request) -> String {
     percent_decode_str(&request.captures.rest).decode_utf8_lossy().into_owned()
 }
 
-fn subtree(app: &App, request: &Request, collection: CollectionId, levels: usize) -> Result<Node> {
+fn with_subtree<T>(
+    app: &App,
+    request: &Request,
+    collection: CollectionId,
+    work: impl FnOnce(Subtree) -> Result<T>,
+) -> Result<T> {
     let configuration = request.parameter("rc").map(|id| form::integer("rc", &id)).transpose()?;
     let choice = configuration.map_or(Choice::AllFiles, Choice::Configuration);
-    browse::subtree(app, &request.caller.scope, collection, &tree::our_path(&path(request)), levels, choice)
+    subtree::read(app, &request.caller.scope, (collection, &tree::our_path(&path(request))), choice, work)
 }
 
 fn show(app: &App, request: Request) -> Result<Reply> {
-    let node = subtree(app, &request, CollectionId(request.id()), ALL_LEVELS)?;
-    let mut coverage = serde_json::to_value(Subtree { node: &node, coverage: None })?;
-    if !node.folder {
-        let (collection, file) =
-            browse::counts(app, &request.caller.scope, CollectionId(request.id()), &node.path)?;
-        coverage["coverage"] = serde_json::to_value(tree::counts(&file))?;
-        coverage["source"] = source::read(&Snapshot::of(app, &collection)?, &node.path).text.into();
-    }
-    Reply::json(&json!({"path": path(&request), "coverage": coverage}))
+    let id = CollectionId(request.id());
+    Reply::streamed(app, |reply| {
+        reply.field("path", &path(&request))?;
+        reply.object("coverage", |out| {
+            let file = with_subtree(app, &request, id, |top| {
+                let file = (!top.node.folder).then(|| top.node.path.clone());
+                tree::write(top, None, out).map(|()| file)
+            })?;
+            let Some(path) = file else { return Ok(()) };
+            let (_, snapshot, file) = browse::counts(app, &request.caller.scope, id, &path)?;
+            out.items("coverage", tree::counts(&file))?;
+            out.field("source", &source::read(&snapshot, &path)?.text)
+        })
+    })
 }
 
 fn download(app: &App, request: Request) -> Result<Reply> {
     let id = CollectionId(request.id());
-    let (root, (_, coverage)) = (
-        browse::subtree(app, &request.caller.scope, id, "", ALL_LEVELS, Choice::AllFiles)?,
-        collections::load(app, id)?,
-    );
-    let all = Subtree { node: &root, coverage: Some(&coverage) };
-    Download::written(app, format!("{id}.coverage"), |out| Ok(serde_json::to_writer(out, &all)?))
-        .map(Reply::from)
+    subtree::read(app, &request.caller.scope, (id, ""), Choice::AllFiles, |root| {
+        let (_, coverage) = collections::load(app, id)?;
+        let write = |all: &mut Object| tree::write(root, Some(&coverage), all);
+        Download::written(app, format!("{id}.coverage"), |out| streaming::object(out, write)).map(Reply::from)
+    })
 }
 
 fn diff(app: &App, request: Request) -> Result<Reply> {
@@ -72,7 +85,10 @@ fn diff(app: &App, request: Request) -> Result<Reply> {
     if !(2..=MAX_COMPARED).contains(&ids.len()) {
         return Err(Error::NotFound(format!("Name 2 to {MAX_COMPARED} collections in ids")));
     }
-    let nodes = ids.iter().map(|&id| subtree(app, &request, id, 1)).collect::<Result<Vec<_>>>()?;
+    let nodes = ids
+        .iter()
+        .map(|&id| with_subtree(app, &request, id, |top| Ok(top.node)))
+        .collect::<Result<Vec<_>>>()?;
     if nodes.iter().any(|node| !node.folder) {
         return Err(Error::NotFound("Only folders are compared here; /api/v1 compares files".into()));
     }
@@ -80,7 +96,7 @@ fn diff(app: &App, request: Request) -> Result<Reply> {
     for (at, (&id, node)) in ids.iter().zip(&nodes).enumerate() {
         let collection = collections::get(app, &request.caller, GetCollection { id })?.collection;
         let mut tooltip = tree::node_summary(node);
-        add_deltas(&mut tooltip, nodes[..at].last().map(|before| (before, node)));
+        add_deltas(&mut tooltip, nodes[..at].last().map(|before| [before, node].map(|it| it.totals.lines)));
         let created = jiff::Timestamp::from_second(collection.created).unwrap_or_default();
         let label = match collection.description.as_str() {
             "" => "No description".to_owned(),
@@ -94,29 +110,48 @@ fn diff(app: &App, request: Request) -> Result<Reply> {
         ]);
         tooltips.push(tooltip);
     }
-    let coverage = compared(&nodes[0], &nodes[nodes.len() - 1]);
-    Reply::json(&json!({"path": path(&request), "coverage": coverage, "ttdata": tooltips}))
+    let later = with_subtree(app, &request, ids[ids.len() - 1], lines_of_children)?;
+    Reply::streamed(app, |reply| {
+        reply.fields_but(&[], &json!({"path": path(&request), "ttdata": tooltips}))?;
+        reply.object("coverage", |out| {
+            with_subtree(app, &request, ids[0], |first| {
+                write_compared(first, &nodes[nodes.len() - 1], &later, out)
+            })
+        })
+    })
+}
+
+/// By whether each is a folder, and its name.
+type Children = BTreeMap<(bool, Box<str>), Tally>;
+
+fn lines_of_children(top: Subtree) -> Result<Children> {
+    let (mut all, mut bytes) = (Children::new(), 0);
+    top.each_child(|Subtree { node, .. }| {
+        bytes += BYTES_PER_CHILD + node.name.len();
+        all.insert((node.folder, node.name.into()), node.totals.lines);
+        room::need(bytes)
+    })?;
+    Ok(all)
 }
 
 /// The first folder and its children, with how far the last differs.
-fn compared(first: &Node, last: &Node) -> Map<String, Value> {
-    let child = |child: &Node| {
-        let mut fields = tree::node_summary(child);
-        let later =
-            last.children.binary_search_by_key(&(!child.folder, &child.name), |it| (!it.folder, &it.name));
-        add_deltas(&mut fields, later.ok().map(|at| (child, &last.children[at])));
-        fields.extend(child.folder.then(|| ("children".into(), true.into())));
-        (tree::name(child).to_owned(), Value::Object(fields))
-    };
-    let mut fields = tree::node_summary(first);
-    add_deltas(&mut fields, Some((first, last)));
-    fields.insert("children".into(), first.children.iter().map(child).collect());
-    fields
+fn write_compared(first: Subtree, last: &Node, later: &Children, out: &mut Object) -> Result {
+    let mut fields = tree::node_summary(&first.node);
+    add_deltas(&mut fields, Some([first.node.totals.lines, last.totals.lines]));
+    out.fields_but(&[], &fields)?;
+    out.object("children", |children| {
+        first.each_child(|Subtree { node, .. }| {
+            let mut fields = tree::node_summary(&node);
+            let after = later.get(&(node.folder, node.name.as_str().into()));
+            add_deltas(&mut fields, after.map(|after| [node.totals.lines, *after]));
+            fields.extend(node.folder.then(|| ("children".into(), true.into())));
+            children.field(tree::name(&node), &fields)
+        })
+    })
 }
 
-fn add_deltas(fields: &mut Map<String, Value>, pair: Option<(&Node, &Node)>) {
-    let Some((before, after)) = pair else { return };
-    let (before, after) = (tree::node_summary(before), tree::node_summary(after));
+fn add_deltas(fields: &mut Map<String, Value>, pair: Option<[Tally; 2]>) {
+    let Some([before, after]) = pair.map(|both| both.map(|lines| tree::summary(None, lines))) else { return };
     for key in NUMBERS {
         let delta = after[key].as_f64().unwrap_or_default() - before[key].as_f64().unwrap_or_default();
         let delta = if before[key].is_f64() { json!(tree::rounded(delta)) } else { json!(delta as i64) };

@@ -2,8 +2,11 @@
 
 use crashyard_shared::api::coverage::{Node, Tally};
 use crashyard_shared::coverage::{Coverage, FileCoverage, tree};
-use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
+
+use crate::error::Result;
+use crate::services::coverage::subtree::Subtree;
+use crate::services::streaming::Object;
 
 /// How FuzzManager addresses the folder without a name, with which absolute paths start.
 const UNMATCHED: &str = "<unmatched-prefix>";
@@ -40,39 +43,23 @@ pub fn node_summary(node: &Node) -> Map<String, Value> {
 }
 
 /// One number for each line from the first: -1 where there is no code.
-pub fn counts(file: &FileCoverage) -> Vec<i128> {
+pub fn counts(file: &FileCoverage) -> impl Iterator<Item = i128> {
     let length = file.lines.last().map_or(0, |line| line.number).max(file.listed_lines);
-    let mut counts = vec![-1; length as usize];
-    file.lines.iter().for_each(|line| counts[line.number as usize - 1] = line.count.into());
-    counts
+    let mut lines = file.lines.iter().peekable();
+    (1..=length).map(move |number| lines.next_if(|it| it.number == number).map_or(-1, |it| it.count.into()))
 }
 
 /// A node with all below it. Files have their counts if there is `coverage`, unpacked one at a time.
-#[derive(Clone, Copy)]
-pub struct Subtree<'a> {
-    pub node: &'a Node,
-    pub coverage: Option<&'a Coverage>,
-}
-
-struct Children<'a>(Subtree<'a>);
-
-impl Serialize for Subtree<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        node_summary(self.node).iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
-        if self.node.folder {
-            map.serialize_entry("children", &Children(*self))?;
-        } else if let Some(file) = self.coverage.and_then(|all| all.get(tree::reported_path(&self.node.path)))
-        {
-            map.serialize_entry("coverage", &counts(&file))?;
-        }
-        map.end()
+pub fn write(top: Subtree, coverage: Option<&Coverage>, out: &mut Object) -> Result {
+    node_summary(&top.node).iter().try_for_each(|(key, value)| out.field(key, value))?;
+    if !top.node.folder {
+        let file = coverage.and_then(|all| all.get(tree::reported_path(&top.node.path)));
+        return file.map_or(Ok(()), |file| out.items("coverage", counts(&file)));
     }
-}
-
-impl Serialize for Children<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer
-            .collect_map(self.0.node.children.iter().map(|node| (name(node), Subtree { node, ..self.0 })))
-    }
+    out.object("children", |children| {
+        top.each_child(|child| {
+            let name = name(&child.node).to_owned();
+            children.object(&name, |out| write(child, coverage, out))
+        })
+    })
 }

@@ -35,6 +35,7 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Script(include_str!("format_6/10_commit_times.sql")),
         Script(include_str!("format_6/11_stamps.sql")),
         Script(include_str!("format_6/12_versions.sql")),
+        Script(include_str!("format_6/13_large_reports.sql")),
     ],
 ];
 
