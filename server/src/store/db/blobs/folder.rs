@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::Shelf;
 use crate::error::Result;
 use crate::store::db::reserve::Reserve;
+use crate::store::db::trickle::Trickle;
 
 pub struct Folder(pub PathBuf, pub Arc<Reserve>);
 
@@ -52,8 +53,8 @@ fn unless_missing<T>(result: io::Result<T>) -> Result<Option<T>> {
 fn write_durably(root: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(root);
     fs::create_dir_all(folder)?;
-    let mut file = fs::File::create(path)?;
-    file.write_all(content)?;
+    let file = fs::File::create(path)?;
+    Trickle::new(file.try_clone()?).write_all(content)?;
     file.sync_all()?;
     // The entries that lead to the file must be durable too.
     #[cfg(unix)]
