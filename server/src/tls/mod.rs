@@ -1,5 +1,6 @@
 //! TLS for the server's own port, and for the connections that it makes.
 
+mod basis;
 mod verifier;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -7,21 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+pub use basis::provider;
+use basis::{roots, usual_roots};
 use lettre::transport::smtp::client::{CertificateStore, TlsParameters};
 use parking_lot::Mutex;
-use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
-use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig, WantsVerifier};
+use rustls::{ClientConfig, ConfigBuilder, ServerConfig, WantsVerifier};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 pub use verifier::{Trust, Verifier};
-
-#[expect(deprecated, reason = "its successor takes minutes to build")]
-pub fn provider() -> CryptoProvider {
-    crypto::ring::default_provider()
-}
 
 pub fn server(chain: &Path, key: &Path) -> anyhow::Result<ServerConfig> {
     let files = Files { chain: chain.into(), key: key.into() };
@@ -111,18 +108,6 @@ pub fn for_git() -> anyhow::Result<ClientConfig> {
     let systems = Some(rustls_native_certs::load_native_certs().certs).filter(|all| !all.is_empty());
     let verifier = Verifier::new(Some(Trust::new(systems, None, true)?));
     Ok(client()?.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
-}
-
-/// The same as [`for_http`] trusts.
-fn usual_roots() -> RootCertStore {
-    let systems = roots(rustls_native_certs::load_native_certs().certs);
-    if systems.is_empty() { RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() } } else { systems }
-}
-
-fn roots(authorities: Vec<CertificateDer>) -> RootCertStore {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities);
-    roots
 }
 
 fn client() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {

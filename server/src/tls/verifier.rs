@@ -22,6 +22,8 @@ use x509_cert::name::Name;
 use x509_cert::spki::AlgorithmIdentifierOwned;
 use x509_cert::{Certificate, Version};
 
+use super::basis::{provider, roots, usual_roots};
+
 type Verdict<T = ()> = Result<T, rustls::Error>;
 /// An authority, and what it has revoked.
 type Revocations = (Name, Vec<RevokedCert>);
@@ -46,7 +48,7 @@ impl Trust {
             // Anyone can have a certificate from a public authority.
             checks_name: checks_name || listed.is_none(),
             listed: listed.iter().flatten().filter_map(|it| Certificate::from_der(it).ok()).collect(),
-            roots: listed.map_or_else(super::usual_roots, super::roots),
+            roots: listed.map_or_else(usual_roots, roots),
             revoked: revoked.map(revocations).transpose()?.unwrap_or_default(),
         })
     }
@@ -131,7 +133,7 @@ pub struct Verifier {
 
 impl Verifier {
     pub fn new(trust: Option<Trust>) -> Self {
-        Self { trust, algorithms: super::provider().signature_verification_algorithms }
+        Self { trust, algorithms: provider().signature_verification_algorithms }
     }
 }
 

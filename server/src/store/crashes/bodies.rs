@@ -14,8 +14,8 @@ use zstd::zstd_safe::{CCtx, DCtx};
 
 use crate::error::{Error, Result};
 use crate::ids::{CohortId, CrashId};
-use crate::store::db::sql::{Param, Rows};
 use crate::store::Db;
+use crate::store::db::sql::{Param, Rows};
 
 /// Renewed when a base is retired.
 pub const BASES_STAMP: &str = "bases";
