@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use git2::{AutotagOption, FetchOptions, FetchPrune, Repository};
 
+use super::location::is_loopback;
 use super::transport::{self, Access};
 use super::{configure, plain};
 
@@ -34,7 +35,11 @@ impl Mirror<'_> {
     /// as that of a pull request.
     pub fn fetch(&self, turn: &Turn, wanted: Option<&str>) -> anyhow::Result<()> {
         configure();
-        let access = Access { secret: self.secret.map(str::to_owned), folder: self.folder.clone() };
+        let access = Access {
+            secret: self.secret.map(str::to_owned),
+            folder: self.folder.clone(),
+            is_loopback: is_loopback(self.address),
+        };
         let outcome = transport::with(access, || self.transfer(wanted));
         turn.0.set_modified(SystemTime::now())?;
         outcome.map_err(plain)

@@ -13,8 +13,7 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::{CONNECT_TIMEOUT, SILENCE_TIMEOUT, for_git};
-use crate::git::location::is_loopback;
+use super::terms::{Access, CONNECT_TIMEOUT, SILENCE_TIMEOUT, for_git};
 use crate::tls;
 
 /// GitHub and GitLab take any name beside a token.
@@ -25,20 +24,20 @@ const LIST: &str = "/info/refs?service=git-upload-pack";
 const MAX_REDIRECTS: usize = 7;
 
 pub struct Http {
-    secret: Option<String>,
+    access: Access,
     remote: Mutex<Option<Arc<Remote>>>,
 }
 
 impl Http {
-    pub fn new(secret: Option<String>) -> Self {
-        Self { secret, remote: Mutex::default() }
+    pub fn new(access: Access) -> Self {
+        Self { access, remote: Mutex::default() }
     }
 
     fn exchange(&self, address: &str, service: Service) -> anyhow::Result<Exchange> {
         let mut known = self.remote.lock();
         let (remote, reply) = match (service, known.clone()) {
             (Service::UploadPack, Some(remote)) => (remote, None),
-            _ => Remote::list(address, self.secret.as_deref())
+            _ => Remote::list(address, &self.access)
                 .map(|(remote, references)| (Arc::new(remote), Some(references)))?,
         };
         *known = Some(remote.clone());
@@ -65,7 +64,7 @@ struct Remote {
 }
 
 impl Remote {
-    fn list(address: &str, secret: Option<&str>) -> anyhow::Result<(Self, Response)> {
+    fn list(address: &str, Access { secret, is_loopback, .. }: &Access) -> anyhow::Result<(Self, Response)> {
         let mut url = Url::parse(address)?;
         let user = percent_decode_str(url.username()).decode_utf8_lossy().into_owned();
         let user = if user.is_empty() { TOKEN_USER } else { &user };
@@ -81,9 +80,10 @@ impl Remote {
         let mut remote = Self {
             address: url.as_str().trim_end_matches('/').into(),
             login: secret
+                .as_deref()
                 .map(|secret| secret.split_once(':').unwrap_or((user, secret)))
                 .map(|(user, token)| (user.to_owned(), token.to_owned())),
-            client: if is_loopback(address) { client.no_proxy() } else { client }.build()?,
+            client: if *is_loopback { client.no_proxy() } else { client }.build()?,
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         };
         for _ in 0..=MAX_REDIRECTS {

@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use tempfile::TempDir;
 use url::Url;
 
-use super::{Access, CONNECT_TIMEOUT, SILENCE_TIMEOUT, for_git};
+use super::terms::{Access, CONNECT_TIMEOUT, SILENCE_TIMEOUT, for_git};
 
 const KEY_FILES: [&str; 3] = ["id_ed25519", "id_ecdsa", "id_rsa"];
 const KEY_FOLDER: &str = "crashyard-keys";

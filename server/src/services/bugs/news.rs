@@ -1,5 +1,7 @@
 //! Reading the event log, each event once, outside the write that made it.
 
+use std::time::{Duration, Instant};
+
 use super::groups::REGROUP;
 use crate::error::Result;
 use crate::services::App;
@@ -8,6 +10,7 @@ use crate::store::events::{self, Logged, What};
 use crate::store::{Db, jobs, settings};
 
 const EVENTS_PER_TRANSACTION: usize = 25;
+const LONGEST_WRITE: Duration = Duration::from_millis(15);
 /// A new bug is news once regrouping has had its say, or after this long.
 const MAX_WAIT_SECONDS: i64 = 120;
 
@@ -22,6 +25,7 @@ pub fn follow(app: &App, reader: &Kind, cursor: &str, act: impl Fn(&Db, &Logged)
         more = app.store.write(|db| {
             let (batch, regrouping) =
                 (unread(db)?, jobs::all(db)?.iter().any(|job| job.kind == REGROUP.name));
+            let began = Instant::now();
             for logged in &batch {
                 let is_recent = logged.event.at > app.now() - MAX_WAIT_SECONDS;
                 if regrouping && is_recent && matches!(logged.what, What::Appeared(_)) {
@@ -29,8 +33,7 @@ pub fn follow(app: &App, reader: &Kind, cursor: &str, act: impl Fn(&Db, &Logged)
                 }
                 act(db, logged)?;
                 settings::set(db, cursor, &logged.event.id.to_string())?;
-                // A bulk change is enough for one transaction.
-                if logged.audiences.len() > EVENTS_PER_TRANSACTION {
+                if began.elapsed() > LONGEST_WRITE {
                     return Ok(true);
                 }
             }
