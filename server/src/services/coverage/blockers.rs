@@ -10,7 +10,10 @@ use super::selection::{Choice, Selection};
 use super::source::Snapshot;
 use crate::error::{Error, Result};
 use crate::ids::CollectionId;
+use crate::room;
+use crate::services::allocator::Thrift;
 use crate::services::jobs::{Kind, Run};
+use crate::services::memory::Memory;
 use crate::services::{App, Caller, Download};
 use crate::store::coverage::{blockers, collections};
 use crate::store::jobs;
@@ -60,6 +63,8 @@ fn stored_or_searched(app: &App, id: CollectionId) -> Result<Option<BlockerRepor
         // Not stored, since the source may yet arrive.
         Err(why) => Ok(Some(BlockerReport { notes: vec![why.to_owned()], ..BlockerReport::default() })),
         Ok(snapshot) if collection.report_totals.lines.total <= SEARCHED_AT_ONCE => {
+            // Few lines of code may lie in a large file.
+            room::need(usize::MAX)?;
             search(app, id, &snapshot, &Run::default()).map(Some)
         }
         Ok(_) => app.store.write(|db| SEARCH.request(app, db, &subject, 0)).map(|()| None),
@@ -86,6 +91,7 @@ pub fn run(app: &App, run: &Run) -> Result {
     if let Some(collection) = unsearched
         && let Ok(snapshot) = snapshot(app, &collection)?
     {
+        let (_turn, _thrift) = (app.own::<Memory>().wait_for_all()?, Thrift::begin());
         search(app, id, &snapshot, run)?;
     }
     Ok(())

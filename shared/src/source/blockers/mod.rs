@@ -59,12 +59,15 @@ pub fn find_blockers<'a>(
             if bytes > MAX_TOTAL_BYTES {
                 return Err("beyond the first 256 MiB of source");
             }
+            if program.is_full() {
+                return Err("beyond the memory that a search may take");
+            }
             let text = sources.read(path).ok_or("source not found")?;
             if text.len() > MAX_FILE_BYTES {
                 return Err("over 10 MiB");
             }
             bytes += text.len();
-            program.add(path, language, &text, &file).ok_or("could not be parsed")
+            program.add(path, language, &text, &file)
         };
         if let Err(reason) = add() {
             left_out.entry(reason).or_default().push(path);
@@ -120,7 +123,9 @@ fn read_definitions<'a>(
     let Ok(searcher) = AhoCorasick::new(names) else { return false };
     let (before, mut bytes) = (unread.len(), 0);
     unread.retain(|&(path, language)| {
-        let Some(text) = (bytes < MAX_LOOKUP_BYTES).then(|| sources.read(path)).flatten() else {
+        let Some(text) =
+            (bytes < MAX_LOOKUP_BYTES && !program.is_full()).then(|| sources.read(path)).flatten()
+        else {
             return true;
         };
         bytes += text.len();
@@ -129,7 +134,7 @@ fn read_definitions<'a>(
         let is_wanted = text.len() <= MAX_FILE_BYTES
             && found.any(|it| !is_word_at(it.start().wrapping_sub(1)) && !is_word_at(it.end()));
         if is_wanted {
-            program.add(path, language, &text, &FileCoverage::default());
+            let _ = program.add(path, language, &text, &FileCoverage::default());
         }
         !is_wanted
     });

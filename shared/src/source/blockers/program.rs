@@ -18,6 +18,12 @@ use crate::source::syntax::{
 
 /// Of a condition's source.
 const MAX_TEST_BYTES: usize = 4000;
+/// For what is kept, and the syntax tree of one file.
+const MAX_MEMORY_BYTES: usize = 200 << 20;
+/// No file is added beyond this, since ranking needs memory too.
+const MAX_KEPT_BYTES: usize = 128 << 20;
+/// About what a call, a function or a constant takes with its name.
+const BYTES_PER_ITEM: usize = 160;
 const MAX_SHOWN_CHARACTERS: usize = 200;
 
 #[derive(Default)]
@@ -29,6 +35,8 @@ pub struct Program<'a> {
     pub definitions: Definitions<'a>,
     /// The named constants that its functions return.
     pub results: HashSet<String>,
+    /// An estimate.
+    kept_bytes: usize,
 }
 
 pub struct File<'a> {
@@ -74,6 +82,13 @@ pub struct Suspect {
     pub locals: Vec<Definition>,
 }
 
+impl Suspect {
+    fn bytes(&self) -> usize {
+        let values = self.inputs.iter().map(|it| &it.0).chain(self.locals.iter().map(|it| &it.value));
+        size_of::<Self>() + values.chain([&self.shown, &self.test]).map(|it| it.len() + 64).sum::<usize>()
+    }
+}
+
 impl File<'_> {
     pub fn calls_in(&self, bytes: &Range<usize>) -> &[Call] {
         let rest = &self.calls[self.calls.partition_point(|call| call.byte < bytes.start)..];
@@ -82,22 +97,28 @@ impl File<'_> {
 }
 
 impl<'a> Program<'a> {
-    /// `None` if the file cannot be parsed. One without coverage adds only its constants.
+    pub fn is_full(&self) -> bool {
+        self.kept_bytes > MAX_KEPT_BYTES
+    }
+
+    /// Fails with the reason if the file cannot be parsed. One without coverage adds only its constants.
     pub fn add(
         &mut self,
         path: &'a str,
         language: Language,
         text: &str,
         coverage: &FileCoverage,
-    ) -> Option<()> {
+    ) -> Result<(), &'static str> {
         let has_code = |first, last| !coverage.lines_between(first, last).is_empty();
         let compiled = language.is_c().then(|| keep_compiled_branches(text, has_code));
         let text = compiled.as_deref().unwrap_or(text);
-        let tree = syntax::parse(language, text)?;
+        let tree = syntax::parse(language, text, MAX_MEMORY_BYTES.saturating_sub(self.kept_bytes))?;
         let mut outline = Outline::of(&tree, language, text);
+        self.kept_bytes +=
+            outline.definitions.iter().map(|it| 2 * BYTES_PER_ITEM + it.value.len()).sum::<usize>();
         self.definitions.add(path, std::mem::take(&mut outline.definitions));
         if coverage.lines.is_empty() {
-            return Some(());
+            return Ok(());
         }
         let counts = Counts::new(coverage, &outline.code_lines, language);
         let flow = Flow::search(tree.root_node(), language, text, &counts);
@@ -105,8 +126,14 @@ impl<'a> Program<'a> {
             (self.files.len(), self.functions.len(), self.regions.len());
         for mut candidate in flow.candidates {
             candidate.regions.iter_mut().for_each(|region| *region += first_region);
-            self.suspects.push(suspect(candidate, file, language, first_function, &outline, text));
+            let suspect = suspect(candidate, file, language, first_function, &outline, text);
+            self.kept_bytes += suspect.bytes();
+            self.suspects.push(suspect);
         }
+        let Outline { calls, transitions, functions, results, .. } = &outline;
+        let items =
+            flow.regions.len() + calls.len() + transitions.len() + 2 * functions.len() + results.len();
+        self.kept_bytes += (items + 2) * BYTES_PER_ITEM;
         self.regions.extend(flow.regions);
         self.results.extend(outline.results);
         self.functions.extend(outline.functions.into_iter().map(|it| function(it, file, &counts, text)));
@@ -122,7 +149,7 @@ impl<'a> Program<'a> {
             transitions: outline.transitions,
             regions,
         });
-        Some(())
+        Ok(())
     }
 }
 

@@ -287,3 +287,9 @@ fn any_text_with_any_counts_is_searched_without_a_panic() {
         }
     }
 }
+
+#[test]
+fn a_file_whose_tree_would_not_fit_in_memory_is_named_and_left_out() {
+    let report = search("nested.c", &format!("9: int a = {}", "(".repeat(2 << 20)));
+    assert_eq!(report.notes, ["nested.c was not searched: too large for the memory that a search may take."]);
+}

@@ -2,6 +2,7 @@
 
 mod decision;
 mod definitions;
+mod held;
 mod outline;
 mod preprocess;
 
@@ -15,8 +16,11 @@ pub use preprocess::keep_compiled_branches;
 
 use super::Language;
 
-/// `None` when the text is so far from its language that recovering from errors takes too long.
-pub fn parse(language: Language, text: &str) -> Option<Tree> {
+/// Fails with the reason if the tree would take more than `room` bytes, or if the text is so far from its language that
+/// recovering from errors takes too long.
+pub fn parse(language: Language, text: &str, room: usize) -> Result<Tree, &'static str> {
+    const UNPARSED: &str = "could not be parsed";
+    let most = held::bytes() + room;
     let grammar = match language {
         Language::C => tree_sitter_c::LANGUAGE,
         Language::Cpp => tree_sitter_cpp::LANGUAGE,
@@ -26,16 +30,21 @@ pub fn parse(language: Language, text: &str) -> Option<Tree> {
         Language::Java => tree_sitter_java::LANGUAGE,
     };
     let mut parser = Parser::new();
-    parser.set_language(&grammar.into()).ok()?;
+    parser.set_language(&grammar.into()).map_err(|_| UNPARSED)?;
     // The parser reports once in 100 steps, and real code takes a few steps a byte at most.
     let mut reports_left = text.len() / 8 + 1000;
     let mut on_progress = |_: &ParseState| {
         reports_left = reports_left.saturating_sub(1);
-        if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if reports_left == 0 || held::bytes() > most {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
     let options = ParseOptions::new().progress_callback(&mut on_progress);
     let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(options))
+    let tree = parser.parse_with_options(&mut read, None, Some(options));
+    tree.ok_or(if reports_left == 0 { UNPARSED } else { "too large for the memory that a search may take" })
 }
 
 pub fn first_line(node: Node) -> u32 {
