@@ -3,9 +3,11 @@
 import json
 import select
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
 from support.coverage import Project, Repo, counts_of
 from support.history import long_history
 from support.server import Client, crash
@@ -36,6 +38,27 @@ def test_uploads_that_hang_keep_nobody_out_and_large_ones_all_succeed(server):
         hanging[0].sendall(body[-1:])
         assert hanging[0].recv(12) == b"HTTP/1.1 200"
     assert server.get("/crashes")["total"] == 5 and server.peak_megabytes() < 400
+
+
+@pytest.mark.sqlite_only
+def test_a_slow_client_is_served_until_its_limit_and_then_told_why_not(server):
+    body = json.dumps(crash(LOG)).encode()
+    head = f"POST /api/v1/crashes HTTP/1.1\r\nHost: x\r\nAuthorization: Token {server.token}\r\nContent-Length: {len(body)}\r\n\r\n"
+    request = head.encode() + body
+    with ExitStack() as stack:
+        late_head, no_head, late_body, no_body = (
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60)) for _ in range(4)
+        )
+        for connection, sent in [(late_head, 20), (no_head, 20), (late_body, -1), (no_body, -1)]:
+            connection.sendall(request[:sent])
+        time.sleep(15)
+        late_head.sendall(request[20:])
+        assert no_head.recv(12) == b"HTTP/1.1 408"
+        time.sleep(4)
+        late_body.sendall(request[-1:])
+        assert late_head.recv(10) == late_body.recv(10) == b"HTTP/1.1 2"
+        assert no_body.recv(12) == b"HTTP/1.1 503"
+    assert server.get("/crashes")["total"] == 2
 
 
 def test_a_slow_signature_takes_the_right_crashes_and_hands_them_on(server):

@@ -15,8 +15,9 @@ from driver import CONNECTIONS, Bench, acknowledged_per_second, show
 from support.backends import PgBouncer, Postgres
 from support.server import Server
 
-# Enough that nearly every stack has been seen.
+# After these, a few in a hundred still bring a new stack.
 WARM_UP_CRASHES = 30_000
+ROUNDS = 3
 
 
 def cpu_seconds(task: Path) -> float:
@@ -48,27 +49,28 @@ def serial_share(spent: dict[Path, float], nodes: int) -> float:
     return (sum(spent[task] for task in writers) + sum(backends)) / sum(spent.values())
 
 
+def one_round(bench: Bench, nodes: list[Server], postgres: Postgres | None) -> tuple[float, str]:
+    before, written, start = tasks(nodes, postgres), seconds_writing(nodes), time.monotonic()
+    connections = CONNECTIONS // len(nodes)
+    loads = [bench.start_load(node.port, nodes[0].token, connections=connections) for node in nodes]
+    rate = sum(map(acknowledged_per_second, loads))
+    held = (seconds_writing(nodes) - written) / (time.monotonic() - start)
+    spent = {task: seconds - before.get(task, 0) for task, seconds in tasks(nodes, postgres).items()}
+    each, serial = sum(spent.values()) / rate / bench.duration * 1e6, serial_share(spent, len(nodes))
+    return rate, f"{each:.0f} µs of CPU each, {serial:.0%} of it serial; turn held {held:.0%}"
+
+
 def measure(
     bench: Bench, name: str, storage: list[str], count: int, postgres: Postgres | None
 ) -> tuple[float, str]:
+    """The round with the median rate."""
     with ExitStack() as stack:
         nodes = [stack.enter_context(bench.server(f"{name}-{n}", *storage)) for n in range(count)]
         nodes[0].add_admin()
         for node in nodes:
             node.start().http.headers["Authorization"] = f"Token {nodes[0].token}"
         bench.fill(nodes[0], WARM_UP_CRASHES)
-        before, written, start = tasks(nodes, postgres), seconds_writing(nodes), time.monotonic()
-        loads = [
-            bench.start_load(node.port, nodes[0].token, connections=CONNECTIONS // count) for node in nodes
-        ]
-        rate = sum(map(acknowledged_per_second, loads))
-        held = (seconds_writing(nodes) - written) / (time.monotonic() - start)
-        spent = {task: seconds - before.get(task, 0) for task, seconds in tasks(nodes, postgres).items()}
-        each = sum(spent.values()) / rate / bench.duration * 1e6
-        return (
-            rate,
-            f"{each:.0f} µs of CPU each, {serial_share(spent, count):.0%} of it serial; turn held {held:.0%}",
-        )
+        return sorted(one_round(bench, nodes, postgres) for _ in range(ROUNDS))[ROUNDS // 2]
 
 
 def main() -> None:
