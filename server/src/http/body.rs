@@ -17,6 +17,7 @@ use super::spool::Spool;
 use super::threads::Lane;
 use crate::error::{Error, Result};
 use crate::services::memory::Claim;
+use crate::store::db::trickle;
 
 /// A client has this long, and a second more for every [`MIN_BYTES_PER_SECOND`] that it has sent.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -66,7 +67,7 @@ impl Body {
         let room = may_stay.then(|| self.room.clone().try_acquire_many_owned(chunk.len() as u32).ok());
         let Some(more) = room.flatten() else {
             let spool = self.take_file()?;
-            spool.file().write_all(chunk)?;
+            trickle::append_temporary(spool.file(), chunk)?;
             self.file = Some(spool);
             return Ok(());
         };

@@ -17,7 +17,8 @@ use tempfile::SpooledData;
 use super::spool::Spool;
 use crate::error::{Error, Result};
 use crate::services::streaming::{self, Object};
-use crate::services::{App, Download, MAX_HELD_REPLY_BYTES};
+use crate::services::{App, Download, MAX_HELD_REPLY_BYTES, Outgoing};
+use crate::store::db::trickle;
 
 const JSON: &str = "application/json";
 const MIN_COMPRESSED_BYTES: usize = 16 << 10;
@@ -91,10 +92,7 @@ impl Reply {
             return self;
         }
         let compress = || {
-            let mut encoder = GzEncoder::new(
-                tempfile::spooled_tempfile_in(MAX_HELD_REPLY_BYTES, folder),
-                Compression::fast(),
-            );
+            let mut encoder = GzEncoder::new(Outgoing::new(folder), Compression::fast());
             match &self.file {
                 Some(spool) => io::copy(&mut spool.rewound()?, &mut encoder).map(drop)?,
                 None => encoder.write_all(&self.body)?,
@@ -102,8 +100,8 @@ impl Reply {
             encoder.finish()
         };
         match compress() {
-            Ok(content) => {
-                Self::of(JSON, content.into_inner()).status(self.status).header("content-encoding", "gzip")
+            Ok(Outgoing { content, .. }) => {
+                Self::of(JSON, content).status(self.status).header("content-encoding", "gzip")
             }
             Err(_) => self,
         }
@@ -114,7 +112,8 @@ impl Reply {
         if self.body.len() <= MAX_HELD_REPLY_BYTES {
             return self;
         }
-        match tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&self.body).map(|()| file)) {
+        let fill = |file| trickle::append_temporary(&file, &self.body).map(|()| file);
+        match tempfile::tempfile_in(folder).and_then(fill) {
             Ok(file) => Self { body: Bytes::new(), file: Some(Spool::new(file)), ..self },
             Err(_) => self,
         }

@@ -32,4 +32,4 @@ pub mod tickets;
 
 pub use app::App;
 pub use caller::Caller;
-pub use download::{Download, MAX_HELD_REPLY_BYTES};
+pub use download::{Download, MAX_HELD_REPLY_BYTES, Outgoing};

@@ -16,6 +16,13 @@ pub fn spill_into(open: impl Fn() -> io::Result<File> + Send + Sync + 'static) {
     OPEN.get_or_init(|| Box::new(open));
 }
 
+/// Synced at once: the system would write all such files together, and commits would wait behind them.
+fn spill(open: &Open, bytes: &[u8]) -> io::Result<File> {
+    let mut file = open()?;
+    file.write_all(bytes)?;
+    file.sync_data().map(|()| file)
+}
+
 /// Bytes that are only added to.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Log {
@@ -45,8 +52,7 @@ impl Log {
     pub fn append(&mut self, bytes: &[u8]) -> u64 {
         let start = self.len();
         if self.newest.len() + bytes.len() > HELD_BYTES {
-            let file = OPEN.get().and_then(|open| open().ok());
-            let stretch = match file.and_then(|mut file| file.write_all(&self.newest).ok().map(|()| file)) {
+            let stretch = match OPEN.get().and_then(|open| spill(open, &self.newest).ok()) {
                 Some(file) => Stretch::Spilled(Arc::new(Mutex::new(file))),
                 None => Stretch::Held(std::mem::take(&mut self.newest)),
             };

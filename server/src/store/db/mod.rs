@@ -16,5 +16,5 @@ pub mod schema;
 pub mod space;
 pub mod sql;
 pub mod sqlite;
-pub(in crate::store) mod trickle;
+pub mod trickle;
 pub mod values;

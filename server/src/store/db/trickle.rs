@@ -5,6 +5,20 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 
 const STEP_BYTES: u64 = 4 << 20;
+/// A shorter temporary file is mostly gone before the system writes it.
+const LONG_TEMPORARY_BYTES: u64 = 16 << 20;
+
+/// Adds to a temporary file. Left alone, the system would write all of a long one at once, after half a minute.
+pub fn append_temporary(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    for step in bytes.chunks(STEP_BYTES as usize) {
+        file.write_all(step)?;
+        let end = file.stream_position()?;
+        if end >= LONG_TEMPORARY_BYTES && end % STEP_BYTES < step.len() as u64 {
+            file.sync_data()?;
+        }
+    }
+    Ok(())
+}
 
 pub struct Trickle {
     file: File,
