@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from mocks.trackers import GitHub
 from support.fuzzing import git
-from support.tools import eventually, require
+from support.tools import asan_log, eventually, require
 
 OVERFLOWING = b"S" + b"padding " * 12
 
@@ -323,6 +323,68 @@ def test_a_bug_that_a_person_has_marked_fixed_gets_the_range_in_which_it_came_ba
     returned = evidence(server, bug)["life"]["returned"]
     assert (state(server, bug), returned["after"], returned["until"]) == ("regressed", "1.2", "1.3")
     assert machine.work().stderr == ""
+
+
+@pytest.fixture
+def half_regressed(server, machine, out):
+    """A bug with two paths that was verified, and the crash of the path that has come back."""
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    long, short = (machine.find(broken, "1.0", it) for it in (b"L1234567890", b"S123456789"))
+    bug = server.post("/group-merges", bugs=[short, long])["bug"] if short != long else short
+    machine.push(out("OVERFLOW", "MENDED"), "1.1")
+    machine.work(attack=2, minimize=0.001)
+    assert state(server, bug) == "verified"
+    machine.push(out("OVERFLOW", "GUARDS_SHORT"), "1.2")
+    machine.work(attack=2, minimize=0.001)
+    assert state(server, bug) == "regressed"
+    return bug, evidence(server, bug)["life"]["check"]["crash"]
+
+
+def test_a_regression_and_its_check_go_with_the_path_that_is_split_off(server, machine, half_regressed):
+    bug, crash = half_regressed
+    assert machine("bug", "testcase", bug).stdout.startswith("L")
+    variants = server.get(f"/bugs/{bug}/variants")
+    (path,) = [it["key"] for it in variants["variants"] if "read_long" in str(it)]
+    split = server.post(f"/groups/{bug}/split", variants=[path])
+    part = split["bug"]
+    server.settle()
+    assert (state(server, bug), state(server, part)) == ("fixed", "regressed")
+    assert evidence(server, bug)["life"]["check"] is None
+    shown = evidence(server, part)
+    assert (shown["verdict"], shown["life"]["check"]["crash"]) == ("not_fixed", crash)
+    machine("status", "--fail-on", "regressed", status=1)
+
+    # The attack on the rest runs into the part, which a person has called another bug.
+    machine.work(attack=8, inputs=1, minimize=0.001)
+    assert (state(server, bug), state(server, part)) == ("verified", "regressed")
+    server.post(f"/events/{split['event']}/undo")
+    server.settle()
+    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("regressed", "not_fixed")
+
+
+def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, half_regressed):
+    bug, crash = half_regressed
+    server.delete(f"/crashes/{crash}")
+    server.settle()
+    shown = evidence(server, bug)
+    assert (shown["verdict"], shown["life"]["check"]["crash"]) == ("not_fixed", None)
+    for version, expected in ("1.1", "regressed"), ("1.3", "verified"):
+        target = out("OVERFLOW", "MENDED") / "records"
+        machine("repro", "--bug", bug, "--product-version", version, "--", target, "@@", status=None)
+        assert state(server, bug) == expected
+
+
+def test_a_minimised_copy_is_deleted_with_its_original(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    machine.find(broken, "1.0", OVERFLOWING)
+    machine.work()
+    other = server.submit(asan_log("other", "main"))["id"]
+    assert server.get("/crashes")["total"] == 3
+    server.delete("/crashes/1")
+    server.settle()
+    assert [it["id"] for it in server.get("/crashes")["crashes"]] == [other]
+    assert "deleted crash 1, and 1 crash made of its testcase" in str(server.get("/events"))
+    assert "all agree" in server.command("check").stdout
 
 
 def test_only_a_few_nestings_are_minimised_and_bisected_and_all_are_checked(server, machine, out):

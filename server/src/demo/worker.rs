@@ -78,7 +78,7 @@ impl Worker<'_> {
             TaskJob::Reproduce { cases, builds, .. } => self.reproduce(&cases[0], &builds, log)?,
             TaskJob::Compare { .. } => TaskOutcome::Compared { symptoms: Vec::new() },
             TaskJob::Bisect { path, change } => TaskOutcome::Bisected(self.bisect(&path, change, log)),
-            TaskJob::Check { paths, attacks } => self.check(&paths, attacks, log)?,
+            TaskJob::Check { paths, attacks, .. } => self.check(&paths, attacks, log)?,
             TaskJob::Prune { target, builds }
                 if target == BROKEN_TARGET && builds[0].version == RELEASES[3].1 =>
             {

@@ -58,7 +58,8 @@ wire! {
         Compare { case: ReproCase, target: String, builds: Vec<StoredBuild> },
         Bisect { path: PathJob, change: Change },
         /// Replays every path on the newest build. With `attacks`, it goes on to prove a fix.
-        Check { paths: Vec<PathJob>, attacks: bool },
+        /// People have told `other_bugs` apart from this one, so their crashes say nothing of its fix.
+        Check { paths: Vec<PathJob>, attacks: bool, other_bugs: Vec<BugId> },
         /// Keeps the inputs that any of the builds needs.
         Prune { target: String, builds: Vec<StoredBuild> },
         Measure { build: StoredBuild, repository: String },

@@ -13,6 +13,8 @@ pub struct Facts<'a> {
     pub paths: &'a [PathEvidence],
     /// A build that should have the fix, on which a replay has crashed.
     pub replay_crashed_on: Option<String>,
+    /// The fix broke, by crashes that are no longer on record.
+    pub broke_off_record: bool,
     /// It has crashed since the fix, and since the last proof, on a build that cannot be placed.
     pub doubted: bool,
     /// It has crashed on builds that are taken to have the fix, and on none that is known to.
@@ -79,6 +81,7 @@ pub fn judge(facts: &Facts) -> Judgement {
         [Weight::Against, ..] | [_, Weight::Against, _] => {
             (Verdict::NotFixed, "Not fixed: it crashes on a build that should have the fix.")
         }
+        _ if facts.broke_off_record => (Verdict::NotFixed, "Not fixed: it came back after the fix."),
         _ if let Some(objection) = facts.check.and_then(objection) => objection,
         _ if facts.doubted => (
             Verdict::Unproven,
@@ -230,6 +233,7 @@ mod tests {
             claimed: true,
             paths: &[],
             replay_crashed_on: None,
+            broke_off_record: false,
             doubted: false,
             order_is_assumed: false,
             fuzzing,

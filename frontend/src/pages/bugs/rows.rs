@@ -1,6 +1,6 @@
 //! Bugs, one a row.
 
-use crashyard_shared::api::bugs::BugRow;
+use crashyard_shared::api::bugs::{BugRow, BugState};
 
 use super::bulk::Selection;
 use crate::parts::marks::*;
@@ -97,6 +97,7 @@ fn title(bug: &BugRow) -> AnyView {
             {when(bug.unseen, || view! { <span class="unseen" role="img" title=UNSEEN aria-label=UNSEEN></span> })}
             {row_link(&bug.id.page(), &bug.title)}
             {when(!bug.buckets.is_empty(), || signature_mark("Has a signature"))}
+            {when(bug.state == BugState::Regressed, || view! { <span class="instead-of-wide">{state_badge(bug.state)}</span> })}
             <span class="inline asides wide">
                 {each(&bug.assignee, |name| styled("", &format!("@{name}")))}
                 {each(&bug.labels, |label| badge(Tone::Neutral, label))}

@@ -50,7 +50,7 @@ fn actions(crash: &CrashRow) -> AnyView {
             {when(crash.bucket.is_none() && can_make_rules(), || {
                 let target = create.clone();
                 shortcut("c", "Create a bucket from this crash", move || navigate(&target));
-                view! { <a class="button danger" href=create title="Create a bucket from this crash">"Create"</a> }
+                view! { <a class="button" href=create title="Create a bucket from this crash">"Create bucket"</a> }
             })}
         }
     })

@@ -1,8 +1,11 @@
 //! `bug list`.
 
+use std::time::{Duration, Instant};
+
 use anyhow::ensure;
 use crashyard_shared::api::bugs::{BugRow, ListBugs};
 use crashyard_shared::api::crashes::GetFilterValues;
+use crashyard_shared::api::jobs::{Job, ListJobs};
 use crashyard_shared::lifecycle::markup::one_line;
 use crashyard_shared::report::Severity;
 use serde::Serialize;
@@ -77,6 +80,17 @@ fn has_crashes(client: &Client, product: &str) -> anyhow::Result<bool> {
     Ok(!client.call(&GetFilterValues { product: Some(product.into()) })?.tools.is_empty())
 }
 
+/// A crash that was sent a moment ago may be a bug of its own until it is grouped. A busy server is always grouping.
+fn wait_for_grouping(client: &Client, product: Option<&str>) {
+    let until = Instant::now() + Duration::from_secs(1);
+    let is_grouping = |job: &Job| {
+        job.kind == "regroup" && job.error.is_none() && product.is_none_or(|it| it == job.subject)
+    };
+    while Instant::now() < until && client.call(&ListJobs {}).is_ok_and(|jobs| jobs.iter().any(is_grouping)) {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
 pub fn run(args: Args) -> anyhow::Result<()> {
     let Args { product, state, severity, assignee, label, search, limit, json, server } = args;
     let filter = ListBugs {
@@ -89,6 +103,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         ..ListBugs::default()
     };
     let client = server.client()?;
+    wait_for_grouping(&client, product.as_deref());
     let (bugs, total) = fetch(&client, filter, limit.map_or(usize::MAX, Into::into))?;
     if let Some(product) = product.filter(|_| total == 0) {
         ensure!(has_crashes(&client, &product)?, "the server has no crash of a product “{product}”");

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use crashyard_shared::api::lifecycle::CheckResult;
+use crashyard_shared::api::submit::Receipt;
 use crashyard_shared::words::{count, plural};
 
 use super::desk::Desk;
@@ -19,7 +20,7 @@ use crate::collector::harness::{
 };
 use crate::collector::likeness::alike_across_builds;
 use crate::collector::testcase::Testcase;
-use crate::ids::CrashId;
+use crate::ids::{BugId, CrashId};
 
 /// Of crashes that took the same instructions.
 const JUDGED_ALIKE: u32 = 3;
@@ -45,6 +46,7 @@ struct Attack<'a> {
     desk: &'a Desk<'a>,
     harness: &'a Harness,
     witnesses: &'a [&'a Witness],
+    other_bugs: &'a [BugId],
     seen: HashMap<String, u32>,
     breach: Option<Breach>,
 }
@@ -55,11 +57,12 @@ pub fn attack(
     desk: &Desk,
     harness: &Harness,
     witnesses: &[&Witness],
+    other_bugs: &[BugId],
     [folder, corpus]: [&Path; 2],
     time: Duration,
 ) -> anyhow::Result<(Option<Breach>, i64)> {
     let (mut attack, mut tried) =
-        (Attack { desk, harness, witnesses, seen: HashMap::new(), breach: None }, 0);
+        (Attack { desk, harness, witnesses, other_bugs, seen: HashMap::new(), breach: None }, 0);
     let testcases = inputs_in(folder).into_iter().filter_map(|path| read_input(&path).transpose());
     let dictionary = payloads::dictionary(testcases.collect::<Result<_, _>>()?);
     for (mode, goal) in [(Mode::Attack, desk.attack_inputs / 2), (Mode::Explore, desk.attack_inputs)] {
@@ -163,7 +166,8 @@ impl Listener for Attack<'_> {
         };
         // Another bug's crash is a finding like any other.
         for (crash, title) in finding.to_crashes(self.harness, &self.desk.machine)? {
-            let crash = self.desk.submit(crash)?;
+            let Receipt { id: crash, bug, .. } = self.desk.submit(crash)?;
+            let result = result.filter(|_| bug.is_none_or(|bug| !self.other_bugs.contains(&bug)));
             self.desk.log.say(format!("fuzzing found crash {crash}: {title}"));
             self.breach = self.breach.take().or(result.map(|result| Breach { result, title, crash }));
         }

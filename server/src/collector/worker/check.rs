@@ -20,7 +20,7 @@ use crate::collector::execute::Execution;
 use crate::collector::harness::{Harness, faulting_function, is_same_fault};
 use crate::collector::interrupt::Interrupted;
 use crate::collector::likeness::alike_across_builds;
-use crate::ids::CrashId;
+use crate::ids::{BugId, CrashId};
 
 const WITNESSES: usize = 2;
 
@@ -34,12 +34,17 @@ struct Tested<'a> {
     check: FixCheck,
 }
 
-pub fn check(desk: &Desk, paths: &[PathJob], attacks: bool) -> anyhow::Result<TaskOutcome> {
+pub fn check(
+    desk: &Desk,
+    paths: &[PathJob],
+    attacks: bool,
+    other_bugs: &[BugId],
+) -> anyhow::Result<TaskOutcome> {
     let mut tested = paths.iter().map(|job| replay(desk, job)).collect::<anyhow::Result<Vec<_>>>()?;
     let mut check =
         tested.iter().map(|it| &it.check).min_by_key(|it| it.result).context("the bug has no path")?.clone();
     if attacks && check.result == CheckResult::Clean {
-        check = match prove(desk, &tested, &check) {
+        check = match prove(desk, &tested, other_bugs, &check) {
             Err(error) if !error.is::<Interrupted>() && !error.is::<ClientError>() => FixCheck {
                 result: CheckResult::CannotTell,
                 text: format!("Its testcases ran clean, but {error:#}."),
@@ -149,7 +154,7 @@ fn submit(desk: &Desk, harness: &Harness, specimen: &Specimen, run: &Execution) 
     let input = &specimen.case.testcase;
     let explained = Some(harness.limited(specimen.case.limits()).explain(input)?).filter(|it| it.crashed);
     let crash = harness.to_crash(&desk.machine, explained.as_ref().unwrap_or(run), Some(input));
-    desk.submit(NewCrash { reproduced: Some(true), ..crash })
+    Ok(desk.submit(NewCrash { reproduced: Some(true), copy_of: Some(specimen.listed.crash), ..crash })?.id)
 }
 
 /// One input may hold two bugs. The other is neither this one in a new form nor in its way, if the old build has it too,
@@ -184,7 +189,7 @@ fn runs_on_into_old_bug(
     Ok(is_old)
 }
 
-fn prove(desk: &Desk, tested: &[Tested], clean: &FixCheck) -> anyhow::Result<FixCheck> {
+fn prove(desk: &Desk, tested: &[Tested], other_bugs: &[BugId], clean: &FixCheck) -> anyhow::Result<FixCheck> {
     let mut by_harness: BTreeMap<_, (&Harness, Vec<&Tested>)> = BTreeMap::new();
     for (path, harness) in tested.iter().filter_map(|path| Some((path, path.harness.as_ref()?))) {
         by_harness
@@ -202,7 +207,7 @@ fn prove(desk: &Desk, tested: &[Tested], clean: &FixCheck) -> anyhow::Result<Fix
         }
         let (harness, folders) =
             (harness.limited(paths[0].specimens[0].case.limits()), [folder.path(), &corpus.folder]);
-        let (breach, spent) = attack(desk, &harness, &Vec::from_iter(&witnesses), folders, time)?;
+        let (breach, spent) = attack(desk, &harness, &Vec::from_iter(&witnesses), other_bugs, folders, time)?;
         if let Some(breach) = breach {
             let how = if breach.result == CheckResult::Bypassed {
                 "an input that gets through"

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use crashyard_shared::api::builds::StoredBuild;
-use crashyard_shared::api::submit::{NewCrash, SubmitCrashes};
+use crashyard_shared::api::submit::{NewCrash, Receipt, SubmitCrashes};
 use crashyard_shared::api::tasks::MAX_TASK_LOG_BYTES;
 use crashyard_shared::lifecycle::markup::printable;
 use parking_lot::Mutex;
@@ -19,7 +19,6 @@ use crate::collector::origin::Origin;
 use crate::collector::sandbox::Sandbox;
 use crate::collector::workplace::Seat;
 use crate::collector::{Client, secrets};
-use crate::ids::CrashId;
 
 const SUBMIT_PATIENCE: Duration = Duration::from_secs(300);
 
@@ -78,9 +77,9 @@ impl Desk<'_> {
         )
     }
 
-    pub(super) fn submit(&self, crash: NewCrash) -> anyhow::Result<CrashId> {
+    pub(super) fn submit(&self, crash: NewCrash) -> anyhow::Result<Receipt> {
         let request = SubmitCrashes { crashes: vec![crash] };
-        let receipts = patiently(SUBMIT_PATIENCE, || self.client.call(&request))?.receipts;
-        Ok(receipts.first().context("the server gave no receipt")?.id)
+        let mut receipts = patiently(SUBMIT_PATIENCE, || self.client.call(&request))?.receipts;
+        receipts.pop().context("the server gave no receipt")
     }
 }

@@ -120,7 +120,7 @@ fn run(desk: &Desk, job: TaskJob) -> anyhow::Result<TaskOutcome> {
         }
         TaskJob::Compare { case, target, builds } => reproduce::compare(desk, &case, &target, &builds),
         TaskJob::Bisect { path, change } => bisect::bisect(desk, &path, change).map(TaskOutcome::Bisected),
-        TaskJob::Check { paths, attacks } => check::check(desk, &paths, attacks),
+        TaskJob::Check { paths, attacks, other_bugs } => check::check(desk, &paths, attacks, &other_bugs),
         TaskJob::Prune { target, builds } => corpora::prune(desk, &target, &builds),
         TaskJob::Measure { build, repository } => corpora::measure(desk, &build, &repository),
     }

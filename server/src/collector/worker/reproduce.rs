@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crashyard_shared::api::builds::StoredBuild;
 use crashyard_shared::api::repro::ReproCase;
-use crashyard_shared::api::submit::{NewCrash, Rate};
+use crashyard_shared::api::submit::{NewCrash, Rate, Receipt};
 use crashyard_shared::api::tasks::{Reproduction, TaskOutcome};
 
 use super::desk::Desk;
@@ -124,8 +124,9 @@ fn minimize(
         harness.to_crash(&desk.machine, explained.as_ref().unwrap_or(&seen), Some(&shorter)),
         &shorter,
     );
-    let id = desk.submit(NewCrash {
+    let Receipt { id, .. } = desk.submit(NewCrash {
         replays: Some(rate),
+        copy_of: Some(specimen.listed.crash),
         key: crash.key.as_ref().map(|key| format!("least-{key}")),
         ..crash
     })?;
@@ -157,10 +158,14 @@ pub fn compare(
         let is_other = execution.report.kind != specimen.case.stored.report.kind
             || !specimen.case.is_reported_by(&execution);
         if execution.crashed && is_other {
-            symptoms.push(desk.submit(NewCrash {
-                reproduced: Some(true),
-                ..harness.to_crash(&desk.machine, &execution, Some(input))
-            })?);
+            symptoms.push(
+                desk.submit(NewCrash {
+                    reproduced: Some(true),
+                    copy_of: Some(specimen.listed.crash),
+                    ..harness.to_crash(&desk.machine, &execution, Some(input))
+                })?
+                .id,
+            );
         }
     }
     Ok(TaskOutcome::Compared { symptoms })

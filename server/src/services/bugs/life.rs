@@ -1,5 +1,6 @@
 //! A bug's life, summed up from what workers have shown of its paths.
 
+use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::lifecycle::{CheckResult, Life, VersionRange};
 use crashyard_shared::api::tasks::Bisection;
 
@@ -7,7 +8,7 @@ use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId};
 use crate::store::builds::stored;
 use crate::store::tasks::facts::{self, PathFacts};
-use crate::store::{Db, fixes};
+use crate::store::{Db, crashes, fixes};
 
 /// Oldest first.
 fn ranges(
@@ -53,17 +54,31 @@ pub fn returned(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Versio
     Ok(ranges(db, bug, product, |facts| facts.returned.filter(|it| it.lower.is_some()))?.into_iter().next())
 }
 
+/// A check that failed on a testcase goes with that testcase.
+pub fn follow_split(db: &Db, product: ProductId, from: BugId, bug: BugId) -> Result {
+    let failed_on = facts::check(db, from, product)?.and_then(|it| it.check.crash);
+    match crashes::rows(db, Scope::EVERYTHING, failed_on.as_slice())?.pop() {
+        Some(crash) if crash.bug == Some(bug) => facts::give_check(db, product, from, bug),
+        _ => Ok(()),
+    }
+}
+
 pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Life>> {
     let all = facts::of_bug(db, bug, product)?;
     let reproductions = || all.values().filter_map(|facts| facts.reproduction.as_ref());
     let smallest =
         reproductions().min_by_key(|it| (it.left_as_found, it.minimized_bytes.unwrap_or(it.bytes)));
+    let mut check = facts::check(db, bug, product)?.map(|it| it.check);
+    if let Some(check) = &mut check {
+        // It may have been deleted.
+        check.crash = crashes::rows(db, Scope::EVERYTHING, check.crash.as_slice())?.pop().map(|it| it.id);
+    }
     let life = Life {
         rate: smallest.map(|it| it.rate),
         minimized: smallest.map(|it| (it.bytes, it.minimized_bytes.unwrap_or(it.bytes))),
         bisected: all.values().any(|facts| facts.introduced.is_some()),
         returned: returned(db, bug, product)?,
-        check: facts::check(db, bug, product)?.map(|it| it.check),
+        check,
     };
     Ok((!all.is_empty()).then_some(life))
 }

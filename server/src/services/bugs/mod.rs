@@ -33,6 +33,7 @@ use crate::store::bugs::spread::{Remembered, Spread};
 use crate::store::bugs::{self, bug_list, bug_rows};
 use crate::store::builds::sources::Facet;
 use crate::store::crashes::crash_list;
+use crate::store::fixes::testcases;
 use crate::store::people::accounts;
 
 const CHART_HOURS: i64 = 48;
@@ -89,7 +90,14 @@ fn row_and_spread(app: &App, db: &Db, caller: &Caller, id: BugId) -> Result<(Bug
     let (current, seen_crash) = (bugs::get(db, id)?.id, accounts::seen_crash(db, caller.user)?);
     let mut spreads = app.own::<Remembered>().spreads(db, &caller.scope, &[current], app.now())?;
     let row = bug_rows::assemble(db, &caller.scope, &[current], (seen_crash, app.now()), &spreads)?.pop();
-    Ok((row.ok_or_else(|| Error::missing("bug", id))?, spreads.remove(&current).unwrap_or_default()))
+    let mut row = row.ok_or_else(|| Error::missing("bug", id))?;
+    // After a partial fix, the smallest testcase may be one of the path that was mended.
+    if let Some(best) = row.best_testcase.as_mut().filter(|_| BugState::OPEN.contains(&row.state))
+        && let Some(other) = testcases::still_crashing(db, &caller.scope, current, best.crash)?
+    {
+        *best = bug_rows::best_testcase(other.rank, other.crash);
+    }
+    Ok((row, spreads.remove(&current).unwrap_or_default()))
 }
 
 pub fn get(app: &App, caller: &Caller, GetBug { id }: GetBug) -> Result<BugDetail> {

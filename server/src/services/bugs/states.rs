@@ -311,14 +311,35 @@ pub fn unverify(app: &App, db: &Db, bug: BugId, because: &str) -> Result {
     app.event(What::StateSet, summary).bug(bug).undoable(&[step]).record(db).map(drop)
 }
 
+/// For a bug that was split off another: it is regressed if it has the crashes that broke that one's fix.
+pub fn inherit_regressions(app: &App, db: &Db, from: BugId, bug: BugId) -> Result {
+    let (whole, mut broken) = (Standing::read(db, from)?, Vec::new());
+    for fix in whole.fixes.into_iter().filter(|_| whole.state == Regressed) {
+        if has_broken(db, bug, &fix)? {
+            broken.push(fix);
+        }
+    }
+    let Some(Fix { regressed_on: Some(build), product, .. }) = broken.first().cloned() else { return Ok(()) };
+    Standing { state: Regressed, reopens_as: None, fixes: broken }.write(db, bug)?;
+    fixes::proofs(db, from)?.into_iter().try_for_each(|binary| fixes::add_proof(db, bug, binary))?;
+    let summary = format!("marked it regressed, as its crashes on {build} broke the fix of bug {from}");
+    let source = Source::of_product(products::name(db, product)?);
+    app.event(What::Regrouped, summary).bug(bug).only_of([source]).record(db).map(drop)
+}
+
+/// Whether the bug has crashed on the build on which the fix broke.
+fn has_broken(db: &Db, bug: BugId, fix: &Fix) -> Result<bool> {
+    let crashed = fixes::crashed_on(db, bug, fix.product, i64::MAX)?;
+    let names =
+        crashed.into_iter().map(|id| Ok(binaries::get(db, id)?.name())).collect::<Result<Vec<_>>>()?;
+    Ok(fix.regressed_on.as_ref().is_some_and(|build| names.contains(build)))
+}
+
 /// For a bug that has lost crashes to another: a regression goes with the crashes that showed it.
 pub fn withdraw_regressions(app: &App, db: &Db, bug: BugId) -> Result {
     let (mut standing, mut versions, mut sources) = (Standing::read(db, bug)?, Vec::new(), Vec::new());
     for fix in standing.fixes.iter_mut().filter(|_| standing.state == Regressed) {
-        let crashed = fixes::crashed_on(db, bug, fix.product, i64::MAX)?;
-        let names =
-            crashed.into_iter().map(|id| Ok(binaries::get(db, id)?.name())).collect::<Result<Vec<_>>>()?;
-        if fix.regressed_on.as_ref().is_some_and(|build| !names.contains(build)) {
+        if fix.regressed_on.is_some() && !has_broken(db, bug, fix)? {
             versions.extend(fix.regressed_on.take());
             sources.push(Source::of_product(products::name(db, fix.product)?));
         }

@@ -227,11 +227,15 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
         with_fix.iter().map(|id| &placed[id]).filter(|it| it.crashed).map(|it| it.build).collect();
     let order_is_assumed =
         !broken.is_empty() && broken.iter().all(|it| placed[&BinaryId(it.id)].placement.is_assumed());
+    // A regression stands when the crashes that showed it are deleted or pruned.
+    let off_record =
+        fix.and_then(|fix| fix.regressed_on.as_deref()).filter(|_| breaker.is_none() && broken.is_empty());
     let judgement = verdict::judge(&Facts {
         check: record.check.as_ref().filter(is_current).map(|it| it.check.result),
         claimed: fix.is_some(),
         paths: &paths,
         replay_crashed_on: failed.map(|it| placed[&it.binary].build.name()),
+        broke_off_record: off_record.is_some(),
         doubted: suspects.iter().any(|it| it.unplaced && it.last_replay >= proven_since),
         order_is_assumed,
         fuzzing: Fuzzing { suppressed: record.is_permanent, ..fuzzing },
@@ -240,17 +244,21 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
 
     let may_be_mended = fix.is_some_and(|fix| fix.regressed_on.is_some()) && all_clean;
     let too_early = clean.iter().filter(|_| may_be_mended).find_map(|(build, _)| {
-        let (clean, broken) = (build.name(), broken.iter().find(|broken| !timeline.is_later(build, broken))?.name());
+        let not_earlier = broken.iter().find(|broken| !timeline.is_later(build, broken)).map(|it| it.name());
+        let broken = not_earlier.or(off_record.filter(|it| !order.is_before(it, &build.version)).map(Into::into))?;
+        let clean = build.name();
         Some(format!("Every path ran clean on {clean}, but that is not known to be later than {broken}, which broke the fix. If it is, replay with its new version named."))
     });
     let is_mended = may_be_mended && too_early.is_none() && paths.iter().all(|path| path.reproducible);
-    let mended_in = is_mended.then(|| match broken.iter().all(|build| build.version.is_empty()) {
-        // Nothing has shown the named version wrong.
-        true => fix.and_then(|fix| fix.version.clone()),
-        false => order
-            .earliest(clean.iter().map(|it| it.0.version.as_str()))
-            .filter(|it| !it.is_empty())
-            .map(Into::into),
+    let mended_in = is_mended.then(|| {
+        match off_record.is_none() && broken.iter().all(|build| build.version.is_empty()) {
+            // Nothing has shown the named version wrong.
+            true => fix.and_then(|fix| fix.version.clone()),
+            false => order
+                .earliest(clean.iter().map(|it| it.0.version.as_str()))
+                .filter(|it| !it.is_empty())
+                .map(Into::into),
+        }
     });
 
     let of_note = (record.replays.first().map(|it| it.binary).into_iter())

@@ -17,7 +17,7 @@ use crate::store::builds::batch_sources::{BatchSources, RecentSources};
 use crate::store::builds::sources::SourceRow;
 use crate::store::crashes::counts::Counts;
 use crate::store::crashes::parts::Part;
-use crate::store::crashes::{self, NewRow, bodies, rates, retention, testcases};
+use crate::store::crashes::{self, NewRow, bodies, copies, rates, retention, testcases};
 use crate::store::events::{self, What};
 use crate::store::ingest::submission_keys::Keys;
 use crate::store::{Db, bugs};
@@ -136,6 +136,7 @@ impl<'a> Batch<'a> {
         let repeating = placed.iter().filter(|it| it.part.count > 0);
         bodies::offer_as_bases(db, repeating.map(|it| (it.part.cohort, &it.crash.packed)))?;
         rates::add(db, stored().filter_map(|(id, it)| Some((id, it.unsure_rate()?))))?;
+        copies::add(db, stored().filter_map(|(id, it)| Some((id, it.crash.submission.copy_of?))))?;
         self.keys.add(db, stored().flat_map(|(id, it)| it.repeat.keys.iter().map(move |key| (key, id))))?;
         for (id, it) in stored() {
             self.receipts[it.receipt].id = id;

@@ -29,6 +29,7 @@ pub struct Submission {
     pub body: Body,
     pub testcase: Option<Testcase>,
     pub replays: Option<Rate>,
+    pub copy_of: Option<CrashId>,
     pub imported: Option<Imported>,
 }
 
@@ -90,6 +91,7 @@ impl Submission {
         let testcase = crash.testcase.map(|text| decode("testcase", &text)).transpose()?;
         Ok(Self {
             key: crash.key,
+            copy_of: crash.copy_of,
             source,
             client: or_unknown(crash.client),
             replays: crash.replays.or((crash.reproduced == Some(false)).then_some(Rate { runs: 1, hits: 0 })),

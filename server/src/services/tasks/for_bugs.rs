@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::ids::{BugId, StoredBuildId};
 use crate::services::bugs::journal::Standing;
 use crate::services::fixes::cases;
+use crate::store::bugs::notes;
 use crate::store::builds::{binaries, stored};
 use crate::store::tasks::facts::{self, PathFacts};
 use crate::store::tasks::leases::{NewTask, PathKey, Purpose};
@@ -292,9 +293,11 @@ impl Bug<'_> {
             && BugState::OPEN.contains(&state)
             && regressed_on.is_none();
         let attacks = state != BugState::Verified && !is_overruled;
-        let mut through = Vec::new();
+        let (other_bugs, mut through) = (notes::dismissed(self.db, self.id)?, Vec::new());
+        let is_added =
+            |case: &ReproCase| case.bug.is_none_or(|bug| bug != self.id && !other_bugs.contains(&bug));
         for crash in earlier.iter().flat_map(|it| &it.through) {
-            through.extend(cases::of_stored_crash(self.db, *crash)?.filter(|case| case.bug != Some(self.id)));
+            through.extend(cases::of_stored_crash(self.db, *crash)?.filter(is_added));
         }
         let job = |path: &Known| {
             let regressed_at =
@@ -313,11 +316,11 @@ impl Bug<'_> {
         Ok(Some(Wanted {
             task: self.task(
                 format!("check {}", self.id),
-                digest((tested, regressed_on)),
+                digest((tested, regressed_on, &other_bugs)),
                 title,
                 Purpose::Check { last_crash },
             ),
-            job: TaskJob::Check { paths: known.iter().map(job).collect(), attacks },
+            job: TaskJob::Check { paths: known.iter().map(job).collect(), attacks, other_bugs },
         }))
     }
 }

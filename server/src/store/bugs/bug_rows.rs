@@ -192,12 +192,12 @@ fn add_spreads(rows: &mut Rows, spreads: &Spreads) {
     for (bug, spread) in spreads {
         let Some(row) = rows.get_mut(bug) else { continue };
         (row.version_count, row.versions) = count_and_top(&spread.versions);
-        row.best_testcase = spread.best.map(|(rank, crash)| BestTestcase {
-            crash: CrashId(-crash),
-            size: rank.rem_euclid(QUALITY_STEP),
-            quality: rank.div_euclid(QUALITY_STEP),
-        });
+        row.best_testcase = spread.best.map(|(rank, crash)| best_testcase(rank, CrashId(-crash)));
     }
+}
+
+pub fn best_testcase(rank: i64, crash: CrashId) -> BestTestcase {
+    BestTestcase { crash, size: rank.rem_euclid(QUALITY_STEP), quality: rank.div_euclid(QUALITY_STEP) }
 }
 
 fn add_trends(db: &Db, rows: &mut Rows, scope: &Scope, ids: &[BugId], now: i64) -> Result {

@@ -3,6 +3,7 @@
 pub mod bases;
 pub mod bodies;
 pub mod cohorts;
+pub mod copies;
 pub mod counts;
 pub mod crash_list;
 pub mod crash_search;
@@ -141,7 +142,9 @@ pub fn delete(db: &Db, ids: &[CrashId], uncount: fn(&mut Counts, &Hit)) -> Resul
             testcases::release(db, testcase)?;
         }
     }
-    for table in ["crash_bodies", "crash_rates", "regressing_crashes"].into_iter().filter(|_| !ids.is_empty())
+    for table in ["crash_bodies", "crash_copies", "crash_rates", "regressing_crashes"]
+        .into_iter()
+        .filter(|_| !ids.is_empty())
     {
         db.run(
             &format!("DELETE FROM {table} WHERE crash_id IN (SELECT value FROM json_each(?1))"),

@@ -204,6 +204,14 @@ CREATE TABLE body_bases (
 -- A base has the same bytes as the body that it came from.
 CREATE INDEX body_bases_by_length ON body_bases (length(packed));
 
+-- Crashes that workers have made of another's testcase, such as by minimising it.
+CREATE TABLE crash_copies (
+    crash_id INTEGER NOT NULL,
+    original_id INTEGER NOT NULL,
+    PRIMARY KEY (crash_id, original_id)
+) WITHOUT ROWID;
+CREATE INDEX crash_copies_by_original ON crash_copies (original_id);
+
 -- Crashes whose testcase did not crash in every one of the collector's replays.
 CREATE TABLE crash_rates (
     crash_id INTEGER PRIMARY KEY,

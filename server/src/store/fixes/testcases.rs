@@ -4,7 +4,7 @@ use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::BugState;
 
 use crate::error::Result;
-use crate::ids::{BucketId, BugId, CohortId, CrashId, PartId, SourceId, TestcaseId};
+use crate::ids::{BinaryId, BucketId, BugId, CohortId, CrashId, PartId, SourceId, TestcaseId};
 use crate::store::bugs::bug_list;
 use crate::store::builds::sources::{self, PRODUCT};
 use crate::store::crashes::counts::QUALITY_STEP;
@@ -79,6 +79,25 @@ pub fn regressing(db: &Db, bug: BugId) -> Result<Vec<Stored>> {
         &select("regressing_crashes g CROSS JOIN crashes c", "c.id = g.crash_id AND p.bug_id = ?1"),
         &[&bug],
     )
+}
+
+/// If `best` ran clean in its last replay: the best that crashed on that build or made the bug regress, and has not run clean since.
+pub fn still_crashing(db: &Db, scope: &Scope, bug: BugId, best: CrashId) -> Result<Option<Stored>> {
+    let last = "SELECT binary_id, hits FROM replays WHERE crash_id = ?1 ORDER BY id DESC LIMIT 1";
+    let Some((binary, 0)) = db.optional::<(BinaryId, i64)>(last, &[&best])? else { return Ok(None) };
+    let mut conditions = Conditions::default();
+    let binary = conditions.bind(binary);
+    conditions.compare("p.bug_id =", Some(bug));
+    sources::restrict(&mut conditions, scope);
+    let from = format!(
+        "(SELECT crash_id FROM replays WHERE binary_id = {binary} AND hits > 0 UNION SELECT crash_id FROM regressing_crashes) x
+         JOIN crashes c ON c.id = x.crash_id JOIN sources s ON s.id = c.source_id"
+    );
+    let rest = format!(
+        "{conditions} AND COALESCE((SELECT y.hits FROM replays y WHERE y.crash_id = c.id ORDER BY y.id DESC LIMIT 1), 1) > 0
+         ORDER BY 3, 1 DESC LIMIT 1"
+    );
+    db.optional(&select(&from, &rest), &conditions.params())
 }
 
 /// The bugs that are in one of the states as far as the scope's products go, with each target that has hit them.

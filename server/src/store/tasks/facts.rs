@@ -140,6 +140,11 @@ pub fn set_check(db: &Db, bug: BugId, product: ProductId, record: &CheckRecord) 
     )
 }
 
+/// `to` has none.
+pub fn give_check(db: &Db, product: ProductId, from: BugId, to: BugId) -> Result {
+    db.run("UPDATE checks SET bug_id = ?3 WHERE product_id = ?1 AND bug_id = ?2", &[&product, &from, &to])
+}
+
 /// Those of the product that are not muted, the open ones first and of those the newest.
 pub fn bugs(db: &Db, product: ProductId) -> Result<Vec<BugId>> {
     db.all(

@@ -16,7 +16,7 @@ use crate::ids::{BugId, EventId, ProductId};
 use crate::services::bugs::buckets::changes::retitle;
 use crate::services::bugs::journal::{self, Journal, Step};
 use crate::services::bugs::merging::{self, Voices};
-use crate::services::bugs::{assignees, reach, states};
+use crate::services::bugs::{assignees, life, reach, states};
 use crate::services::{App, Caller};
 use crate::store::bugs::variants::{self, Variant};
 use crate::store::bugs::{self, Bug, buckets, notes};
@@ -108,7 +108,9 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
             .undoable(&steps)
             .record(db)?;
         notes::dismiss(db, event, [from.id, bug])?;
+        states::inherit_regressions(app, db, from.id, bug)?;
         states::withdraw_regressions(app, db, from.id)?;
+        life::follow_split(db, first.product, from.id, bug)?;
         super::reconsider(app, db, &[bug])?;
         Ok(GroupChange { group: bugs::get(db, bug)?.group, bug, event })
     })

@@ -131,3 +131,11 @@ CREATE TABLE checks (
     record TEXT NOT NULL, -- JSON
     PRIMARY KEY (bug_id, product_id)
 );
+
+-- Crashes that workers have made of another's testcase, such as by minimising it.
+CREATE TABLE crash_copies (
+    crash_id INTEGER NOT NULL,
+    original_id INTEGER NOT NULL,
+    PRIMARY KEY (crash_id, original_id)
+) WITHOUT ROWID;
+CREATE INDEX crash_copies_by_original ON crash_copies (original_id);
