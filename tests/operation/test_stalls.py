@@ -42,8 +42,9 @@ def test_uploads_that_hang_keep_nobody_out_and_large_ones_all_succeed(server):
 
 @pytest.mark.sqlite_only
 def test_a_slow_client_is_served_until_its_limit_and_then_told_why_not(server):
-    body = json.dumps(crash(LOG)).encode()
-    head = f"POST /api/v1/crashes HTTP/1.1\r\nHost: x\r\nAuthorization: Token {server.token}\r\nContent-Length: {len(body)}\r\n\r\n"
+    body = json.dumps({"crashes": [crash(LOG)]}).encode()
+    head = f"POST /api/v1/crashes HTTP/1.1\r\nHost: x\r\nAuthorization: Token {server.token}\r\n"
+    head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
     request = head.encode() + body
     with ExitStack() as stack:
         late_head, no_head, late_body, no_body = (
