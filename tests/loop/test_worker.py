@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from mocks.trackers import GitHub
 from support.fuzzing import git
-from support.tools import asan_log, eventually, require
+from support.tools import eventually, require
 
 OVERFLOWING = b"S" + b"padding " * 12
 
@@ -376,13 +376,16 @@ def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, hal
 
 def test_a_minimised_copy_is_deleted_with_its_original(server, machine, out):
     machine.push(broken := out("OVERFLOW"), "1.0")
-    machine.find(broken, "1.0", OVERFLOWING)
+    bug = machine.find(broken, "1.0", OVERFLOWING)
     machine.work()
-    other = server.submit(asan_log("other", "main"))["id"]
+    machine.find(broken, "1.0", longer := b"S" + b"other " * 30)
     assert server.get("/crashes")["total"] == 3
     server.delete("/crashes/1")
     server.settle()
-    assert [it["id"] for it in server.get("/crashes")["crashes"]] == [other]
+    assert [it["id"] for it in server.get("/crashes")["crashes"]] == [3]
+    assert evidence(server, bug)["life"]["minimized"] is None
+    machine.work()
+    assert evidence(server, bug)["life"]["minimized"] == [len(longer), 10]
     assert "deleted crash 1, and 1 crash made of its testcase" in str(server.get("/events"))
     assert "all agree" in server.command("check").stdout
 

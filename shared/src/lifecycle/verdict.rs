@@ -81,7 +81,10 @@ pub fn judge(facts: &Facts) -> Judgement {
         [Weight::Against, ..] | [_, Weight::Against, _] => {
             (Verdict::NotFixed, "Not fixed: it crashes on a build that should have the fix.")
         }
-        _ if facts.broke_off_record => (Verdict::NotFixed, "Not fixed: it came back after the fix."),
+        _ if facts.broke_off_record => (
+            Verdict::NotFixed,
+            "Not fixed: it came back after the fix. The crashes that showed that are not at hand to test, so mark it fixed once it is mended.",
+        ),
         _ if let Some(objection) = facts.check.and_then(objection) => objection,
         _ if facts.doubted => (
             Verdict::Unproven,

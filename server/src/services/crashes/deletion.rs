@@ -15,6 +15,7 @@ use crate::store::crashes::{self, bases, copies};
 use crate::store::db::pace::Pace;
 use crate::store::events::{self, Source, What};
 use crate::store::garbage::leftovers;
+use crate::store::tasks::facts;
 
 /// With testcases of 64 KiB in their rows, so many are 8 MiB to overwrite.
 pub const MOST_PER_WRITE: usize = 128;
@@ -40,6 +41,7 @@ pub fn delete_all(app: &App, caller: &Caller, ids: &[CrashId]) -> Result<usize> 
             let ids = Vec::from_iter(some.iter().map(|row| row.id));
             bases::retire_copies(db, &ids)?;
             leftovers::note_deleted(db, &ids)?;
+            facts::forget_reproductions(db, &ids)?;
             let deleted = deleted + crashes::delete(db, &ids, Counts::remove)?;
             deletions::ask_for_clean_up(app, db)?;
             // One event tells of all, and of no more than are gone if this is cut off.

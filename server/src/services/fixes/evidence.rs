@@ -247,6 +247,9 @@ fn weigh(app: &App, caller: &Caller, whole: &BugRow, product: &str, fix: Option<
         let not_earlier = broken.iter().find(|broken| !timeline.is_later(build, broken)).map(|it| it.name());
         let broken = not_earlier.or(off_record.filter(|it| !order.is_before(it, &build.version)).map(Into::into))?;
         let clean = build.name();
+        if clean == broken {
+            return Some(format!("Every path ran clean on {clean}, but that is the build that broke the fix."));
+        }
         Some(format!("Every path ran clean on {clean}, but that is not known to be later than {broken}, which broke the fix. If it is, replay with its new version named."))
     });
     let is_mended = may_be_mended && too_early.is_none() && paths.iter().all(|path| path.reproducible);

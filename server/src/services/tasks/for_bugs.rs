@@ -174,6 +174,7 @@ impl Bug<'_> {
             builds.first().map(|it| it.id),
             self.product.newest(fits).len(),
             earlier.map(|it| it.crashed_on).filter(|id| id.0 > 0),
+            earlier.and_then(|it| it.deleted),
         ));
         for build in self.product.newest(fits).into_iter().chain(spread).chain(older.last().copied()) {
             builds.extend((!builds.contains(&build)).then_some(build));

@@ -9,12 +9,16 @@ use serde::{Deserialize, Serialize};
 use super::leases::PathKey;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, CrashId, ProductId, StoredBuildId};
+use crate::store::db::sql::id_list;
 use crate::store::{Db, Json};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PathFacts {
     /// `None` if no testcase crashed on any stored build.
     pub reproduction: Option<Reproduction>,
+    /// The last crash that had given it, and was deleted.
+    #[serde(default)]
+    pub deleted: Option<CrashId>,
     /// The sanitizer and the engine of that build.
     pub lane: (String, String),
     /// The newest build that it has crashed on.
@@ -96,6 +100,23 @@ pub fn change(
          ON CONFLICT (path, target) DO UPDATE SET facts = ?4, commits = ?5",
         &[path, target, &product, &Json(&facts), &commits],
     )
+}
+
+/// To call before the crashes are deleted: a path that one of them reproduced is tried again with the others.
+pub fn forget_reproductions(db: &Db, crashes: &[CrashId]) -> Result {
+    let sql = "SELECT f.product_id, f.path, f.target, f.facts FROM path_facts f WHERE f.path IN (
+        SELECT COALESCE(h.variant_id, -h.id) FROM crashes c JOIN parts p ON p.id = c.part_id JOIN cohorts h ON h.id = p.cohort_id
+        WHERE c.id IN (SELECT value FROM json_each(?1)))";
+    for (product, path, target, Json(known)) in
+        db.all::<(_, _, _, Json<PathFacts>)>(sql, &[&id_list(crashes)])?
+    {
+        if let Some(crash) = known.reproduction.map(|it| it.crash).filter(|it| crashes.contains(it)) {
+            change(db, product, &(path, target), |facts| {
+                (facts.reproduction, facts.deleted) = (None, Some(crash))
+            })?;
+        }
+    }
+    Ok(())
 }
 
 /// The other bugs with a path that came and went with the same commits as one of this bug's, and that path's facts.
