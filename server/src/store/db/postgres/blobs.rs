@@ -10,18 +10,32 @@ use crate::store::db::blobs::Shelf;
 use crate::store::db::sql::{Access, Connection};
 
 const IDLE_CONNECTIONS: usize = 4;
+/// The driver copies a blob several times, and a connection keeps its buffers at their largest. So larger ones
+/// are written one at a time, and their connections are closed.
+const SMALL_BYTES: usize = 2 << 20;
 
 pub struct BlobTable {
     database: Postgres,
     idle: Mutex<Vec<PostgresConnection>>,
+    large_write: Mutex<()>,
 }
 
 impl BlobTable {
     pub fn new(database: Postgres) -> Self {
-        Self { database, idle: Mutex::default() }
+        Self { database, idle: Mutex::default(), large_write: Mutex::default() }
     }
 
     fn with<T>(&self, access: Access, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.moving(access, work, |_| 0)
+    }
+
+    /// `bytes` tells the size of the blob that was moved.
+    fn moving<T>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&Db) -> Result<T>,
+        bytes: impl FnOnce(&T) -> usize,
+    ) -> Result<T> {
         let begin = |db: PostgresConnection| {
             if access == Access::Read { db.begin(access) } else { db.begin_out_of_turn() }.map(|()| db)
         };
@@ -31,7 +45,7 @@ impl BlobTable {
         let value = work(&db)?;
         db.commit()?;
         let mut idle = self.idle.lock();
-        if idle.len() < IDLE_CONNECTIONS {
+        if idle.len() < IDLE_CONNECTIONS && bytes(&value) <= SMALL_BYTES {
             idle.push(db);
         }
         Ok(value)
@@ -42,11 +56,13 @@ impl Shelf for BlobTable {
     fn put(&self, name: &str, content: &[u8]) -> Result {
         let sql =
             "INSERT INTO blobs (name, content) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET content = ?2";
-        self.with(Access::Write, |db| db.run(sql, &[&name, &content]))
+        let _turn = (content.len() > SMALL_BYTES).then(|| self.large_write.lock());
+        self.moving(Access::Write, |db| db.run(sql, &[&name, &content]), |()| content.len())
     }
 
     fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        self.with(Access::Read, |db| db.optional("SELECT content FROM blobs WHERE name = ?1", &[&name]))
+        let read = |db: &Db| db.optional("SELECT content FROM blobs WHERE name = ?1", &[&name]);
+        self.moving(Access::Read, read, |found: &Option<Vec<u8>>| found.as_ref().map_or(0, Vec::len))
     }
 
     fn remove(&self, name: &str) -> Result {
