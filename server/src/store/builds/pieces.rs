@@ -5,15 +5,14 @@ use std::collections::HashMap;
 use crate::error::Result;
 use crate::ids::{PieceId, ProductId};
 use crate::pack::Hash;
+use crate::store::Db;
 use crate::store::db::blobs::{self, NewBlob};
-use crate::store::db::sql::{from_row, id_list};
-use crate::store::{Conditions, Db};
+use crate::store::db::sql::{Rows, from_row, id_list};
 
 /// A larger frame is a blob.
 pub const MAX_INLINE_BYTES: usize = 64 << 10;
 /// So many are at most 16 MiB to overwrite.
 pub const MOST_DELETED_PER_WRITE: usize = 256;
-const ROWS_PER_STATEMENT: usize = 200;
 
 pub struct NewPiece {
     pub hash: Hash,
@@ -37,37 +36,22 @@ from_row!(Place { blob, frame });
 /// Those that are there already stay as they are.
 pub fn add(db: &Db, product: ProductId, pieces: &[NewPiece], now: i64) -> Result {
     let known = find(db, product, &Vec::from_iter(pieces.iter().map(|piece| piece.hash)))?;
-    let new = Vec::from_iter(pieces.iter().filter(|piece| !known.contains_key(&piece.hash)));
-    for chunk in new.chunks(ROWS_PER_STATEMENT) {
-        let mut values = Conditions::default();
-        let (product, now) = (values.bind(product), values.bind(now));
-        let row = |piece: &&NewPiece| {
-            let (hash, size) = (values.bind(piece.hash.as_bytes().to_vec()), values.bind(piece.size));
-            let blob = values.bind(piece.blob.as_ref().map(NewBlob::name).transpose()?);
-            Ok(format!("({product}, {now}, {hash}, {size}, {blob}, {})", values.bind(&piece.frame)))
-        };
-        let rows = chunk.iter().map(row).collect::<Result<Vec<_>>>()?.join(", ");
-        let sql =
-            format!("INSERT INTO pieces (product_id, created, hash, size, blob_name, content) VALUES {rows}");
-        db.run(&sql, &values.params())?;
+    let mut rows = Rows::default();
+    for NewPiece { hash, size, blob, frame } in pieces.iter().filter(|it| !known.contains_key(&it.hash)) {
+        let blob = blob.as_ref().map(NewBlob::name).transpose()?;
+        rows.push(&[&product, &now, &hash.as_bytes().as_slice(), size, &blob, frame]);
     }
-    Ok(())
+    let sql = "INSERT INTO pieces (product_id, created, hash, size, blob_name, content) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+    db.run_for(sql, rows)
 }
 
 /// Those that are there.
 pub fn find(db: &Db, product: ProductId, hashes: &[Hash]) -> Result<HashMap<Hash, Piece>> {
-    let mut found = HashMap::new();
-    for chunk in hashes.chunks(ROWS_PER_STATEMENT) {
-        let mut conditions = Conditions::default();
-        conditions.compare("product_id =", Some(product));
-        let among =
-            conditions.among("hash", &Vec::from_iter(chunk.iter().map(|hash| hash.as_bytes().to_vec())));
-        let sql = format!("SELECT hash, id, size FROM pieces WHERE {conditions} AND {among}");
-        for (hash, id, size) in db.all::<(Vec<u8>, _, _)>(&sql, &conditions.params())? {
-            found.extend(Hash::from_slice(&hash).map(|hash| (hash, Piece { id, size })));
-        }
-    }
-    Ok(found)
+    let mut rows = Rows::default();
+    hashes.iter().for_each(|hash| rows.push(&[&product, &hash.as_bytes().as_slice()]));
+    let found = db.optional_for("SELECT id, size FROM pieces WHERE product_id = ?1 AND hash = ?2", rows)?;
+    let piece = |(id, size)| Piece { id, size };
+    Ok(hashes.iter().zip(found).filter_map(|(hash, row)| Some((*hash, piece(row?)))).collect())
 }
 
 /// `None` once it is deleted.
