@@ -116,6 +116,52 @@ fn where_everything_is_freed_the_object_counts() {
 }
 
 #[test]
+fn what_outlives_a_document_is_one_bug_whichever_of_its_objects_it_uses() {
+    let uses = [
+        ("put_text:20 save:50 main:4", "new_text:15 parse:40 main:2"),
+        ("put_name:25 save:51 main:4", "new_name:12 parse:30 main:2"),
+        ("match_name:60 search:70 main:5", "new_key:17 index:80 main:2"),
+    ];
+    let freed_by = |freed| leaders(&uses.map(|(used, made)| stale(used, freed, made)));
+    assert_eq!(freed_by("free free_cell:5 doc_destroy:9 main:3"), [0, 0, 2]);
+    assert_eq!(freed_by("free free_cell:5 sweep:9 step:70 main:3"), [0, 1, 2]);
+}
+
+#[test]
+fn an_old_pointer_with_a_new_index_is_stale_and_no_wild_access() {
+    let (moved, made) = ("realloc add_slot:12 open:29 main:3", "start:8 main:2");
+    let past = |used, bytes: u32| {
+        let place = format!("{bytes} bytes after");
+        stale(used, moved, made)
+            .replace("use-after-free", "buffer-overflow")
+            .replace("40 bytes inside of", &place)
+    };
+    let logs = [
+        stale("finish:40 main:4", moved, made),
+        past("set_slot:20 open:30 main:3", 8),
+        past("set_slot:20 open:30 main:3", 64),
+        past("paint:50 draw:60 main:5", 8),
+        past("paint:50 draw:60 main:5", 64),
+    ];
+    assert_eq!(leaders(&logs), [0, 0, 0, 3, 3]);
+}
+
+#[test]
+fn two_blocks_of_one_function_are_two_blocks() {
+    let write = |line, made| overflow("WRITE", &format!("add:{line}:5 load:90 main:3"), 0, made);
+    let (one, other) = ("grow:10 add:20 load:90 main:3", "grow:13 add:20 load:90 main:3");
+    assert_eq!(leaders(&[write(30, one), write(45, other)]), [0, 1]);
+}
+
+#[test]
+fn reads_before_one_block_in_one_function_are_one_bug() {
+    let reads = ["scan:10:5", "scan:70:9"]
+        .map(|at| overflow("READ", &format!("{at} load:90 main:3"), 1, "make:5 main:2"));
+    assert_eq!(leaders(&reads), [0, 1]);
+    assert_eq!(leaders(&reads.map(|log| log.replace("bytes after", "bytes before"))), [0, 0]);
+}
+
+#[test]
 fn a_destructor_has_the_bug_if_its_callers_share_the_object_and_its_use() {
     let logs = [
         stale("show:20 main:4", "free delete_row:5 cut:30 main:3", "new_row:2 load:10 main:2"),

@@ -4,8 +4,11 @@ use foldhash::HashSet;
 
 use super::bridges::Bridges;
 use super::crash::{Call, Crash, Finding, FunctionId, function_at, path};
+use super::evidence::Evidence;
 use super::fault::Fault;
+use super::memory::Sweeper;
 use super::partition::{Partition, classes};
+use super::places::Place;
 
 /// Frames that tell one access from another.
 const ACCESS_DEPTH: usize = 3;
@@ -38,8 +41,15 @@ pub fn swept(crashes: &[Crash]) -> Vec<Finding> {
         let user = crash.stack.get(crash.shared_with_free())?;
         Some((crash.sweeper(), function_at(&crash.allocation, 0), user.position()))
     });
+    // What outlives a whole document has borrowed from it, and then uses every kind of object that it had.
+    let borrowed = classes(all(), |index| {
+        let crash = &crashes[index];
+        let outlives = crash.sweeper() != Some(Sweeper::Collector) && crash.shared_with_free() == 0;
+        let caller_is_harness = crash.stack.len() <= 2;
+        Some((crash.sweeper(), function_at(&crash.stack, 1).filter(|_| outlives && !caller_is_harness)?))
+    });
     let mut partition = Partition::new(crashes.len());
-    for class in made.iter().chain(&used) {
+    for class in made.iter().chain(&used).chain(&borrowed) {
         partition.join_all(class);
     }
     let sets = classes(all(), |index| Some(partition.root(index)));
@@ -54,12 +64,21 @@ pub fn join(bridges: &mut Bridges) {
         Some((overrun(crash).filter(|_| on_heap)?, function_at(&crash.allocation, 1)))
     });
     bridges.join_by(SIZED, |crash| Some((overrun(crash)?, function_at(&crash.stack, 0))));
+    bridges.join_by("They go through a pointer from before one block was grown.", grower);
     bridges.join_by("The free has several callers, but the allocation and the use are the same.", |crash| {
         let freed =
             crash.related.first().filter(|_| crash.fault == Fault::Freed && crash.sweeper().is_none())?;
         let used = crash.stack.get(crash.shared_with_free())?.position();
         Some((freed.position(), crash.object()?, used))
     });
+}
+
+/// The statement that moved the block. An old pointer with a new index lands anywhere past it, as a wild one does,
+/// so such a crash counts only if it is in the code that had the block grown.
+fn grower<'a>(crash: &Crash<'a>) -> Option<&'a Place> {
+    let Evidence { stack, related, moved, .. } = crash.evidence;
+    let is_near = |place: &Place| stack.iter().take(2).any(|it| it.function == place.function);
+    related.first().filter(|_| *moved && (crash.fault == Fault::Freed || related.iter().take(2).any(is_near)))
 }
 
 /// A variable's name, and the statement that sized a heap block or the function that holds the variable.

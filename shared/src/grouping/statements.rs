@@ -27,7 +27,9 @@ struct Spot<'a> {
     /// What the fault says of itself.
     words: &'a str,
     write: Option<bool>,
-    object: Option<Object<'a>>,
+    /// With the line that allocated it: one function may make several blocks.
+    block: Option<(Object<'a>, Option<u32>)>,
+    below: bool,
     reach: u32,
     /// How many functions are seen to reach its line.
     callers: usize,
@@ -54,7 +56,10 @@ impl<'a> Spot<'a> {
             caller: site.get(depth + 1).map(|call| call.place),
             words,
             write: crash.evidence.write.filter(|_| crash.fault == Fault::Bounds),
-            object: crash.object(),
+            block: crash
+                .object()
+                .map(|object| (object, crash.allocation.first().map(|call| call.place.line))),
+            below: crash.evidence.below,
             reach,
             callers: 0,
         }
@@ -79,9 +84,16 @@ impl<'a> Spot<'a> {
                 agree(self.mark(), earlier.mark())
                     || self.words == earlier.words && agree(self.write, earlier.write)
             }
+            // Few mistakes lead before a block's start, so one function hardly makes two.
+            _ if self.below
+                && earlier.below
+                && (self.block, self.write) == (earlier.block, earlier.write) =>
+            {
+                true
+            }
             gap => {
                 // Where one function fills or walks one block, a missing check reaches further.
-                let same_block = self.object.is_some() && self.object == earlier.object;
+                let same_block = self.block.is_some() && self.block == earlier.block;
                 // It lets them through whoever calls. A line that only one of many callers reaches is that one's fault.
                 let (few, many) = (self.callers.min(earlier.callers), self.callers.max(earlier.callers));
                 gap <= self.reach * if same_block { 4 } else { 1 }
