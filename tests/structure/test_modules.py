@@ -36,7 +36,7 @@ def test_no_files_and_no_folders_use_each_other():
 )
 def test_the_check_sees_through_re_exports_and_folders(tmp_path, files, found):
     (tmp_path / "a").mkdir()
-    for name, code in (files | {"lib": ""}).items():
+    for name, code in (files | {"main": ""}).items():
         (tmp_path / f"{name}.rs").write_text(code)
     edges = Crate(tmp_path).uses()
     assert bool(cycle(edges) or cycle(between_neighbours(edges))) == found

@@ -32,9 +32,9 @@ class Crate:
         self.code: dict[Name, str] = {}
         for file in source.rglob("*.rs"):
             parts = file.relative_to(source).with_suffix("").parts
-            if parts[-1] not in ("main", "tests"):
+            if parts[-1] != "tests":
                 code = NOT_CODE.sub("", file.read_text().partition("#[cfg(test)]\nmod tests {")[0])
-                self.code[parts[:-1] if parts[-1] in ("mod", "lib") else parts] = code
+                self.code[parts[:-1] if parts[-1] in ("mod", "main") else parts] = code
         self.imports = {
             module: {name: path for _, tree in USE.findall(code) for path, name in flattened(tree)}
             for module, code in self.code.items()

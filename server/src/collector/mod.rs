@@ -36,4 +36,4 @@ pub mod worker;
 pub mod workplace;
 
 pub use client::{Client, ClientError};
-pub use settings::{DeliveryArgs, ServerArgs};
+pub use settings::DeliveryArgs;

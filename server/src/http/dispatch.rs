@@ -167,7 +167,6 @@ async fn call(
         body = lane.run(move || body.gunzipped(limit)).await?;
     }
     let describe = || Request {
-        method: route.method,
         caller: Caller::visitor(),
         origin: dispatcher.public_url.clone().unwrap_or_else(|| origin(http)),
         path: http.path().into(),

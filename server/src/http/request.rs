@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 
-use crashyard_shared::api::Method;
+use crashyard_shared::api::{Endpoint, Method};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::services::Caller;
 
 pub struct Request {
-    pub method: Method,
     pub caller: Caller,
     /// Where the client reaches the server, such as `https://host`.
     pub origin: String,
@@ -49,12 +48,13 @@ impl Request {
         self.spooled.take().ok_or_else(|| Error::internal("the route is not spooled"))
     }
 
-    /// The fields of an `Endpoint`.
-    pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
-        if matches!(self.method, Method::Get | Method::Delete) {
-            return self.decode_query();
+    pub fn decode<E: Endpoint>(&self) -> Result<E> {
+        // As a constant, so that only one of the two readers is compiled.
+        if const { matches!(E::METHOD, Method::Get | Method::Delete) } {
+            self.decode_query()
+        } else {
+            serde_path_to_error::deserialize(self.json_with_ids()?).map_err(name_the_field)
         }
-        serde_path_to_error::deserialize(self.json_with_ids()?).map_err(name_the_field)
     }
 
     pub fn decode_query<T: DeserializeOwned>(&self) -> Result<T> {

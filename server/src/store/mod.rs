@@ -22,6 +22,6 @@ pub mod tickets;
 pub mod what;
 
 use db::conditions::Conditions;
-pub use db::handle::Store;
+pub use db::handle::{LONGEST_WRITE, Store};
 pub use db::sql::Db;
 pub use db::values::{Compact, Json};

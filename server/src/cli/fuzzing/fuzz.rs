@@ -92,7 +92,7 @@ fn fuzz(args: &Args, courier: &Courier, machine: &Origin, on_start: &dyn Fn()) -
     let sandbox = Arc::new(args.sandbox.open(seat.scratch())?);
     let mut supply = Supply::stored(&courier.client, &machine.product, &machine.version, &seat);
     if let Some(folder) = &args.folder {
-        supply = supply.from_folder(folder.clone(), args.local);
+        supply = supply.with_folder(folder.clone(), args.local);
     }
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let jobs = args.jobs.map_or((cores - usize::from(args.local)).max(1), usize::from);

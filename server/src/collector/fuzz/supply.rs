@@ -47,7 +47,7 @@ impl Supply {
     }
 
     /// With `is_pushed`, each state of the folder becomes a stored build.
-    pub fn from_folder(self, path: PathBuf, is_pushed: bool) -> Self {
+    pub fn with_folder(self, path: PathBuf, is_pushed: bool) -> Self {
         Self {
             folder: Some(Folder { seen: fingerprint(&path), taken: String::new(), path, is_pushed }),
             ..self

@@ -1,16 +1,15 @@
 //! Reading the event log, each event once, outside the write that made it.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::groups::REGROUP;
 use crate::error::Result;
 use crate::services::App;
 use crate::services::jobs::Kind;
 use crate::store::events::{self, Logged, What};
-use crate::store::{Db, jobs, settings};
+use crate::store::{Db, LONGEST_WRITE, jobs, settings};
 
 const EVENTS_PER_TRANSACTION: usize = 25;
-const LONGEST_WRITE: Duration = Duration::from_millis(15);
 /// A new bug is news once regrouping has had its say, or after this long.
 const MAX_WAIT_SECONDS: i64 = 120;
 

@@ -17,6 +17,8 @@ use crate::error::Result;
 
 /// More readers than this are closed after use.
 const IDLE_READERS: usize = 8;
+/// Work that can go on in another transaction ends this one after so long.
+pub const LONGEST_WRITE: Duration = Duration::from_millis(15);
 
 pub struct Store {
     pub(in crate::store) driver: Box<dyn Driver>,
@@ -33,6 +35,18 @@ pub struct Store {
     pub(in crate::store) database_file: Mutex<Option<ManuallyDrop<File>>>,
 }
 
+type Work<'a> = Box<dyn FnOnce(&Db) -> Result + 'a>;
+
+/// Keeps the caller's types out of the transaction's code, which would otherwise be compiled hundreds of times.
+fn lend<T>(work: impl FnOnce(&Db) -> Result<T>, transact: &dyn Fn(Work) -> Result) -> Result<T> {
+    let mut value = None;
+    transact(Box::new(|db| {
+        value = Some(work(db)?);
+        Ok(())
+    }))?;
+    Ok(value.expect("a transaction that succeeds has run its work"))
+}
+
 impl Store {
     /// Whether other servers may have the same database.
     pub fn is_shared(&self) -> bool {
@@ -46,6 +60,10 @@ impl Store {
 
     /// Runs `work` on one snapshot.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        lend(work, &|work| self.on_snapshot(work))
+    }
+
+    fn on_snapshot(&self, work: Work) -> Result {
         let idle = self.readers.lock().pop();
         let db = self.begin(idle, Access::Read)?;
         let result = work(&*db);
@@ -61,20 +79,20 @@ impl Store {
     /// Runs `work` in a transaction that is on disk when this returns. Every other write waits
     /// meanwhile, ingest too: keep it short, call no outside service, and do not nest it.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.take_turn(Access::Write, Room::Free, work)
+        lend(work, &|work| self.take_turn(Access::Write, Room::Free, work))
     }
 
     /// The same for a write that must work on a full disk too, since it leads to free space.
     pub fn write_from_reserve<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.take_turn(Access::Write, Room::Reserve, work)
+        lend(work, &|work| self.take_turn(Access::Write, Room::Reserve, work))
     }
 
     /// For a migration or a copy: other servers do not take this one for frozen, however long it is silent.
     pub(in crate::store) fn write_at_length<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.take_turn(Access::LongWrite, Room::Reserve, work)
+        lend(work, &|work| self.take_turn(Access::LongWrite, Room::Reserve, work))
     }
 
-    fn take_turn<T>(&self, access: Access, room: Room, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+    fn take_turn(&self, access: Access, room: Room, work: Work) -> Result {
         let mut writer = self.writer.lock();
         let loan = self.reserve.as_ref().and_then(|reserve| reserve.lend_if_tight());
         if loan.is_some() {
@@ -90,7 +108,7 @@ impl Store {
             Some(reserve) => reserve.watch(room, || sqlite::database_bytes(&*db), || work(&*db)),
             None => work(&*db),
         };
-        let result = result.and_then(|value| db.commit().map(|()| value));
+        let result = result.and_then(|()| db.commit());
         if result.is_ok() || db.roll_back().is_ok() {
             *writer = Some(db);
         }

@@ -48,13 +48,9 @@ impl Reserve {
     }
 
     /// Runs a transaction's work, and keeps up with the database's `size`. Fails if that grows into the reserve.
-    pub fn watch<T>(
-        &self,
-        room: Room,
-        size: impl Fn() -> Result<u64>,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let (before, value) = (size()?, work()?);
+    pub fn watch(&self, room: Room, size: impl Fn() -> Result<u64>, work: impl FnOnce() -> Result) -> Result {
+        let before = size()?;
+        work()?;
         let after = size()?;
         self.note_size(after);
         if after > before && room == Room::Free {
@@ -62,7 +58,7 @@ impl Reserve {
             self.require_room(after - before).inspect_err(|_| self.note_size(before))?;
             self.grow();
         }
-        Ok(value)
+        Ok(())
     }
 
     pub fn note_size(&self, database_bytes: u64) {

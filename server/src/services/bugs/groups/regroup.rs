@@ -19,9 +19,7 @@ use crate::store::bugs::notes::{self, Notes};
 use crate::store::bugs::{self, bug_rows, variants};
 use crate::store::builds::products;
 use crate::store::events::{self, What};
-use crate::store::{Db, Json};
-
-const LONGEST_WRITE: Duration = Duration::from_millis(15);
+use crate::store::{Db, Json, LONGEST_WRITE};
 
 /// Variants, by the bug that they leave.
 type Leaving = BTreeMap<BugId, Vec<VariantId>>;
