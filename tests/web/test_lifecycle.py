@@ -66,7 +66,7 @@ def test_a_tracker_is_added_and_a_bug_filed_fixed_and_seen_again(server, page, t
     press(page, "File a bug")
     page.get_by_label("Title").fill("Edited before filing")
     press(page, "File")
-    expect(figure(page, "Bug status")).to_contain_text("#1")
+    expect(figure(page, "Issue")).to_contain_text("#1")
     assert tracker.issues[1].title == "Edited before filing"
     press(page, "Fixed…")
     page.get_by_label("Fixed in").fill("1.1")

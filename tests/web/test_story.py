@@ -104,7 +104,7 @@ def test_a_person_triages_what_the_stock_client_submits(
     person.arrives_at(f"/crashmanager/crashes/{null_crash}/")
     person.click(By.XPATH, CREATE)
     person.save(bucket=1)
-    assert (person.figure("Size"), person.figure("Bug status")) == ("1", "Unreported")
+    assert (person.figure("Size"), person.figure("Issue")) == ("1", "Not filed")
     person.click(By.LINK_TEXT, "Signatures")
     assert "read_timeout" in person.text('//td/a[@class="row-link"][@href="/crashmanager/signatures/1/"]')
 

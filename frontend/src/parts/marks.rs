@@ -78,13 +78,13 @@ pub fn signature_mark(meaning: &'static str) -> AnyView {
 }
 
 /// The bug's issue and what its tracker says of it.
-pub fn bug_status(ticket: Option<&TicketSummary>) -> AnyView {
+pub fn issue_status(ticket: Option<&TicketSummary>) -> AnyView {
     match ticket {
         Some(ticket) => {
             view! { <span class="inline">{ticket_link(ticket)}{styled("muted", &ticket.status)}</span> }
                 .into_any()
         }
-        None => styled("muted", "Unreported"),
+        None => styled("muted", "Not filed"),
     }
 }
 

@@ -63,7 +63,7 @@ pub fn bucket_table(bugs: &[BugRow]) -> AnyView {
         column("Bug", "grow"),
         PRODUCT,
         column("State", "wide"),
-        column("Bug status", "wide"),
+        column("Issue", "wide"),
         TREND,
         column("Count", "num").sort("count"),
         FIRST_SEEN,
@@ -81,7 +81,7 @@ pub fn bucket_table(bugs: &[BugRow]) -> AnyView {
                 {cell("grow", vec![row_link(&href, &bug.title), several])}
                 {product_cell(bug)}
                 {cell("wide", state_badge(bug.state))}
-                {cell("wide", bug_status(bug.ticket.as_ref()))}
+                {cell("wide", issue_status(bug.ticket.as_ref()))}
                 {activity_cells(bug)}
                 {testcase_cell(bug)}
             </tr>

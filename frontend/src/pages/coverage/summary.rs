@@ -28,7 +28,7 @@ fn body(detail: &CollectionDetail) -> AnyView {
         ("Branch", &collection.branch),
         ("Target", &collection.target),
         ("Tools", &tools),
-        ("Client", &collection.client),
+        ("Machine", &collection.client),
         ("Format", &collection.format),
         ("Files", &files),
     ];

@@ -102,14 +102,14 @@ fn origin(detail: &CrashDetail) -> Vec<(String, String)> {
     known(&[
         ("Product", &crash.product),
         ("Version", &crash.version),
-        ("Build", &binary.id.chars().take(16).collect::<String>()),
+        ("Binary", &binary.id.chars().take(16).collect::<String>()),
         ("Sanitizers", &binary.sanitizers.join(", ")),
         ("Engine", &binary.engine),
         ("Target", &crash.target),
         ("Tool", &crash.tool),
         ("OS", &crash.os),
         ("Platform", &crash.platform),
-        ("Client", &crash.client),
+        ("Machine", &crash.client),
         ("Received", &date_time(crash.created)),
         ("Replay", replay),
     ])

@@ -1,3 +1,4 @@
+use crashyard_shared::api::builds::short_version;
 use crashyard_shared::api::fleet::{
     Fleet, ForgetFuzzer, Fuzzer, FuzzerState, GetFuzzer, ListFuzzers, Samples,
 };
@@ -150,7 +151,7 @@ fn row(fuzzer: &Fuzzer) -> AnyView {
         <tr>
             {cell("grow", row_link(&format!("/fleet/{}/", fuzzer.id), &name(fuzzer)))}
             {cell("", state_badge(fuzzer.state))}
-            {cell("wide", format!("{} {}", fuzzer.product, fuzzer.version))}
+            {cell("wide", format!("{} {}", fuzzer.product, short_version(&fuzzer.version)))}
             {cell("wider", fuzzer.target.clone())}
             {cell("wide", fuzzer.tool.clone())}
             {cell("num", number(speed(fuzzer)))}
@@ -171,7 +172,7 @@ pub fn detail(id: FuzzerId) -> AnyView {
             "This fuzzer and its charts leave the fleet's list until it reports again. Its {} still count.",
             plural(fuzzer.total_executions, "execution")
         );
-        let about = format!("{} on {} {} {}", fuzzer.tool, fuzzer.product, fuzzer.version, fuzzer.target);
+        let about = format!("{} on {} {} {}", fuzzer.tool, fuzzer.product, short_version(&fuzzer.version), fuzzer.target);
         view! {
             <PageHeader title=name(fuzzer) about crumbs=vec![crumb("Fleet", "/fleet/")]>
                 {period_filter()}
