@@ -11,6 +11,7 @@ import pytest
 from mocks.trackers import GitHub
 from support.fuzzing import git
 from support.tools import eventually, require
+from support.triage import split_off
 
 OVERFLOWING = b"S" + b"padding " * 12
 
@@ -359,7 +360,23 @@ def test_a_regression_and_its_check_go_with_the_path_that_is_split_off(server, m
     assert (state(server, bug), state(server, part)) == ("verified", "regressed")
     server.post(f"/events/{split['event']}/undo")
     server.settle()
-    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("regressed", "not_fixed")
+    shown = evidence(server, bug)
+    assert (state(server, bug), shown["verdict"]) == ("regressed", "not_fixed")
+    assert shown["life"]["check"]["crash"] == crash
+
+
+def test_a_failed_check_goes_back_with_its_path_when_a_merge_is_undone(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = min({machine.find(broken, "1.0", it) for it in (OVERFLOWING, b"L123456789")})
+    machine.work(minimize=0.001)
+    part = split_off(server, bug, "read_long")["bug"]
+    merge = server.post("/group-merges", bugs=[bug, part])
+    machine.push(out("OVERFLOW", "GUARDS_SHORT"), "1.1")
+    machine.work(attack=0.1, minimize=0.001)
+    failed = evidence(server, bug)["life"]["check"]
+    assert (merge["bug"], failed["result"]) == (bug, "crashes")
+    server.post(f"/events/{merge['event']}/undo")
+    assert [evidence(server, it)["life"]["check"] for it in (bug, part)] == [None, failed]
 
 
 def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, half_regressed):
@@ -390,6 +407,15 @@ def test_a_minimised_copy_is_deleted_with_its_original(server, machine, out):
     assert "all agree" in server.command("check").stdout
 
 
+def test_a_crash_is_no_copy_of_one_of_another_product(server):
+    original = server.submit("first", product="one")["id"]
+    kept = server.submit("second", product="other", copy_of=original)["id"]
+    server.submit("third", product="one", copy_of=original)
+    server.delete(f"/crashes/{original}")
+    server.settle()
+    assert [it["id"] for it in server.get("/crashes")["crashes"]] == [kept]
+
+
 def test_only_a_few_nestings_are_minimised_and_bisected_and_all_are_checked(server, machine, out):
     machine.push(broken := out("OVERFLOW", "NESTED"), "1.0")
     nestings = [b"[{", b"{[", b"", b"[", b"{"]
@@ -398,9 +424,9 @@ def test_only_a_few_nestings_are_minimised_and_bisected_and_all_are_checked(serv
     bug = min(bugs)
     server.post("/group-merges", bugs=sorted(bugs)) if len(bugs) > 1 else None
     machine.work(minimize=0.001)
-    titles = [it["title"].rpartition(" bug")[0] for it in server.get("/tasks")["tasks"]]
+    titles = {it["title"] for it in server.get("/tasks")["tasks"]}
     # Three nestings, and the other caller.
-    assert Counter(titles) == {
+    assert Counter(it.rpartition(" bug")[0] for it in titles) == {
         "Reproduce and minimise": 4,
         "Find what introduced": 4,
         "Reproduce a further path of": 2,

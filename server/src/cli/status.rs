@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use anyhow::{anyhow, ensure};
 use crashyard_shared::api::bugs::{BugState, ListBugs};
 use crashyard_shared::api::crashes::{CountFindings, FindingCounts};
-use crashyard_shared::api::jobs::ListJobs;
 use crashyard_shared::lifecycle::markup::one_line;
 use crashyard_shared::report::Severity;
 use serde_json::json;
@@ -118,12 +117,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// A crash that was sent a moment ago may be about to join a known bug, or to make one regress.
 fn wait_for_triage(client: &Client, request: &CountFindings) -> anyhow::Result<FindingCounts> {
     let start = Instant::now();
-    let is_grouping = || {
-        let jobs = client.call(&ListJobs {});
-        jobs.is_ok_and(|jobs| jobs.iter().any(|job| job.subject == request.product && job.error.is_none()))
-    };
     loop {
-        let (is_grouping, is_late) = (is_grouping(), start.elapsed() >= PATIENCE);
+        let (is_grouping, is_late) =
+            (list::has_job(client, Some(&request.product), None), start.elapsed() >= PATIENCE);
         let counts = client.call(request).map_err(|error| match error {
             ClientError::Refused { status: 404, detail, .. } => {
                 let names = [Some(&request.product), request.target.as_ref(), request.version.as_ref()];

@@ -18,7 +18,6 @@ use super::spool::Spool;
 use crate::error::{Error, Result};
 use crate::services::streaming::{self, Object};
 use crate::services::{App, Download, MAX_HELD_REPLY_BYTES, Outgoing};
-use crate::store::db::trickle;
 
 const JSON: &str = "application/json";
 const MIN_COMPRESSED_BYTES: usize = 16 << 10;
@@ -112,9 +111,13 @@ impl Reply {
         if self.body.len() <= MAX_HELD_REPLY_BYTES {
             return self;
         }
-        let fill = |file| trickle::append_temporary(&file, &self.body).map(|()| file);
-        match tempfile::tempfile_in(folder).and_then(fill) {
-            Ok(file) => Self { body: Bytes::new(), file: Some(Spool::new(file)), ..self },
+        let mut out = Outgoing::new(folder);
+        match out.write_all(&self.body) {
+            Ok(()) => Self {
+                status: self.status,
+                headers: self.headers,
+                ..Self::of(self.content_type, out.content)
+            },
             Err(_) => self,
         }
     }

@@ -102,7 +102,7 @@ with_source! {
         pub reproduced: Option<bool>,
         /// How often it was replayed, where that is known.
         pub replays: Option<Rate>,
-        /// The crash whose testcase this one has, or a part of it. Deleting that crash deletes this one too.
+        /// The crash of the same product whose testcase this one has, or a part of it. Deleting that crash deletes this one too.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub copy_of: Option<CrashId>,
         pub functions_run: Vec<String>,

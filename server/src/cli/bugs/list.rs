@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::cli::output::print;
 use crate::collector::client::Client;
 use crate::collector::settings::ServerArgs;
+use crate::services::bugs::groups::REGROUP;
 
 const PAGE: usize = 500;
 
@@ -83,12 +84,16 @@ fn has_crashes(client: &Client, product: &str) -> anyhow::Result<bool> {
 /// A crash that was sent a moment ago may be a bug of its own until it is grouped. A busy server is always grouping.
 fn wait_for_grouping(client: &Client, product: Option<&str>) {
     let until = Instant::now() + Duration::from_secs(1);
-    let is_grouping = |job: &Job| {
-        job.kind == "regroup" && job.error.is_none() && product.is_none_or(|it| it == job.subject)
-    };
-    while Instant::now() < until && client.call(&ListJobs {}).is_ok_and(|jobs| jobs.iter().any(is_grouping)) {
+    while Instant::now() < until && has_job(client, product, Some(REGROUP.name)) {
         std::thread::sleep(Duration::from_millis(50));
     }
+}
+
+/// Whether the server has such a job to do, and has not failed at it.
+pub fn has_job(client: &Client, product: Option<&str>, kind: Option<&str>) -> bool {
+    let is_meant =
+        |job: &Job| product.is_none_or(|it| it == job.subject) && kind.is_none_or(|it| it == job.kind);
+    client.call(&ListJobs {}).is_ok_and(|jobs| jobs.iter().any(|job| is_meant(job) && job.error.is_none()))
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {

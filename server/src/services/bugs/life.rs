@@ -7,78 +7,86 @@ use crashyard_shared::api::tasks::Bisection;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId};
 use crate::store::builds::stored;
-use crate::store::tasks::facts::{self, PathFacts};
+use crate::store::tasks::facts::{self, CheckRecord, PathFacts};
 use crate::store::{Db, crashes, fixes};
 
-/// Oldest first.
-fn ranges(
-    db: &Db,
+/// What workers have shown of a bug in one product.
+pub struct Shown<'a> {
+    db: &'a Db,
     bug: BugId,
     product: ProductId,
-    pick: fn(PathFacts) -> Option<Bisection>,
-) -> Result<Vec<VersionRange>> {
-    let mut all = Vec::new();
-    for found in facts::of_bug(db, bug, product)?.into_values().filter_map(pick) {
-        all.push((
-            (stored::position(db, found.upper)?, -i64::from(found.distance.unwrap_or(0))),
-            found.range,
-        ));
+    paths: Vec<PathFacts>,
+    pub check: Option<CheckRecord>,
+}
+
+impl<'a> Shown<'a> {
+    pub fn read(db: &'a Db, bug: BugId, product: ProductId) -> Result<Self> {
+        let paths = facts::of_bug(db, bug, product)?.into_values().collect();
+        Ok(Self { db, bug, product, paths, check: facts::check(db, bug, product)? })
     }
-    all.sort_by_key(|(order, range)| (*order, range.exact));
-    Ok(all.into_iter().map(|(_, range)| range).collect())
-}
 
-/// That of its first path.
-pub fn introduced(db: &Db, bug: BugId, product: ProductId) -> Result<Option<VersionRange>> {
-    Ok(ranges(db, bug, product, |facts| facts.introduced)?.into_iter().next())
-}
-
-/// That of its last path, once the fix is proven.
-pub fn fixed(db: &Db, bug: BugId, product: ProductId) -> Result<Option<VersionRange>> {
-    let is_proven = facts::check(db, bug, product)?.is_some_and(|it| it.check.result == CheckResult::Proven);
-    Ok(ranges(db, bug, product, |facts| facts.fixed)?.pop().filter(|_| is_proven))
-}
-
-/// That of the last fix that was proven, whether or not it holds, with the binary of the proof.
-pub fn last_proven(db: &Db, bug: BugId, product: ProductId) -> Result<Option<(BinaryId, VersionRange)>> {
-    let Some(record) = facts::check(db, bug, product)? else { return Ok(None) };
-    Ok(fixed(db, bug, product)?.map(|range| (record.binary, range)).or(record.former_fix))
-}
-
-/// That of the first path to come back, while the bug is regressed.
-pub fn returned(db: &Db, bug: BugId, product: ProductId) -> Result<Option<VersionRange>> {
-    if !fixes::of_bug(db, bug)?.iter().any(|fix| fix.is_of(product) && fix.regressed_on.is_some()) {
-        return Ok(None);
+    /// Oldest first.
+    fn ranges(&self, pick: fn(&PathFacts) -> Option<&Bisection>) -> Result<Vec<VersionRange>> {
+        let mut all = Vec::new();
+        for found in self.paths.iter().filter_map(pick) {
+            let order = (stored::position(self.db, found.upper)?, -i64::from(found.distance.unwrap_or(0)));
+            all.push((order, &found.range));
+        }
+        all.sort_by_key(|(order, range)| (*order, range.exact));
+        Ok(all.into_iter().map(|(_, range)| range.clone()).collect())
     }
-    // Without a build that is clean of them, its testcases had never gone.
-    Ok(ranges(db, bug, product, |facts| facts.returned.filter(|it| it.lower.is_some()))?.into_iter().next())
-}
 
-/// A check that failed on a testcase goes with that testcase.
-pub fn follow_split(db: &Db, product: ProductId, from: BugId, bug: BugId) -> Result {
-    let failed_on = facts::check(db, from, product)?.and_then(|it| it.check.crash);
-    match crashes::rows(db, Scope::EVERYTHING, failed_on.as_slice())?.pop() {
-        Some(crash) if crash.bug == Some(bug) => facts::give_check(db, product, from, bug),
-        _ => Ok(()),
+    /// That of its first path.
+    pub fn introduced(&self) -> Result<Option<VersionRange>> {
+        Ok(self.ranges(|facts| facts.introduced.as_ref())?.into_iter().next())
+    }
+
+    /// That of its last path, once the fix is proven.
+    pub fn fixed(&self) -> Result<Option<VersionRange>> {
+        let is_proven = self.check.as_ref().is_some_and(|it| it.check.result == CheckResult::Proven);
+        Ok(self.ranges(|facts| facts.fixed.as_ref())?.pop().filter(|_| is_proven))
+    }
+
+    /// That of the last fix that was proven, whether or not it holds, with the binary of the proof.
+    pub fn last_proven(&self) -> Result<Option<(BinaryId, VersionRange)>> {
+        let Some(record) = &self.check else { return Ok(None) };
+        Ok(self.fixed()?.map(|range| (record.binary, range)).or_else(|| record.former_fix.clone()))
+    }
+
+    /// That of the first path to come back, while the bug is regressed.
+    pub fn returned(&self) -> Result<Option<VersionRange>> {
+        let fixes = fixes::of_bug(self.db, self.bug)?;
+        if !fixes.iter().any(|fix| fix.is_of(self.product) && fix.regressed_on.is_some()) {
+            return Ok(None);
+        }
+        // Without a build that is clean of them, its testcases had never gone.
+        Ok(self.ranges(|facts| facts.returned.as_ref().filter(|it| it.lower.is_some()))?.into_iter().next())
+    }
+
+    pub fn life(&self) -> Result<Option<Life>> {
+        let reproductions = self.paths.iter().filter_map(|facts| facts.reproduction.as_ref());
+        let smallest =
+            reproductions.min_by_key(|it| (it.left_as_found, it.minimized_bytes.unwrap_or(it.bytes)));
+        let mut check = self.check.as_ref().map(|it| it.check.clone());
+        if let Some(check) = &mut check {
+            // It may have been deleted.
+            check.crash =
+                crashes::rows(self.db, Scope::EVERYTHING, check.crash.as_slice())?.pop().map(|it| it.id);
+        }
+        let life = Life {
+            rate: smallest.map(|it| it.rate),
+            minimized: smallest.map(|it| (it.bytes, it.minimized_bytes.unwrap_or(it.bytes))),
+            bisected: self.paths.iter().any(|facts| facts.introduced.is_some()),
+            returned: self.returned()?,
+            check,
+        };
+        Ok((!self.paths.is_empty()).then_some(life))
     }
 }
 
-pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<Option<Life>> {
-    let all = facts::of_bug(db, bug, product)?;
-    let reproductions = || all.values().filter_map(|facts| facts.reproduction.as_ref());
-    let smallest =
-        reproductions().min_by_key(|it| (it.left_as_found, it.minimized_bytes.unwrap_or(it.bytes)));
-    let mut check = facts::check(db, bug, product)?.map(|it| it.check);
-    if let Some(check) = &mut check {
-        // It may have been deleted.
-        check.crash = crashes::rows(db, Scope::EVERYTHING, check.crash.as_slice())?.pop().map(|it| it.id);
-    }
-    let life = Life {
-        rate: smallest.map(|it| it.rate),
-        minimized: smallest.map(|it| (it.bytes, it.minimized_bytes.unwrap_or(it.bytes))),
-        bisected: all.values().any(|facts| facts.introduced.is_some()),
-        returned: returned(db, bug, product)?,
-        check,
-    };
-    Ok((!all.is_empty()).then_some(life))
+/// A check that failed on a testcase goes with that testcase, if that has just left for one of `parts`.
+pub fn follow_parting(db: &Db, product: ProductId, from: BugId, parts: &[BugId]) -> Result {
+    let failed_on = facts::own_check(db, from, product)?.and_then(|it| it.check.crash);
+    let home = crashes::rows(db, Scope::EVERYTHING, failed_on.as_slice())?.pop().and_then(|crash| crash.bug);
+    home.filter(|bug| parts.contains(bug)).map_or(Ok(()), |bug| facts::give_check(db, product, from, bug))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crashyard_shared::grouping::Evidence;
 
 use super::journal::{self, Journal, Merge, Merged, Standing, Step};
-use super::{assignees, states};
+use super::{assignees, life, states};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, EventId, ProductId, VariantId};
 use crate::services::App;
@@ -95,7 +95,8 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
 pub fn part(app: &App, db: &Db, event: EventId, merge: &Merge) -> Result {
     let (Merge { into, merged, last_variant }, ids) = (merge, merge.bugs());
     let overtaken = |what: String| Err(Error::Conflict(format!("{what} since. Undo that first.")));
-    if let Some(further) = bugs::itself(db, *into)?.merged_into {
+    let whole = bugs::itself(db, *into)?;
+    if let Some(further) = whole.merged_into {
         return overtaken(format!("Bug {into} has been merged into bug {further}"));
     }
     let (mut owners, all) = (BTreeMap::new(), variants::of_bug(db, *into)?);
@@ -129,6 +130,7 @@ pub fn part(app: &App, db: &Db, event: EventId, merge: &Merge) -> Result {
     let mut returned: BTreeMap<BugId, Vec<VariantId>> = BTreeMap::new();
     owners.into_iter().for_each(|(variant, bug)| returned.entry(bug).or_default().push(variant));
     variants::give(db, returned.iter().map(|(bug, ids)| (*bug, &ids[..])))?;
+    life::follow_parting(db, whole.product, *into, &ids)?;
     states::judge_each_again(app, db, &ids)
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use crashyard_shared::api::bugs::BugState::{self, Confirmed, Fixed, Ignored, New, Regressed, Verified};
+use crashyard_shared::api::builds::short_version;
 use crashyard_shared::lifecycle::versions::{Candidate, compare_numbers, product_of_fix};
 
 use super::journal::{Standing, Step};
@@ -179,7 +180,8 @@ pub fn plan(app: &App, db: &Db, situation: &Situation, change: &Change) -> Resul
     let version =
         after.fixes.iter().find(|fix| about == [fix.product]).and_then(|fix| fix.version.as_deref());
     let product = all.iter().find(|it| about == [it.0]).map(|it| it.1.clone());
-    let place: Vec<&str> = product.as_deref().filter(|_| all.len() > 1).into_iter().chain(version).collect();
+    let place: Vec<&str> =
+        product.as_deref().filter(|_| all.len() > 1).into_iter().chain(version.map(short_version)).collect();
     words.extend((!place.is_empty()).then(|| format!(" in {}", place.join(" "))));
     let step = (after != before).then_some(Step::Standing { bug, before, after });
     Ok(step.map(|step| Stated { step, words, source: product.map(Source::of_product) }))

@@ -147,10 +147,10 @@ pub fn keep(
     paths: &[PathResult],
     last_crash: CrashId,
 ) -> Result<String> {
-    let (known, earlier) =
-        (facts::of_bug(db, report.bug, report.product)?, facts::check(db, report.bug, report.product)?);
+    let (known, shown) =
+        (facts::of_bug(db, report.bug, report.product)?, life::Shown::read(db, report.bug, report.product)?);
     // A path that crashes again loses its range below.
-    let last_proven = life::last_proven(db, report.bug, report.product)?;
+    let (last_proven, earlier) = (shown.last_proven()?, shown.check);
     let (mut binaries, mut checked, mut broken) = (BTreeSet::new(), BTreeSet::new(), None);
     for path in paths {
         let is_own = |key: &&PathKey| {
@@ -259,7 +259,7 @@ fn verify(db: &Db, report: &Report, check: &FixCheck, binaries: &BTreeSet<Binary
     if matches!(standing.state, BugState::Ignored | BugState::Verified) {
         return add_proofs();
     }
-    let range = life::fixed(db, bug, product)?;
+    let range = life::Shown::read(db, bug, product)?.fixed()?;
     // A version that a person has named stays.
     let is_named = standing.state == BugState::Fixed
         && standing.fixes.iter().any(|fix| fix.is_of(product) && fix.version.is_some());

@@ -13,7 +13,7 @@ use crashyard_shared::lifecycle::versions::is_same;
 use super::kin::Kinship;
 use super::wanted::{Product, Wanted, can_run, digest};
 use crate::error::Result;
-use crate::ids::{BugId, StoredBuildId};
+use crate::ids::{BugId, CrashId, StoredBuildId};
 use crate::services::bugs::journal::Standing;
 use crate::services::fixes::cases;
 use crate::store::bugs::notes;
@@ -37,6 +37,7 @@ struct Bug<'a> {
     product: &'a Product,
     id: BugId,
     standing: Standing,
+    has_many_paths: bool,
 }
 
 /// A path that has crashed on a build that is still stored.
@@ -51,14 +52,15 @@ struct Known<'a> {
 
 /// In the order in which they are to be done. Most of them may have been done already. `recipe` is that of a worker with source.
 pub fn wanted(db: &Db, product: &Product, id: BugId, recipe: Option<&str>) -> Result<Vec<Wanted>> {
-    let bug = Bug { db, product, id, standing: Standing::read(db, id)? };
+    let standing = Standing::read(db, id)?;
     let (scope, mut paths) =
         (Scope::default().only(Some(product.name.clone()), None), BTreeMap::<_, Vec<_>>::new());
-    if bug.standing.state != BugState::Ignored {
+    if standing.state != BugState::Ignored {
         cases::of_bug(db, &scope, id, &|_| true)?
             .into_iter()
             .for_each(|case| paths.entry(key_of(&case)).or_default().push(case));
     }
+    let bug = Bug { db, product, id, standing, has_many_paths: paths.len() > 1 };
     let (facts, mut all, mut known) = (facts::of_bug(db, id, product.id)?, Vec::new(), Vec::new());
     let (kinship, mut is_complete) = (Kinship::read(db, paths.keys())?, true);
     let studied =
@@ -143,6 +145,12 @@ impl Bug<'_> {
         NewTask { subject, occasion, bug: Some(self.id), title, purpose }
     }
 
+    /// A crash tells the tasks of one path from those of another.
+    fn name(&self, crash: CrashId) -> String {
+        let path = if self.has_many_paths { format!(" (crash {crash})") } else { String::new() };
+        format!("bug {}{path}", self.id)
+    }
+
     fn reproducing(
         &self,
         key: &PathKey,
@@ -180,8 +188,8 @@ impl Bug<'_> {
             builds.extend((!builds.contains(&build)).then_some(build));
         }
         let title = match minimizes {
-            true => format!("Reproduce and minimise bug {}", self.id),
-            false => format!("Reproduce a further path of bug {}", self.id),
+            true => format!("Reproduce and minimise {}", self.name(best)),
+            false => format!("Reproduce a further path of {}", self.name(best)),
         };
         Ok((!builds.is_empty()).then(|| Wanted {
             task: self.task(
@@ -214,7 +222,7 @@ impl Bug<'_> {
             .clone();
         let (subject, title) = (
             format!("compare {} {}", path.key.0, path.key.1),
-            format!("Try bug {} under other sanitizers", self.id),
+            format!("Try {} under other sanitizers", self.name(path.reproduction.crash)),
         );
         (!builds.is_empty() && self.standing.state != BugState::Verified).then(|| Wanted {
             task: self.task(subject, digest(sanitizers), title, Purpose::Compare(path.key.clone())),
@@ -267,7 +275,7 @@ impl Bug<'_> {
         let occasion = digest((path.lane[first..=last].iter().map(|build| build.id).max(), recipe));
         let (subject, title) = (
             format!("bisect {verb} {} {}", path.key.0, path.key.1),
-            format!("Find what {verb} bug {}", self.id),
+            format!("Find what {verb} {}", self.name(path.reproduction.crash)),
         );
         let crashed_at = if change == Change::Fixed { first } else { last };
         Some(Wanted {

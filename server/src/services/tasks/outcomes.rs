@@ -117,10 +117,12 @@ fn reproduced(db: &Db, report: &Report, key: &PathKey, found: &Reproduction) -> 
 
 fn bisected(db: &Db, report: &Report, key: &PathKey, change: Change, found: &Bisection) -> Result<String> {
     // The fix is told with its proof.
-    let (told, verb) =
-        (if change == Change::Returned { life::returned } else { life::introduced }, change.in_words());
-    let words = |db: &Db| told(db, report.bug, report.product).map(|range| range.map(|it| it.in_words()));
-    let before = words(db)?;
+    let words = |db: &Db| {
+        let shown = life::Shown::read(db, report.bug, report.product)?;
+        let told = if change == Change::Returned { shown.returned() } else { shown.introduced() };
+        told.map(|range| range.map(|it| it.in_words()))
+    };
+    let (before, verb) = (words(db)?, change.in_words());
     facts::change(db, report.product, key, |facts| match change {
         Change::Introduced => facts.introduced = Some(found.clone()),
         // A later check may have seen it crash again.

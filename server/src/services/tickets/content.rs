@@ -39,7 +39,8 @@ impl Content {
             let bug = bugs::row(app, db, caller, reach::whole(db, caller, bug)?.id)?;
             let chosen = crash.map_or_else(|| bugs::sample_crash(db, caller, &bug), |id| Ok(Some(id)))?;
             let crash = chosen.map(|id| Loaded::read(app, db, &caller.scope, id)).transpose()?;
-            let introduced = life::introduced(db, bug.id, stored_bugs::get(db, bug.id)?.product)?;
+            let introduced =
+                life::Shown::read(db, bug.id, stored_bugs::get(db, bug.id)?.product)?.introduced()?;
             Ok((
                 bug,
                 crash,

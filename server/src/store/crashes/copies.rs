@@ -5,11 +5,13 @@ use crate::ids::CrashId;
 use crate::store::Db;
 use crate::store::db::sql::Rows;
 
-/// Each is a copy and its original. It is also tied to that one's originals, in case retention removes the one between.
+/// Each is a copy and its original, which counts only if it is of the same product. The copy is also tied to that one's
+/// originals, in case retention removes the one between.
 pub fn add(db: &Db, pairs: impl Iterator<Item = (CrashId, CrashId)>) -> Result {
     let sql = "INSERT INTO crash_copies (crash_id, original_id)
-        SELECT ?1, id FROM crashes WHERE id = ?2 AND id < ?1
-        UNION SELECT ?1, original_id FROM crash_copies WHERE crash_id = ?2";
+        SELECT ?1, o.id FROM (SELECT id FROM crashes WHERE id = ?2 UNION SELECT original_id FROM crash_copies WHERE crash_id = ?2) x
+        JOIN crashes o ON o.id = x.id JOIN sources s ON s.id = o.source_id
+        WHERE o.id < ?1 AND s.product_id = (SELECT t.product_id FROM crashes c JOIN sources t ON t.id = c.source_id WHERE c.id = ?1)";
     pairs.into_iter().try_for_each(|(copy, original)| db.run(sql, &[&copy, &original]))
 }
 

@@ -12,7 +12,7 @@ use crate::store::db::sql::from_row;
 use crate::store::{Conditions, Db};
 
 /// The path of the cohort `h`. An unread crash in a bucket has no variant, and is a path of its own.
-pub(super) const PATH: &str = "COALESCE(h.variant_id, -h.id)";
+pub(in crate::store) const PATH: &str = "COALESCE(h.variant_id, -h.id)";
 
 /// The crashes of one part from one source.
 pub struct Tally {

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crashyard_shared::api::lifecycle::{FixCheck, VersionRange};
+use crashyard_shared::api::lifecycle::{CheckResult, FixCheck, VersionRange};
 use crashyard_shared::api::tasks::{Bisection, Reproduction};
 use serde::{Deserialize, Serialize};
 
 use super::leases::PathKey;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, CrashId, ProductId, StoredBuildId};
+use crate::store::builds::stored;
 use crate::store::db::sql::id_list;
+use crate::store::fixes::testcases::PATH;
 use crate::store::{Db, Json};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -61,12 +63,14 @@ pub struct CheckRecord {
     pub former_fix: Option<(BinaryId, VersionRange)>,
 }
 
-const PATHS_OF_BUG: &str = "SELECT COALESCE(h.variant_id, -h.id) FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.bug_id = ?1";
+fn paths_of_bug() -> String {
+    format!("SELECT {PATH} FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.bug_id = ?1")
+}
 
 pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<BTreeMap<PathKey, PathFacts>> {
-    let sql = format!(
-        "SELECT path, target, facts FROM path_facts WHERE path IN ({PATHS_OF_BUG}) AND product_id + 0 = ?2"
-    );
+    let paths = paths_of_bug();
+    let sql =
+        format!("SELECT path, target, facts FROM path_facts WHERE path IN ({paths}) AND product_id + 0 = ?2");
     Ok(db
         .all(&sql, &[&bug, &product])?
         .into_iter()
@@ -104,11 +108,13 @@ pub fn change(
 
 /// To call before the crashes are deleted: a path that one of them reproduced is tried again with the others.
 pub fn forget_reproductions(db: &Db, crashes: &[CrashId]) -> Result {
-    let sql = "SELECT f.product_id, f.path, f.target, f.facts FROM path_facts f WHERE f.path IN (
-        SELECT COALESCE(h.variant_id, -h.id) FROM crashes c JOIN parts p ON p.id = c.part_id JOIN cohorts h ON h.id = p.cohort_id
-        WHERE c.id IN (SELECT value FROM json_each(?1)))";
+    let sql = format!(
+        "SELECT f.product_id, f.path, f.target, f.facts FROM path_facts f WHERE f.path IN (
+        SELECT {PATH} FROM crashes c JOIN parts p ON p.id = c.part_id JOIN cohorts h ON h.id = p.cohort_id
+        WHERE c.id IN (SELECT value FROM json_each(?1)))"
+    );
     for (product, path, target, Json(known)) in
-        db.all::<(_, _, _, Json<PathFacts>)>(sql, &[&id_list(crashes)])?
+        db.all::<(_, _, _, Json<PathFacts>)>(&sql, &[&id_list(crashes)])?
     {
         if let Some(crash) = known.reproduction.map(|it| it.crash).filter(|it| crashes.contains(it)) {
             change(db, product, &(path, target), |facts| {
@@ -121,9 +127,10 @@ pub fn forget_reproductions(db: &Db, crashes: &[CrashId]) -> Result {
 
 /// The other bugs with a path that came and went with the same commits as one of this bug's, and that path's facts.
 pub fn alike_in_commits(db: &Db, bug: BugId) -> Result<Vec<(BugId, Json<PathFacts>)>> {
+    let paths = paths_of_bug();
     let sql = format!(
         "SELECT v.bug_id, o.facts FROM path_facts f JOIN path_facts o ON o.product_id = f.product_id AND o.commits = f.commits
-         JOIN variants v ON v.id = o.path WHERE f.path IN ({PATHS_OF_BUG}) AND v.bug_id <> ?1 ORDER BY 1 LIMIT 100"
+         JOIN variants v ON v.id = o.path WHERE f.path IN ({paths}) AND v.bug_id <> ?1 ORDER BY 1 LIMIT 100"
     );
     db.all(&sql, &[&bug])
 }
@@ -139,16 +146,32 @@ pub fn add_symptom(db: &Db, path: i64, crash: CrashId) -> Result {
 
 /// The other bugs that an input of this one shows under another sanitizer, each with a crash that has the input.
 pub fn alike_in_input(db: &Db, bug: BugId) -> Result<Vec<(BugId, CrashId)>> {
+    let paths = paths_of_bug();
     let of = |own: &str, other: &str| {
         format!(
             "SELECT v.bug_id, s.crash_id FROM symptoms s JOIN variants v ON v.id = s.{other}
-             WHERE s.{own} IN ({PATHS_OF_BUG}) AND v.bug_id <> ?1"
+             WHERE s.{own} IN ({paths}) AND v.bug_id <> ?1"
         )
     };
     db.all(&format!("{} UNION {} ORDER BY 1, 2", of("path", "other_path"), of("other_path", "path")), &[&bug])
 }
 
+/// A merge moves no check, so that it can be undone. One that failed on a testcase of a merged bug outweighs the bug's own,
+/// unless that is of a later build or has failed likewise.
 pub fn check(db: &Db, bug: BugId, product: ProductId) -> Result<Option<CheckRecord>> {
+    let sql = "SELECT c.record FROM bugs b CROSS JOIN checks c WHERE b.merged_into = ?1 AND c.bug_id = b.id AND c.product_id = ?2
+        ORDER BY b.id";
+    let has_failed = |it: &CheckRecord| it.check.result <= CheckResult::Bypassed && it.check.crash.is_some();
+    let merged = db.all(sql, &[&bug, &product])?.into_iter().map(|Json(record)| record).filter(has_failed);
+    let mut ranked = Vec::new();
+    for record in merged.chain(own_check(db, bug, product)?) {
+        let places: Result<Vec<_>> = record.builds.iter().map(|&build| stored::position(db, build)).collect();
+        ranked.push(((places?.into_iter().max(), has_failed(&record)), record));
+    }
+    Ok(ranked.into_iter().max_by_key(|it| it.0).map(|it| it.1))
+}
+
+pub fn own_check(db: &Db, bug: BugId, product: ProductId) -> Result<Option<CheckRecord>> {
     let found =
         db.optional("SELECT record FROM checks WHERE bug_id = ?1 AND product_id = ?2", &[&bug, &product])?;
     Ok(found.map(|Json(record)| record))
@@ -161,8 +184,8 @@ pub fn set_check(db: &Db, bug: BugId, product: ProductId, record: &CheckRecord) 
     )
 }
 
-/// `to` has none.
 pub fn give_check(db: &Db, product: ProductId, from: BugId, to: BugId) -> Result {
+    db.run("DELETE FROM checks WHERE product_id = ?1 AND bug_id = ?2", &[&product, &to])?;
     db.run("UPDATE checks SET bug_id = ?3 WHERE product_id = ?1 AND bug_id = ?2", &[&product, &from, &to])
 }
 

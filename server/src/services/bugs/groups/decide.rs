@@ -110,7 +110,7 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
         notes::dismiss(db, event, [from.id, bug])?;
         states::inherit_regressions(app, db, from.id, bug)?;
         states::withdraw_regressions(app, db, from.id)?;
-        life::follow_split(db, first.product, from.id, bug)?;
+        life::follow_parting(db, first.product, from.id, &[bug])?;
         super::reconsider(app, db, &[bug])?;
         Ok(GroupChange { group: bugs::get(db, bug)?.group, bug, event })
     })
