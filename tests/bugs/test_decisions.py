@@ -188,6 +188,30 @@ def test_undoing_a_split_never_closes_the_whole(server, known, whole, part, resu
     assert comments(server, known) == (["Mine"] if part else [])
 
 
+@pytest.mark.parametrize("state", ["fixed", "verified", "ignored"])
+def test_a_state_that_the_rest_got_after_a_split_does_not_close_the_part(server, known, state):
+    split = split_off(server, known, "from_socket")
+    assert bug(server, split["bug"])["title"] == bug(server, known)["title"] + ", via from_socket"
+    change(server, known, state=state)
+    undo(server, split["event"])
+    server.settle()
+    assert [(it["id"], it["state"]) for it in all_bugs(server)] == [(known, "new")]
+
+
+@pytest.mark.parametrize("version, state", [("1.0.5", "fixed"), ("1.1", "regressed")])
+def test_a_fix_is_judged_by_the_old_crashes_that_its_bug_gains(server, version, state):
+    fixed, muted = one(server, "decode", version="1.0"), one(server, "paint", version=version)
+    server.advance_clock(3600)
+    change(server, fixed, state="fixed", fixed_in="1.1")
+    change(server, muted, state="ignored")
+    merge = server.post("/group-merges", bugs=[fixed, muted])
+    server.settle()
+    assert bug(server, fixed)["state"] == state
+    undo(server, merge["event"])
+    server.settle()
+    assert [bug(server, it)["state"] for it in (fixed, muted)] == ["fixed", "ignored"]
+
+
 def test_undoing_a_deletion_keeps_what_was_decided_in_between(server, known):
     add_bucket(server, "decode")
     server.delete("/buckets/1")

@@ -379,6 +379,15 @@ def test_a_failed_check_goes_back_with_its_path_when_a_merge_is_undone(server, m
     assert [evidence(server, it)["life"]["check"] for it in (bug, part)] == [None, failed]
 
 
+def test_a_check_that_failed_before_the_claim_of_a_fix_is_not_called_no_test(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = machine.find(broken, "1.0", OVERFLOWING)
+    machine.push(out("OVERFLOW", "GUARDS_LONG"), "1.1")
+    machine.work(minimize=0.001)
+    machine("bug", "set", bug, "--fixed-in", "1.1")
+    assert "crashed in a worker's last check" in evidence(server, bug)["summary"]
+
+
 def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, half_regressed):
     bug, crash = half_regressed
     server.delete(f"/crashes/{crash}")

@@ -110,6 +110,10 @@ pub fn judge(facts: &Facts) -> Judgement {
         _ if facts.paths.iter().any(|path| path.build.is_some()) => {
             (Verdict::Unproven, "Not proven: not every path has run clean with the fix.")
         }
+        _ if facts.check == Some(CheckResult::Crashes) => (
+            Verdict::Unproven,
+            "Not proven: it crashed in a worker's last check, before it was marked fixed. If that build was meant to have the fix, the fix has failed.",
+        ),
         _ => (Verdict::Unproven, "Too early to tell: nothing has tested the fix yet."),
     };
     Judgement { verdict, summary, findings }
@@ -212,7 +216,7 @@ fn coverage(line: Option<&Line>) -> Finding {
 
 fn effort(amount: i64, unit: Unit) -> String {
     match unit {
-        Unit::Hours => count(amount, "fuzzing hour"),
+        Unit::Hours => count(amount, "active hour"),
         Unit::Executions if amount >= 10_000_000_000 => {
             format!("{} billion executions", amount / 1_000_000_000)
         }
@@ -269,7 +273,7 @@ mod tests {
         );
         assert_eq!(
             judge(&quiet(10)).findings[1].text,
-            "40 hits in 20 fuzzing hours before the fix would predict 20 in the 10 fuzzing hours since; none came."
+            "40 hits in 20 active hours before the fix would predict 20 in the 10 active hours since; none came."
         );
         let mut permanent = quiet(100);
         permanent.fuzzing.suppressed = true;

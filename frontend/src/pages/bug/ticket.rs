@@ -17,7 +17,7 @@ pub fn panel(bug @ Bug { id, lifecycle, .. }: Bug) -> AnyView {
         move |ticket| match ticket {
             Some(ticket) => linked(id, ticket, may_change),
             None if may_change => unlinked(id),
-            None => styled("muted", "Not reported."),
+            None => styled("muted", "Not filed."),
         },
     );
     view! { <Panel title="Issue">{attempt}{body}</Panel> }.into_any()
@@ -90,7 +90,7 @@ fn unlinked(id: BugId) -> AnyView {
     let buttons = trackers.part(names, move |names| {
         let Some(first) = names.first() else {
             let advice = when(can(Permission::Admin), || view! { {link("/settings/trackers/", "Add a tracker")}" to file bugs from here." });
-            return view! { <p class="muted">"Not reported. "{advice}</p> }.into_any();
+            return view! { <p class="muted">"Not filed. "{advice}</p> }.into_any();
         };
         let (tracker, names, [filing, linking]) = (RwSignal::new(first.clone()), StoredValue::new(names.clone()), [false; 2].map(RwSignal::new));
         let choice = move || view! { <SelectField label="Tracker" name="tracker" value=tracker options=move || plain_options(&names.get_value()) /> }.into_any();

@@ -22,7 +22,7 @@ pub fn bug_table(bugs: &[BugRow], selection: Selection) -> AnyView {
         PRODUCT,
         column("State", "wide"),
         TREND,
-        column("Count", "num").sort("count"),
+        column("Crashes", "num").sort("count"),
         FIRST_SEEN,
         LAST_SEEN,
         column("Versions", "wider"),
@@ -65,7 +65,7 @@ pub fn bucket_table(bugs: &[BugRow]) -> AnyView {
         column("State", "wide"),
         column("Issue", "wide"),
         TREND,
-        column("Count", "num").sort("count"),
+        column("Crashes", "num").sort("count"),
         FIRST_SEEN,
         LAST_SEEN,
         TESTCASE,
@@ -97,7 +97,7 @@ fn title(bug: &BugRow) -> AnyView {
             {when(bug.unseen, || view! { <span class="unseen" role="img" title=UNSEEN aria-label=UNSEEN></span> })}
             {row_link(&bug.id.page(), &bug.title)}
             {when(!bug.buckets.is_empty(), || signature_mark("Has a signature"))}
-            {when(bug.state == BugState::Regressed, || view! { <span class="instead-of-wide">{state_badge(bug.state)}</span> })}
+            {when(!matches!(bug.state, BugState::New | BugState::Confirmed), || view! { <span class="instead-of-wide">{state_badge(bug.state)}</span> })}
             <span class="inline asides wide">
                 {each(&bug.assignee, |name| styled("", &format!("@{name}")))}
                 {each(&bug.labels, |label| badge(Tone::Neutral, label))}

@@ -49,8 +49,8 @@ fn actions(crash: &CrashRow) -> AnyView {
             {link_button("quiet", &format!("{href}delete/"), "Delete")}
             {when(crash.bucket.is_none() && can_make_rules(), || {
                 let target = create.clone();
-                shortcut("c", "Create a bucket from this crash", move || navigate(&target));
-                view! { <a class="button" href=create title="Create a bucket from this crash">"Create bucket"</a> }
+                shortcut("c", "Make a bucket from this crash", move || navigate(&target));
+                view! { <a class="button" href=create title="Make a bucket from this crash">"Make bucket"</a> }
             })}
         }
     })

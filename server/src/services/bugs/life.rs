@@ -86,7 +86,16 @@ impl<'a> Shown<'a> {
 
 /// A check that failed on a testcase goes with that testcase, if that has just left for one of `parts`.
 pub fn follow_parting(db: &Db, product: ProductId, from: BugId, parts: &[BugId]) -> Result {
-    let failed_on = facts::own_check(db, from, product)?.and_then(|it| it.check.crash);
-    let home = crashes::rows(db, Scope::EVERYTHING, failed_on.as_slice())?.pop().and_then(|crash| crash.bug);
-    home.filter(|bug| parts.contains(bug)).map_or(Ok(()), |bug| facts::give_check(db, product, from, bug))
+    let Some(mut record) = facts::own_check(db, from, product)? else { return Ok(()) };
+    let Some(crash) = crashes::rows(db, Scope::EVERYTHING, record.check.crash.as_slice())?.pop() else {
+        return Ok(());
+    };
+    let Some(part) = crash.bug.filter(|bug| parts.contains(bug)) else { return Ok(()) };
+    // The testcases that ran clean may all have stayed behind.
+    if record.check.result == CheckResult::Bypassed {
+        record.check.result = CheckResult::Crashes;
+        record.check.text = format!("The testcase of crash {} shows the bug.", crash.id);
+    }
+    facts::remove_check(db, from, product)?;
+    facts::set_check(db, part, product, &record)
 }

@@ -11,6 +11,7 @@ use crate::ids::{BugId, EventId, ProductId, VariantId};
 use crate::services::App;
 use crate::store::bugs::variants::{self, Variant};
 use crate::store::bugs::{self, Bug, buckets, triage};
+use crate::store::fixes::suspects;
 use crate::store::notifications::watches;
 use crate::store::people::accounts;
 use crate::store::{Db, tickets};
@@ -87,6 +88,9 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
     if !labels.is_empty() {
         triage::change_labels(db, bug, &labels, &[])?;
         journal.push(Step::Labels { bug, added: labels, removed: Vec::new() });
+    }
+    if others.iter().any(|other| !other.state.has_had_fix()) {
+        suspects::add_earlier(db, bug)?;
     }
     states::judge_again(app, db, bug).map(|()| journal)
 }

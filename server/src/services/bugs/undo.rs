@@ -97,7 +97,7 @@ fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journa
     for steps in fields::runs(journal).into_iter().rev() {
         match &steps[0] {
             Step::Merge(merge) => merging::part(app, db, event, merge)?,
-            Step::Split { from, bug } => decide::unsplit(app, db, *from, *bug)?,
+            Step::Split { from, bug } => decide::unsplit(app, db, event, *from, *bug)?,
             Step::BucketMade(bucket) => buckets::changes::undo_creation(&mut mover, bucket)?,
             Step::BucketEdited { id, before, after, strays } => {
                 buckets::edits::undo(&mut mover, *id, [before, after], strays)?

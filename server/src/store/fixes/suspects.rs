@@ -37,6 +37,24 @@ pub fn add(db: &Db, bug: BugId, binary: BinaryId, tool: &str) -> Result<bool> {
     Ok(db.execute(&sql, &[&bug, &binary, &tool])? > 0)
 }
 
+/// For a bug that has gained old crashes. Whoever named its fix knew of none on a binary after `last_broken`.
+pub fn add_earlier(db: &Db, bug: BugId) -> Result {
+    let sql = format!(
+        "INSERT INTO suspects (bug_id, binary_id, tool, last_replay)
+         SELECT f.bug_id, x.binary_id, MIN(x.tool), {LAST_REPLAY} FROM fixes f CROSS JOIN (
+             SELECT s.binary_id, s.tool FROM parts p CROSS JOIN tallies t CROSS JOIN sources s
+             WHERE p.bug_id = ?1 AND t.part_id = p.id AND s.id = t.source_id
+             UNION SELECT r.binary_id, s.tool FROM parts p CROSS JOIN replays r CROSS JOIN crashes c CROSS JOIN sources s
+             WHERE p.bug_id = ?1 AND r.part_id = p.id AND r.hits > 0 AND c.id = r.crash_id AND s.id = c.source_id) x
+         CROSS JOIN binaries d CROSS JOIN builds v
+         WHERE f.bug_id = ?1 AND f.version IS NOT NULL AND f.regressed_on IS NULL AND f.last_broken > 0
+           AND x.binary_id > f.last_broken AND d.id = x.binary_id AND d.product_id = f.product_id
+           AND v.id = d.build_id AND v.version <> ''
+         GROUP BY 1, 2 ON CONFLICT DO NOTHING"
+    );
+    db.run(&sql, &[&bug])
+}
+
 /// Says whether it was still to be judged.
 pub fn close(db: &Db, Suspect { bug, binary, tool, .. }: &Suspect, unplaced: bool) -> Result<bool> {
     let sql = format!(

@@ -184,9 +184,8 @@ pub fn set_check(db: &Db, bug: BugId, product: ProductId, record: &CheckRecord) 
     )
 }
 
-pub fn give_check(db: &Db, product: ProductId, from: BugId, to: BugId) -> Result {
-    db.run("DELETE FROM checks WHERE product_id = ?1 AND bug_id = ?2", &[&product, &to])?;
-    db.run("UPDATE checks SET bug_id = ?3 WHERE product_id = ?1 AND bug_id = ?2", &[&product, &from, &to])
+pub fn remove_check(db: &Db, bug: BugId, product: ProductId) -> Result {
+    db.run("DELETE FROM checks WHERE bug_id = ?1 AND product_id = ?2", &[&bug, &product])
 }
 
 /// Those of the product that are not muted, the open ones first and of those the newest.

@@ -80,9 +80,12 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
             all.iter().map(|variant| (variant.name(), variant)).collect();
         let mut leaving = Vec::new();
         for key in &request.variants {
-            let variant = *by_name
-                .get(key)
-                .ok_or_else(|| Error::field("variants", format!("bug {} has no path {key}", from.id)))?;
+            let variant = *by_name.get(key).ok_or_else(|| {
+                Error::field(
+                    "variants",
+                    format!("bug {} has no path {key}; it may have been split off already", from.id),
+                )
+            })?;
             if figures.get(&variant.id).is_none_or(|it| it.unbucketed == 0) {
                 return Err(Error::field(
                     "variants",
@@ -93,7 +96,8 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
         }
         let not_all = || Error::field("variants", "must be some of the bug's paths, and not all");
         let first = leaving.first().ok_or_else(not_all)?;
-        let bug = bugs::add(db, first.product, &titles(&[first])[0], app.now())?;
+        let staying = all.iter().filter(|it| !request.variants.contains(&it.name()));
+        let bug = bugs::add(db, first.product, &title_of_part(first, staying), app.now())?;
         variants::give(db, [(bug, &leaving.iter().map(|variant| variant.id).collect::<Vec<_>>()[..])])?;
         if bugs::get(db, from.id)?.count == 0 {
             return Err(not_all());
@@ -124,6 +128,18 @@ fn titles(variants: &[&Variant]) -> Vec<String> {
     groups.into_iter().map(|group| group.title).collect()
 }
 
+/// If the paths that stay have the same title, it adds what tells the part from them.
+fn title_of_part<'a>(first: &'a Variant, staying: impl Iterator<Item = &'a Variant>) -> String {
+    let (title, staying) = (titles(&[first]).remove(0), Vec::from_iter(staying.take(MAX_TITLING_VARIANTS)));
+    let evidence = Vec::from_iter([first].iter().chain(&staying).map(|it| it.latest()));
+    let distinction = grouping::distinctions(&evidence).remove(0);
+    if distinction.is_empty() || !titles(&staying).contains(&title) {
+        title
+    } else {
+        format!("{title}, {distinction}")
+    }
+}
+
 /// For a bug that has lost paths: a title that no bucket gave it must be of those that it still has.
 fn refresh_title(db: &Db, bug: &Bug) -> Result<Option<Step>> {
     let gave_it = |step: &Step| match step {
@@ -147,7 +163,7 @@ fn refresh_title(db: &Db, bug: &Bug) -> Result<Option<Step>> {
 }
 
 /// The part goes back with what was decided of it, but cannot close the whole.
-pub fn unsplit(app: &App, db: &Db, from: BugId, part: BugId) -> Result {
+pub fn unsplit(app: &App, db: &Db, split: EventId, from: BugId, part: BugId) -> Result {
     let (whole, part) = (bugs::get(db, from)?, bugs::itself(db, part)?);
     if let Some(into) = part.merged_into {
         return Err(Error::Conflict(format!(
@@ -155,7 +171,10 @@ pub fn unsplit(app: &App, db: &Db, from: BugId, part: BugId) -> Result {
             part.id
         )));
     }
-    let voices = if part.touched { Voices::All } else { Voices::Touched };
+    // A state that the rest has got since says nothing of the part.
+    let sets_state = |step: &Step| matches!(step, Step::Standing { bug, .. } if *bug == whole.id);
+    let is_heard = part.touched || journal::since(db, whole.id, split)?.iter().any(sets_state);
+    let voices = if is_heard { Voices::All } else { Voices::Touched };
     let parts = merging::compatible(db, Some(whole.id), vec![part])?;
     if parts.is_empty() || parts[0].id == whole.id {
         return Err(Error::Conflict(
