@@ -388,6 +388,21 @@ def test_a_check_that_failed_before_the_claim_of_a_fix_is_not_called_no_test(ser
     assert "crashed in a worker's last check" in evidence(server, bug)["summary"]
 
 
+def test_a_fix_that_names_a_commit_which_has_failed_its_check_regresses(server, machine, out):
+    first, failed, mended = (digit * 40 for digit in "abc")
+    machine.push(broken := out("OVERFLOW"), first)
+    bug = machine.find(broken, first, OVERFLOWING)
+    machine.push(out("OVERFLOW", "GUARDS_LONG"), failed)
+    machine.work(minimize=0.001)
+    machine("bug", "set", bug, "--fixed-in", failed)
+    machine.work(minimize=0.001)
+    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("regressed", "not_fixed")
+    machine.push(out("OVERFLOW", "MENDED"), mended)
+    machine.work(attack=2, minimize=0.001)
+    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("verified", "proven")
+    assert server.get(f"/bugs/{bug}/lifecycle")["fix"]["version"] == mended
+
+
 def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, half_regressed):
     bug, crash = half_regressed
     server.delete(f"/crashes/{crash}")

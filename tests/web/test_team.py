@@ -40,7 +40,7 @@ def test_the_form_of_a_regressed_bug_says_what_came_before(server, page):
     server.settle(until=lambda: bug(server, 1)["state"] == "regressed")
     page.goto("/bugs/1")
     press(page, "Fixed…")
-    expect(page.get_by_role("dialog")).to_contain_text("It was fixed in 1.6.0, and came back on 1.7.0.")
+    expect(page.get_by_role("dialog")).to_contain_text("It was marked fixed in 1.6.0, but crashed on 1.7.0.")
     expect(page.get_by_label("Fixed in")).to_have_value("")
 
 

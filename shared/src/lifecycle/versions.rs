@@ -121,7 +121,7 @@ impl<'a> VersionOrder<'a> {
     }
 }
 
-pub(super) fn is_hash(text: &str) -> bool {
+pub fn is_hash(text: &str) -> bool {
     text.len() >= MIN_HASH_DIGITS
         && text.bytes().all(|byte| byte.is_ascii_hexdigit())
         && (text.len() > 14 || !text.bytes().all(|byte| byte.is_ascii_digit()))

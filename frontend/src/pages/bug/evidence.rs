@@ -63,7 +63,7 @@ fn fix(fix: &Fix) -> AnyView {
         .map_or("Fixed".to_owned(), |version| format!("Fixed in {}", short_version(version)));
     let back = each(
         &fix.regressed_on,
-        |version| view! { <p class="bad">{format!("Came back on {}", short_version(version))}</p> },
+        |version| view! { <p class="bad">{format!("Crashed on {}", short_version(version))}</p> },
     );
     fact(
         if fix.product.is_empty() { "Any product" } else { &fix.product },

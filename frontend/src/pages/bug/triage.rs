@@ -229,7 +229,7 @@ fn so_far(lifecycle: Loaded<Lifecycle>, fields: Fields, several_products: bool) 
             several_products.then_some(product).into_iter().chain(version).map(String::as_str).collect();
         let place = if place.is_empty() { String::new() } else { format!(" in {}", place.join(" ")) };
         match regressed_on {
-            Some(build) => styled("hint", &format!("It was fixed{place}, and came back on {build}.")),
+            Some(build) => styled("hint", &format!("It was marked fixed{place}, but crashed on {build}.")),
             None if version.as_ref().is_none_or(|it| *it == fields.version.base.get()) => nothing(),
             None => styled("hint", &format!("So far: fixed{place}.")),
         }

@@ -232,7 +232,7 @@ impl Dossier {
     fn fix(&self) -> Vec<String> {
         let claim = |fix: &Fix| {
             let back =
-                fix.regressed_on.as_ref().map(|version| format!(" It came back on {}.", code(version)));
+                fix.regressed_on.as_ref().map(|version| format!(" It still crashed on {}.", code(version)));
             let place =
                 code(format!("{} {}", fix.product, fix.version.as_deref().unwrap_or_default()).trim());
             format!("Marked fixed in {place} on {}.{}", iso_time(fix.at), back.unwrap_or_default())

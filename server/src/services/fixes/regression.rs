@@ -99,7 +99,7 @@ pub fn judge(app: &App, only: Option<BugId>) -> Result {
     Ok(())
 }
 
-/// For a crash on a stored build that is later than the one on which the fix was proven.
+/// For a crash on a stored build that is later than the one on which the fix was proven, or is of the fix's own commit.
 pub fn on_newest_build(
     app: &App,
     db: &Db,

@@ -160,7 +160,7 @@ pub fn keep(
             (report.build(db, path.build)?, path.replays.iter().any(|result| result.hits > 0));
         let binary = report.keep_replays(db, &build, &path.target, &path.replays, last_crash)?;
         binaries.extend(binary);
-        broken = broken.or(binary.filter(|_| has_crashed).map(|binary| (binary, build.engine.clone())));
+        broken = broken.or(binary.filter(|_| has_crashed).map(|binary| (binary, build.clone())));
         for key in known.keys().filter(is_own) {
             checked.insert(key);
             facts::change(db, report.product, key, |facts| match has_crashed {
@@ -177,10 +177,14 @@ pub fn keep(
     let builds = Vec::from_iter(BTreeSet::from_iter(paths.iter().map(|path| path.build)));
     let was_proven = earlier.as_ref().is_some_and(|it| it.was_proven);
     // A revert may give a binary from before the fix, byte for byte. That it is the newest build tells it from a stale one.
-    if let Some((binary, tool)) =
-        broken.filter(|_| was_proven && earlier.as_ref().is_some_and(|it| it.builds != builds))
+    let follows_proof = was_proven && earlier.as_ref().is_some_and(|it| it.builds != builds);
+    if let Some((binary, build)) = broken
+        && (follows_proof
+            || fixes::of_bug(db, report.bug)?
+                .iter()
+                .any(|fix| fix.names_commit(report.product, &build.version)))
     {
-        regression::on_newest_build(report.app, db, (report.bug, report.product), binary, tool)?;
+        regression::on_newest_build(report.app, db, (report.bug, report.product), binary, build.engine)?;
     }
     let check = doubted(db, report, check, &binaries, &checked)?;
     let is_news = earlier.as_ref().is_none_or(|it| match (it.check.result, check.result) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::api::builds::StoredBuild;
+use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::api::repro::ReproCase;
 use crashyard_shared::api::tasks::{Bisection, Change, PathJob, Reproduction, TaskJob};
 use crashyard_shared::lifecycle::targets::stem;
@@ -285,12 +286,18 @@ impl Bug<'_> {
     }
 
     fn checking(&self, known: &[Known]) -> Result<Option<Wanted>> {
-        let Some(newest) =
-            known.iter().find(|path| path.crashed_at + 1 < path.lane.len()).and_then(|path| path.lane.last())
-        else {
+        let (state, earlier) = (self.standing.state, facts::check(self.db, self.id, self.product.id)?);
+        // A fix that is named after its commit has failed a check is judged by another.
+        let has_failed = earlier.as_ref().is_some_and(|it| it.check.result <= CheckResult::Bypassed);
+        let is_disputed = |build: &StoredBuild| {
+            has_failed
+                && self.standing.fixes.iter().any(|fix| fix.names_commit(self.product.id, &build.version))
+        };
+        let Some(newest) = known.iter().find_map(|path| {
+            path.lane.last().filter(|newest| path.crashed_at + 1 < path.lane.len() || is_disputed(newest))
+        }) else {
             return Ok(None);
         };
-        let (state, earlier) = (self.standing.state, facts::check(self.db, self.id, self.product.id)?);
         let regressed_on = self
             .standing
             .fixes
@@ -325,7 +332,7 @@ impl Bug<'_> {
         Ok(Some(Wanted {
             task: self.task(
                 format!("check {}", self.id),
-                digest((tested, regressed_on, &other_bugs)),
+                digest((tested, regressed_on, &other_bugs, is_disputed(newest))),
                 title,
                 Purpose::Check { last_crash },
             ),

@@ -5,6 +5,7 @@ pub mod replays;
 pub mod suspects;
 pub mod testcases;
 
+use crashyard_shared::lifecycle::versions::{is_hash, is_same};
 use serde::{Deserialize, Serialize};
 
 use super::Db;
@@ -39,6 +40,13 @@ impl Fix {
 
     pub fn is_of(&self, product: ProductId) -> bool {
         self.product == product || self.product == ProductId::default()
+    }
+
+    /// Whether it is said to be in this very commit. A version's number may yet be given to another build.
+    pub fn names_commit(&self, product: ProductId, version: &str) -> bool {
+        let is_named =
+            self.version.as_deref().is_some_and(|named| is_hash(version) && is_same(named, version));
+        is_named && self.is_of(product) && self.regressed_on.is_none()
     }
 
     pub fn unbroken(&self) -> Self {

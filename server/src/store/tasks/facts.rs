@@ -163,8 +163,11 @@ pub fn check(db: &Db, bug: BugId, product: ProductId) -> Result<Option<CheckReco
         ORDER BY b.id";
     let has_failed = |it: &CheckRecord| it.check.result <= CheckResult::Bypassed && it.check.crash.is_some();
     let merged = db.all(sql, &[&bug, &product])?.into_iter().map(|Json(record)| record).filter(has_failed);
-    let mut ranked = Vec::new();
-    for record in merged.chain(own_check(db, bug, product)?) {
+    let (merged, own, mut ranked) = (Vec::from_iter(merged), own_check(db, bug, product)?, Vec::new());
+    if merged.is_empty() {
+        return Ok(own);
+    }
+    for record in merged.into_iter().chain(own) {
         let places: Result<Vec<_>> = record.builds.iter().map(|&build| stored::position(db, build)).collect();
         ranked.push(((places?.into_iter().max(), has_failed(&record)), record));
     }
