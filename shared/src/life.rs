@@ -108,6 +108,10 @@ fn proven(evidence: &Evidence) -> Step<'static> {
 }
 
 impl CheckResult {
+    pub fn shows_bug(self) -> bool {
+        matches!(self, Self::Crashes | Self::Bypassed)
+    }
+
     pub fn in_words(self) -> &'static str {
         match self {
             Self::Crashes => "It still crashes",

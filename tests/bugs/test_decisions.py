@@ -198,18 +198,32 @@ def test_a_state_that_the_rest_got_after_a_split_does_not_close_the_part(server,
     assert [(it["id"], it["state"]) for it in all_bugs(server)] == [(known, "new")]
 
 
-@pytest.mark.parametrize("version, state", [("1.0.5", "fixed"), ("1.1", "regressed")])
-def test_a_fix_is_judged_by_the_old_crashes_that_its_bug_gains(server, version, state):
+@pytest.mark.parametrize(
+    "before, version, state",
+    [("fixed", "1.0.5", "fixed"), ("fixed", "1.1", "regressed"), ("verified", "1.1", "regressed")],
+)
+def test_a_fix_is_judged_by_the_old_crashes_that_its_bug_gains(server, before, version, state):
     fixed, muted = one(server, "decode", version="1.0"), one(server, "paint", version=version)
     server.advance_clock(3600)
-    change(server, fixed, state="fixed", fixed_in="1.1")
+    change(server, fixed, state=before, fixed_in="1.1")
     change(server, muted, state="ignored")
     merge = server.post("/group-merges", bugs=[fixed, muted])
     server.settle()
     assert bug(server, fixed)["state"] == state
     undo(server, merge["event"])
     server.settle()
-    assert [bug(server, it)["state"] for it in (fixed, muted)] == ["fixed", "ignored"]
+    assert [bug(server, it)["state"] for it in (fixed, muted)] == [before, "ignored"]
+
+
+def test_the_crashes_that_either_fix_knew_of_do_not_regress_two_merged_bugs(server):
+    first, second = one(server, "decode", version="1.0"), one(server, "paint", version="1.1")
+    server.advance_clock(3600)
+    change(server, second, state="fixed", fixed_in="1.1")
+    server.advance_clock(3600)
+    change(server, first, state="fixed", fixed_in="1.1")
+    server.post("/group-merges", bugs=[first, second])
+    server.settle()
+    assert bug(server, first)["state"] == "fixed"
 
 
 def test_undoing_a_deletion_keeps_what_was_decided_in_between(server, known):

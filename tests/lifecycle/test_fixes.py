@@ -66,6 +66,9 @@ def test_silence_counts_only_once_the_fixed_build_has_been_fuzzed(server):
         return server.get(f"/bugs/{bucket['bug']}/evidence")
 
     server.submit_all([crash(LOG, version="1.0")] * 20)
+    # Minimised copies, which no fuzzer has hit.
+    for original in 1, 21, 22:
+        server.submit(LOG, version="1.0", copy_of=original)
     bucket = add_bucket(server, "parse")
     assert fuzz("1.0", 1000)["verdict"] == "open"
     server.post("/bugs/changes", bugs=[bucket["bug"]], state="fixed", fixed_in="1.1")

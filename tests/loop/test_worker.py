@@ -365,6 +365,45 @@ def test_a_regression_and_its_check_go_with_the_path_that_is_split_off(server, m
     assert shown["life"]["check"]["crash"] == crash
 
 
+def test_a_failed_check_is_of_whichever_bug_has_its_crash(server, machine, half_regressed):
+    bug, crash = half_regressed
+    failed = evidence(server, bug)["life"]["check"]
+    server.post(f"/events/{split_off(server, bug, 'read_long')['event']}/undo")
+    assert evidence(server, bug)["life"]["check"] == failed
+    part = split_off(server, bug, "read_long")["bug"]
+    server.settle()
+    assert [evidence(server, it)["life"]["check"] for it in (bug, part)] == [None, failed]
+    machine.work(attack=3, inputs=1, minimize=0.001)
+    assert (state(server, bug), state(server, part)) == ("verified", "regressed")
+    assert evidence(server, part)["life"]["check"]["crash"] == crash
+
+    server.delete(f"/crashes/{crash}")
+    server.settle()
+    assert evidence(server, bug)["life"]["check"]["result"] == "proven"
+
+
+@pytest.mark.parametrize("is_checked_merged", [False, True])
+def test_a_proof_is_back_when_the_merge_that_regressed_it_is_undone(server, machine, out, is_checked_merged):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = min({machine.find(broken, "1.0", it) for it in (OVERFLOWING, b"L123456789")})
+    part = split_off(server, bug, "read_long")["bug"]
+    machine.push(out("OVERFLOW", "GUARDS_SHORT"), "1.1")
+    machine.work(attack=2, inputs=1, minimize=0.001)
+    machine("bug", "set", part, "--state", "ignored")
+    assert state(server, bug) == "verified"
+    merge = server.post("/group-merges", bugs=[bug, part])
+    server.settle()
+    assert (state(server, bug), evidence(server, bug)["life"]["check"]["result"]) == ("regressed", "crashes")
+    if is_checked_merged:
+        machine.work(attack=2, inputs=1, minimize=0.001)
+    server.post(f"/events/{merge['event']}/undo")
+    server.settle()
+    if is_checked_merged:
+        machine.work(attack=2, inputs=1, minimize=0.001)
+    assert (state(server, bug), state(server, part)) == ("verified", "ignored")
+    assert [evidence(server, it)["life"]["check"]["result"] for it in (bug, part)] == ["proven", "crashes"]
+
+
 def test_a_failed_check_goes_back_with_its_path_when_a_merge_is_undone(server, machine, out):
     machine.push(broken := out("OVERFLOW"), "1.0")
     bug = min({machine.find(broken, "1.0", it) for it in (OVERFLOWING, b"L123456789")})
@@ -448,7 +487,8 @@ def test_only_a_few_nestings_are_minimised_and_bisected_and_all_are_checked(serv
     bug = min(bugs)
     server.post("/group-merges", bugs=sorted(bugs)) if len(bugs) > 1 else None
     machine.work(minimize=0.001)
-    titles = {it["title"] for it in server.get("/tasks")["tasks"]}
+    titles = [it["title"] for it in server.get("/tasks")["tasks"]]
+    assert len(set(titles)) == len(titles)
     # Three nestings, and the other caller.
     assert Counter(it.rpartition(" bug")[0] for it in titles) == {
         "Reproduce and minimise": 4,

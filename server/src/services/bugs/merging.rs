@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use crashyard_shared::grouping::Evidence;
 
 use super::journal::{self, Journal, Merge, Merged, Standing, Step};
-use super::{assignees, life, states};
+use super::{assignees, states};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, EventId, ProductId, VariantId};
 use crate::services::App;
 use crate::store::bugs::variants::{self, Variant};
 use crate::store::bugs::{self, Bug, buckets, triage};
-use crate::store::fixes::suspects;
 use crate::store::notifications::watches;
 use crate::store::people::accounts;
 use crate::store::{Db, tickets};
@@ -89,9 +88,6 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
         triage::change_labels(db, bug, &labels, &[])?;
         journal.push(Step::Labels { bug, added: labels, removed: Vec::new() });
     }
-    if others.iter().any(|other| !other.state.has_had_fix()) {
-        suspects::add_earlier(db, bug)?;
-    }
     states::judge_again(app, db, bug).map(|()| journal)
 }
 
@@ -134,7 +130,6 @@ pub fn part(app: &App, db: &Db, event: EventId, merge: &Merge) -> Result {
     let mut returned: BTreeMap<BugId, Vec<VariantId>> = BTreeMap::new();
     owners.into_iter().for_each(|(variant, bug)| returned.entry(bug).or_default().push(variant));
     variants::give(db, returned.iter().map(|(bug, ids)| (*bug, &ids[..])))?;
-    life::follow_parting(db, whole.product, *into, &ids)?;
     states::judge_each_again(app, db, &ids)
 }
 

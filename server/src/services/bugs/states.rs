@@ -5,18 +5,20 @@ use std::collections::BTreeSet;
 
 use crashyard_shared::api::bugs::BugState::{self, Confirmed, Fixed, Ignored, New, Regressed, Verified};
 use crashyard_shared::api::builds::short_version;
+use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::lifecycle::versions::{Candidate, compare_numbers, product_of_fix};
 
-use super::journal::{Standing, Step};
+use super::journal::{self, Standing, Step};
 use crate::error::{Error, Result};
-use crate::ids::{BinaryId, BugId, ProductId};
+use crate::ids::{BinaryId, BugId, EventId, ProductId};
 use crate::services::App;
 use crate::services::jobs::Kind;
 use crate::store::Db;
 use crate::store::bugs::{self, bug_rows};
 use crate::store::builds::{binaries, products};
-use crate::store::events::{NewEvent, Source, What};
-use crate::store::fixes::{self, Fix};
+use crate::store::events::{self, NewEvent, Source, What};
+use crate::store::fixes::{self, Fix, suspects};
+use crate::store::tasks::checks;
 
 /// The subject is only for show: every run judges all that waits.
 pub const JUDGE: Kind = Kind { name: "judge", label: "Checking fixes in" };
@@ -274,6 +276,9 @@ pub fn most_open(all: &[Standing]) -> Option<Standing> {
             {
                 std::mem::swap(dropped, kept);
             }
+            if dropped.product == kept.product {
+                kept.last_broken = kept.last_broken.max(dropped.last_broken);
+            }
             dropped.product == kept.product
         });
     }
@@ -291,6 +296,7 @@ pub fn judge_again(app: &App, db: &Db, bug: BugId) -> Result {
 }
 
 pub fn judge_each_again(app: &App, db: &Db, bugs: &[BugId]) -> Result {
+    suspects::add_earlier(db, &fixes::holding(db, bugs)?)?;
     for product in BTreeSet::from_iter(fixes::of_bugs(db, bugs)?.iter().flatten().map(|fix| fix.product)) {
         JUDGE.request(app, db, &products::name(db, product)?, 0)?;
     }
@@ -337,6 +343,21 @@ fn has_broken(db: &Db, bug: BugId, fix: &Fix) -> Result<bool> {
     Ok(fix.regressed_on.as_ref().is_some_and(|build| names.contains(build)))
 }
 
+/// What the bug was with these fixes, if verified, and by a person or by checks that are still its last.
+fn verified_before(db: &Db, bug: BugId, fixes: &[Fix]) -> Result<Option<Standing>> {
+    let last = journal::since(db, bug, EventId::default())?.into_iter().rev().find_map(|step| match step {
+        Step::Standing { bug: of, after, .. } if of == bug => Some(after),
+        _ => None,
+    });
+    let mut is_proven = true;
+    for fix in fixes {
+        is_proven &=
+            checks::last(db, bug, fix.product)?.is_some_and(|it| it.check.result == CheckResult::Proven);
+    }
+    let holds = is_proven || events::state_is_decided(db, bug)?;
+    Ok(last.filter(|it| holds && it.state == Verified && it.fixes == fixes))
+}
+
 /// For a bug that has lost crashes to another: a regression goes with the crashes that showed it.
 pub fn withdraw_regressions(app: &App, db: &Db, bug: BugId) -> Result {
     let (mut standing, mut versions, mut sources) = (Standing::read(db, bug)?, Vec::new(), Vec::new());
@@ -350,7 +371,8 @@ pub fn withdraw_regressions(app: &App, db: &Db, bug: BugId) -> Result {
         return Ok(());
     }
     if standing.fixes.iter().all(|fix| fix.regressed_on.is_none()) {
-        standing.state = Fixed;
+        standing =
+            verified_before(db, bug, &standing.fixes)?.unwrap_or(Standing { state: Fixed, ..standing });
     }
     standing.write(db, bug)?;
     let summary =

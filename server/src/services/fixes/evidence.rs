@@ -30,7 +30,7 @@ use crate::store::fixes::Fix;
 use crate::store::fixes::effort::{self, Hourly};
 use crate::store::fixes::replays::{self, Replay};
 use crate::store::fixes::suspects::{self, Judged};
-use crate::store::tasks::facts::CheckRecord;
+use crate::store::tasks::checks::{self, CheckRecord};
 
 const MAX_CAVEATS: usize = 5;
 
@@ -90,20 +90,20 @@ impl Record {
         // Workers run the testcases of every tool.
         let whole = if scope.has_whole(product) { id } else { Default::default() };
         let claim: Claim = fix.map(|fix| super::claim(db, bug.id, id, fix)).transpose()?.unwrap_or_default();
-        let shown = life::Shown::read(db, bug.id, whole)?;
+        let (shown, check) = (life::Shown::read(db, bug.id, whole)?, checks::last(db, bug.id, whole)?);
         let went = match fix.map(|fix| fix.regressed_on.is_some()) {
             None => None,
-            Some(false) => shown.fixed()?,
+            Some(false) => shown.fixed(check.as_ref())?,
             // Unless a person has named another fix since that proof.
             Some(true) => shown
-                .last_proven()?
+                .last_proven(check.as_ref())?
                 .filter(|(binary, _)| claim.proofs.contains(&binary.0))
                 .map(|(_, range)| range),
         };
         Ok(Self {
-            life: shown.life()?,
+            life: shown.life(check.as_ref())?,
             bisected: [shown.introduced()?, went],
-            check: shown.check,
+            check,
             replays: replays::of_bug(db, scope, bug.id, Some(product))?,
             hits: effort::hits(db, scope, bug.id, product)?,
             // It weighs a fix, and tells which versions some tools have run.

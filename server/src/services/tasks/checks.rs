@@ -25,7 +25,8 @@ use crate::store::bugs::{self, bug_rows};
 use crate::store::builds::{binaries, stored};
 use crate::store::events::{Source, What};
 use crate::store::fixes::replays::Occasion;
-use crate::store::tasks::facts::{self, CheckRecord};
+use crate::store::tasks::checks::{self, CheckRecord};
+use crate::store::tasks::facts;
 use crate::store::tasks::leases::{PathKey, TaskRow};
 use crate::store::{Db, crashes, fixes};
 
@@ -147,10 +148,10 @@ pub fn keep(
     paths: &[PathResult],
     last_crash: CrashId,
 ) -> Result<String> {
-    let (known, shown) =
-        (facts::of_bug(db, report.bug, report.product)?, life::Shown::read(db, report.bug, report.product)?);
+    let shown = life::Shown::read(db, report.bug, report.product)?;
+    let (known, earlier) = (&shown.paths, checks::last(db, report.bug, report.product)?);
     // A path that crashes again loses its range below.
-    let (last_proven, earlier) = (shown.last_proven()?, shown.check);
+    let last_proven = shown.last_proven(earlier.as_ref())?;
     let (mut binaries, mut checked, mut broken) = (BTreeSet::new(), BTreeSet::new(), None);
     for path in paths {
         let is_own = |key: &&PathKey| {
@@ -203,18 +204,13 @@ pub fn keep(
         check.crash.filter(|crash| check.result == CheckResult::Bypassed && !through.contains(crash)),
     );
     through.truncate(KEPT_THROUGH);
-    let was_proven =
-        check.result == CheckResult::Proven || was_proven && check.result > CheckResult::Bypassed;
+    let was_proven = check.result == CheckResult::Proven || was_proven && !check.result.shows_bug();
     let binary = binaries.last().copied().unwrap_or_default();
     let former_fix = last_proven.filter(|_| check.result != CheckResult::Proven);
-    facts::set_check(
-        db,
-        report.bug,
-        report.product,
-        &CheckRecord { check: check.clone(), binary, builds, through, was_proven, former_fix },
-    )?;
+    let record = CheckRecord { check: check.clone(), binary, builds, through, was_proven, former_fix };
+    checks::replace(db, report.bug, report.product, &record)?;
     if check.result == CheckResult::Proven {
-        verify(db, report, &check, &binaries)?;
+        verify(db, report, &record, &binaries)?;
     } else if check.result != before && check.result != CheckResult::Clean {
         report.event(
             db,
@@ -257,13 +253,13 @@ fn doubted(
     Ok(FixCheck { result, text: text.into(), ..check.clone() })
 }
 
-fn verify(db: &Db, report: &Report, check: &FixCheck, binaries: &BTreeSet<BinaryId>) -> Result {
+fn verify(db: &Db, report: &Report, record: &CheckRecord, binaries: &BTreeSet<BinaryId>) -> Result {
     let (Report { app, bug, product, name, .. }, standing) = (*report, Standing::read(db, report.bug)?);
     let add_proofs = || binaries.iter().try_for_each(|&binary| fixes::add_proof(db, bug, binary));
     if matches!(standing.state, BugState::Ignored | BugState::Verified) {
         return add_proofs();
     }
-    let range = life::Shown::read(db, bug, product)?.fixed()?;
+    let range = life::Shown::read(db, bug, product)?.fixed(Some(record))?;
     // A version that a person has named stays.
     let is_named = standing.state == BugState::Fixed
         && standing.fixes.iter().any(|fix| fix.is_of(product) && fix.version.is_some());
@@ -271,7 +267,7 @@ fn verify(db: &Db, report: &Report, check: &FixCheck, binaries: &BTreeSet<Binary
         range.as_ref().map(|range| range.until.as_str()).filter(|version| !is_named && !version.is_empty());
     let mut is_whole = true;
     for other in bug_rows::products(db, bug)? {
-        is_whole &= facts::check(db, bug, other)?.is_some_and(|it| it.check.result == CheckResult::Proven);
+        is_whole &= checks::last(db, bug, other)?.is_some_and(|it| it.check.result == CheckResult::Proven);
     }
     let because = ", as a worker has proven the fix";
     let fixed = Change { fixed_in, product: Some(name), because, ..Change::to(BugState::Fixed, None) };
@@ -283,5 +279,10 @@ fn verify(db: &Db, report: &Report, check: &FixCheck, binaries: &BTreeSet<Binary
     }
     let found =
         range.map(|range| format!(", and found that it was fixed {}", range.in_words())).unwrap_or_default();
-    report.event(db, What::Proven, format!("proved the fix on {}{found}", check.build), &check.text)
+    report.event(
+        db,
+        What::Proven,
+        format!("proved the fix on {}{found}", record.check.build),
+        &record.check.text,
+    )
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::api::builds::StoredBuild;
-use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::api::repro::ReproCase;
 use crashyard_shared::api::tasks::{Bisection, Change, PathJob, Reproduction, TaskJob};
 use crashyard_shared::lifecycle::targets::stem;
@@ -19,6 +18,7 @@ use crate::services::bugs::journal::Standing;
 use crate::services::fixes::cases;
 use crate::store::bugs::notes;
 use crate::store::builds::{binaries, stored};
+use crate::store::tasks::checks;
 use crate::store::tasks::facts::{self, PathFacts};
 use crate::store::tasks::leases::{NewTask, PathKey, Purpose};
 use crate::store::{Db, crashes};
@@ -286,18 +286,20 @@ impl Bug<'_> {
     }
 
     fn checking(&self, known: &[Known]) -> Result<Option<Wanted>> {
-        let (state, earlier) = (self.standing.state, facts::check(self.db, self.id, self.product.id)?);
-        // A fix that is named after its commit has failed a check is judged by another.
-        let has_failed = earlier.as_ref().is_some_and(|it| it.check.result <= CheckResult::Bypassed);
-        let is_disputed = |build: &StoredBuild| {
-            has_failed
-                && self.standing.fixes.iter().any(|fix| fix.names_commit(self.product.id, &build.version))
+        let is_named = |build: &StoredBuild| {
+            self.standing.fixes.iter().any(|fix| fix.names_commit(self.product.id, &build.version))
         };
-        let Some(newest) = known.iter().find_map(|path| {
-            path.lane.last().filter(|newest| path.crashed_at + 1 < path.lane.len() || is_disputed(newest))
-        }) else {
+        let newest_lanes = || known.iter().filter_map(|path| Some((path, *path.lane.last()?)));
+        let untried = newest_lanes().find(|(path, _)| path.crashed_at + 1 < path.lane.len());
+        let Some((_, newest)) = untried.or_else(|| newest_lanes().find(|it| is_named(it.1))) else {
             return Ok(None);
         };
+        let (state, earlier) = (self.standing.state, checks::last(self.db, self.id, self.product.id)?);
+        // A fix that is named after its commit has failed a check is judged by another.
+        let is_disputed = is_named(newest) && earlier.as_ref().is_some_and(|it| it.check.result.shows_bug());
+        if untried.is_none() && !is_disputed {
+            return Ok(None);
+        }
         let regressed_on = self
             .standing
             .fixes
@@ -332,7 +334,7 @@ impl Bug<'_> {
         Ok(Some(Wanted {
             task: self.task(
                 format!("check {}", self.id),
-                digest((tested, regressed_on, &other_bugs, is_disputed(newest))),
+                digest((tested, regressed_on, &other_bugs, is_disputed)),
                 title,
                 Purpose::Check { last_crash },
             ),

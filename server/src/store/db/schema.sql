@@ -619,12 +619,17 @@ CREATE INDEX tasks_by_bug ON tasks (bug_id) WHERE bug_id IS NOT NULL;
 
 -- A worker's last check of a bug.
 CREATE TABLE checks (
+    id INTEGER PRIMARY KEY,
     bug_id INTEGER NOT NULL,
+    -- the one that was checked
     product_id INTEGER NOT NULL,
-    record TEXT NOT NULL,
+    part_id INTEGER,
+    -- of the crash that it failed on: the check is then of that part's bug
+    record TEXT NOT NULL
     -- JSON
-    PRIMARY KEY (bug_id, product_id)
 );
+CREATE INDEX checks_by_bug ON checks (bug_id);
+CREATE INDEX checks_by_part ON checks (part_id);
 
 -- What workers have shown of a variant, as one target takes it.
 CREATE TABLE path_facts (

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crashyard_shared::api::account::Scope;
 
+use crate::clock::HOUR;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId};
 use crate::store::builds::sources;
@@ -57,7 +58,7 @@ pub fn spent_on(db: &Db, scope: &Scope, bug: BugId, product: &str) -> Result<Vec
     db.all(&sql, &conditions.params())
 }
 
-/// The bug's crashes in the product.
+/// The bug's crashes in the product. A minimised copy is no hit, but its hour is still listed.
 pub fn hits(db: &Db, scope: &Scope, bug: BugId, product: &str) -> Result<Vec<Hourly>> {
     let mut conditions = of_bug(scope, bug, product);
     conditions.compare("t.hour >=", Some(settings::stamp(db, FOLDED_UNTIL)?));
@@ -65,7 +66,17 @@ pub fn hits(db: &Db, scope: &Scope, bug: BugId, product: &str) -> Result<Vec<Hou
         "SELECT s.binary_id, t.hour, SUM(t.count) FROM parts p CROSS JOIN hour_counts t CROSS JOIN sources s
         WHERE {conditions} AND t.part_id = p.id AND s.id = t.source_id GROUP BY 1, 2"
     );
-    db.all(&sql, &conditions.params())
+    let mut hits: Vec<Hourly> = db.all(&sql, &conditions.params())?;
+    let conditions = of_bug(scope, bug, product);
+    let sql = format!(
+        "SELECT s.binary_id, c.created / {HOUR}, COUNT(DISTINCT c.id)
+        FROM crash_copies k CROSS JOIN crashes c CROSS JOIN parts p CROSS JOIN sources s
+        WHERE {conditions} AND c.id = k.crash_id AND p.id = c.part_id AND s.id = c.source_id GROUP BY 1, 2"
+    );
+    let copies: Vec<Hourly> = db.all(&sql, &conditions.params())?;
+    let copies = BTreeMap::from_iter(copies.into_iter().map(|(binary, hour, count)| ((binary, hour), count)));
+    hits.iter_mut().for_each(|(binary, hour, count)| *count -= copies.get(&(*binary, *hour)).unwrap_or(&0));
+    Ok(hits)
 }
 
 fn of_bug(scope: &Scope, bug: BugId, product: &str) -> Conditions {

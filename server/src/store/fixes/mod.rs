@@ -49,6 +49,11 @@ impl Fix {
         is_named && self.is_of(product) && self.regressed_on.is_none()
     }
 
+    /// Whatever has crashed before or since.
+    fn is_same_claim(&self, other: &Self) -> bool {
+        Self { last_broken: other.last_broken, ..self.unbroken() } == other.unbroken()
+    }
+
     pub fn unbroken(&self) -> Self {
         Self { regressed_on: None, ..self.clone() }
     }
@@ -73,7 +78,7 @@ pub fn set(db: &Db, all: &[(BugId, &[Fix])]) -> Result {
     let before = of_bugs(db, &Vec::from_iter(all.iter().map(|it| it.0)))?;
     for ((bug, fixes), before) in all.iter().zip(before).filter(|((_, fixes), before)| before != fixes) {
         changed.push(&[bug]);
-        for old in before.iter().filter(|old| fixes.iter().all(|new| new.unbroken() != old.unbroken())) {
+        for old in before.iter().filter(|old| fixes.iter().all(|new| !new.is_same_claim(old))) {
             gone.push(&[bug, &old.product]);
         }
         for Fix { product, version, at, noted, last_binary, last_broken, regressed_on } in *fixes {

@@ -4,7 +4,7 @@ use super::HOLDS;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId, ReplayId};
 use crate::store::Db;
-use crate::store::db::sql::from_row;
+use crate::store::db::sql::{Rows, from_row};
 
 const LAST_REPLAY: &str = "(SELECT COALESCE(MAX(id), 0) FROM replays)";
 
@@ -37,8 +37,8 @@ pub fn add(db: &Db, bug: BugId, binary: BinaryId, tool: &str) -> Result<bool> {
     Ok(db.execute(&sql, &[&bug, &binary, &tool])? > 0)
 }
 
-/// For a bug that has gained old crashes. Whoever named its fix knew of none on a binary after `last_broken`.
-pub fn add_earlier(db: &Db, bug: BugId) -> Result {
+/// For bugs that have gained old crashes. Whoever named a fix knew of none on a binary after `last_broken`.
+pub fn add_earlier(db: &Db, bugs: &[BugId]) -> Result {
     let sql = format!(
         "INSERT INTO suspects (bug_id, binary_id, tool, last_replay)
          SELECT f.bug_id, x.binary_id, MIN(x.tool), {LAST_REPLAY} FROM fixes f CROSS JOIN (
@@ -52,7 +52,7 @@ pub fn add_earlier(db: &Db, bug: BugId) -> Result {
            AND v.id = d.build_id AND v.version <> ''
          GROUP BY 1, 2 ON CONFLICT DO NOTHING"
     );
-    db.run(&sql, &[&bug])
+    db.run_for(&sql, Rows::of(bugs))
 }
 
 /// Says whether it was still to be judged.

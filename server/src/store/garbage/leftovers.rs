@@ -77,6 +77,11 @@ pub fn remove_if_empty(db: &Db, cohort: CohortId) -> Result<bool> {
          WHERE {OF_PARTS}"
     );
     db.run(&follow_crashes, &[&cohort])?;
+    let stay_with_bugs = format!(
+        "UPDATE checks SET part_id = NULL, bug_id = COALESCE((SELECT p.bug_id FROM parts p WHERE p.id = checks.part_id), bug_id)
+         WHERE {OF_PARTS}"
+    );
+    db.run(&stay_with_bugs, &[&cohort])?;
     for rows in [
         &format!("replays WHERE {OF_PARTS}"),
         "path_facts WHERE path = 0 - ?1",

@@ -1,15 +1,14 @@
-//! What workers have shown of paths and bugs. Facts are of variants, so they follow a merge or a split.
+//! What workers have shown of paths. Facts are of variants, so they follow a merge or a split.
 
 use std::collections::BTreeMap;
 
-use crashyard_shared::api::lifecycle::{CheckResult, FixCheck, VersionRange};
+use crashyard_shared::api::lifecycle::VersionRange;
 use crashyard_shared::api::tasks::{Bisection, Reproduction};
 use serde::{Deserialize, Serialize};
 
 use super::leases::PathKey;
 use crate::error::Result;
-use crate::ids::{BinaryId, BugId, CrashId, ProductId, StoredBuildId};
-use crate::store::builds::stored;
+use crate::ids::{BugId, CrashId, ProductId, StoredBuildId};
 use crate::store::db::sql::id_list;
 use crate::store::fixes::testcases::PATH;
 use crate::store::{Db, Json};
@@ -46,21 +45,6 @@ impl PathFacts {
     pub fn ranges(&self) -> [Option<&VersionRange>; 2] {
         [&self.introduced, &self.fixed].map(|it| it.as_ref().map(|it| &it.range))
     }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct CheckRecord {
-    pub check: FixCheck,
-    /// The last of those that it ran.
-    pub binary: BinaryId,
-    pub builds: Vec<StoredBuildId>,
-    /// The crashes with inputs that got through an earlier fix.
-    pub through: Vec<CrashId>,
-    /// A worker has proven a fix, and none has seen the bug since.
-    pub was_proven: bool,
-    /// Of a proof that a later check has overturned: its binary, and where the bug went then.
-    #[serde(default)]
-    pub former_fix: Option<(BinaryId, VersionRange)>,
 }
 
 fn paths_of_bug() -> String {
@@ -154,41 +138,6 @@ pub fn alike_in_input(db: &Db, bug: BugId) -> Result<Vec<(BugId, CrashId)>> {
         )
     };
     db.all(&format!("{} UNION {} ORDER BY 1, 2", of("path", "other_path"), of("other_path", "path")), &[&bug])
-}
-
-/// A merge moves no check, so that it can be undone. One that failed on a testcase of a merged bug outweighs the bug's own,
-/// unless that is of a later build or has failed likewise.
-pub fn check(db: &Db, bug: BugId, product: ProductId) -> Result<Option<CheckRecord>> {
-    let sql = "SELECT c.record FROM bugs b CROSS JOIN checks c WHERE b.merged_into = ?1 AND c.bug_id = b.id AND c.product_id = ?2
-        ORDER BY b.id";
-    let has_failed = |it: &CheckRecord| it.check.result <= CheckResult::Bypassed && it.check.crash.is_some();
-    let merged = db.all(sql, &[&bug, &product])?.into_iter().map(|Json(record)| record).filter(has_failed);
-    let (merged, own, mut ranked) = (Vec::from_iter(merged), own_check(db, bug, product)?, Vec::new());
-    if merged.is_empty() {
-        return Ok(own);
-    }
-    for record in merged.into_iter().chain(own) {
-        let places: Result<Vec<_>> = record.builds.iter().map(|&build| stored::position(db, build)).collect();
-        ranked.push(((places?.into_iter().max(), has_failed(&record)), record));
-    }
-    Ok(ranked.into_iter().max_by_key(|it| it.0).map(|it| it.1))
-}
-
-pub fn own_check(db: &Db, bug: BugId, product: ProductId) -> Result<Option<CheckRecord>> {
-    let found =
-        db.optional("SELECT record FROM checks WHERE bug_id = ?1 AND product_id = ?2", &[&bug, &product])?;
-    Ok(found.map(|Json(record)| record))
-}
-
-pub fn set_check(db: &Db, bug: BugId, product: ProductId, record: &CheckRecord) -> Result {
-    db.run(
-        "INSERT INTO checks (bug_id, product_id, record) VALUES (?1, ?2, ?3) ON CONFLICT (bug_id, product_id) DO UPDATE SET record = ?3",
-        &[&bug, &product, &Json(record)],
-    )
-}
-
-pub fn remove_check(db: &Db, bug: BugId, product: ProductId) -> Result {
-    db.run("DELETE FROM checks WHERE bug_id = ?1 AND product_id = ?2", &[&bug, &product])
 }
 
 /// Those of the product that are not muted, the open ones first and of those the newest.

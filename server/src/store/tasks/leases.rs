@@ -91,6 +91,13 @@ pub fn begin(db: &Db, product: ProductId, task: &NewTask, by: &LeaseTask, now: i
             SELECT id FROM tasks WHERE product_id = ?1 AND subject = ?2 ORDER BY id DESC LIMIT ?4)",
         &[&product, &task.subject, &task.occasion, &KEPT_PER_SUBJECT],
     )?;
+    // Only a bug's last check is on record, so an earlier occasion that comes back, as after an undo, is a new one.
+    if matches!(task.purpose, Purpose::Check { .. }) {
+        db.run(
+            "UPDATE tasks SET occasion = CAST(id AS TEXT) WHERE product_id = ?1 AND subject = ?2 AND occasion <> ?3",
+            &[&product, &task.subject, &task.occasion],
+        )?;
+    }
     db.one(
         "INSERT INTO tasks (product_id, subject, occasion, bug_id, title, purpose, state, attempt, failures, worker, machine, started, lease_until)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'running', 1, 1, ?7, ?8, ?9, ?10)

@@ -1,7 +1,7 @@
 //! Merging and splitting bugs by hand.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::BugState;
@@ -16,7 +16,7 @@ use crate::ids::{BugId, EventId, ProductId};
 use crate::services::bugs::buckets::changes::retitle;
 use crate::services::bugs::journal::{self, Journal, Step};
 use crate::services::bugs::merging::{self, Voices};
-use crate::services::bugs::{assignees, life, reach, states};
+use crate::services::bugs::{assignees, reach, states};
 use crate::services::{App, Caller};
 use crate::store::bugs::variants::{self, Variant};
 use crate::store::bugs::{self, Bug, buckets, notes};
@@ -96,15 +96,21 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
         }
         let not_all = || Error::field("variants", "must be some of the bug's paths, and not all");
         let first = leaving.first().ok_or_else(not_all)?;
-        let staying = all.iter().filter(|it| !request.variants.contains(&it.name()));
-        let bug = bugs::add(db, first.product, &title_of_part(first, staying), app.now())?;
-        variants::give(db, [(bug, &leaving.iter().map(|variant| variant.id).collect::<Vec<_>>()[..])])?;
+        let ids = Vec::from_iter(leaving.iter().map(|variant| variant.id));
+        let (gone, crashes) =
+            (HashSet::<_>::from_iter(&ids), |it: &Variant| figures.get(&it.id).map_or(0, |it| it.unbucketed));
+        let mut staying = Vec::from_iter(all.iter().filter(|it| !gone.contains(&it.id) && crashes(it) > 0));
+        staying.sort_by_key(|it| Reverse(crashes(it)));
+        staying.truncate(MAX_TITLING_VARIANTS);
+        let their_titles = titles(&staying);
+        let bug = bugs::add(db, first.product, &title_of_part(first, &staying, &their_titles), app.now())?;
+        variants::give(db, [(bug, &ids[..])])?;
         if bugs::get(db, from.id)?.count == 0 {
             return Err(not_all());
         }
         let (handovers, words) = assignees::follow_split(db, &from, bug)?;
         let mut steps = vec![Step::Split { from: from.id, bug }];
-        steps.extend(refresh_title(db, &from)?.into_iter().chain(handovers));
+        steps.extend(refresh_title(db, &from, &their_titles)?.into_iter().chain(handovers));
         let event = caller.event(app, What::Split, format!("split bug {bug} off bug {}{words}", from.id));
         let event = event
             .bugs([bug, from.id])
@@ -114,7 +120,6 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
         notes::dismiss(db, event, [from.id, bug])?;
         states::inherit_regressions(app, db, from.id, bug)?;
         states::withdraw_regressions(app, db, from.id)?;
-        life::follow_parting(db, first.product, from.id, &[bug])?;
         super::reconsider(app, db, &[bug])?;
         Ok(GroupChange { group: bugs::get(db, bug)?.group, bug, event })
     })
@@ -122,18 +127,18 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
 
 /// What grouping would call these variants, that of the first one first.
 fn titles(variants: &[&Variant]) -> Vec<String> {
-    let evidence: Vec<_> = variants.iter().take(MAX_TITLING_VARIANTS).map(|it| it.latest()).collect();
+    let evidence: Vec<_> = variants.iter().map(|it| it.latest()).collect();
     let mut groups = grouping::group(&evidence).groups;
     groups.sort_by_key(|group| group.members.first().copied());
     groups.into_iter().map(|group| group.title).collect()
 }
 
 /// If the paths that stay have the same title, it adds what tells the part from them.
-fn title_of_part<'a>(first: &'a Variant, staying: impl Iterator<Item = &'a Variant>) -> String {
-    let (title, staying) = (titles(&[first]).remove(0), Vec::from_iter(staying.take(MAX_TITLING_VARIANTS)));
-    let evidence = Vec::from_iter([first].iter().chain(&staying).map(|it| it.latest()));
+fn title_of_part(first: &Variant, staying: &[&Variant], their_titles: &[String]) -> String {
+    let title = titles(&[first]).remove(0);
+    let evidence = Vec::from_iter([first].iter().chain(staying).map(|it| it.latest()));
     let distinction = grouping::distinctions(&evidence).remove(0);
-    if distinction.is_empty() || !titles(&staying).contains(&title) {
+    if distinction.is_empty() || !their_titles.contains(&title) {
         title
     } else {
         format!("{title}, {distinction}")
@@ -141,7 +146,7 @@ fn title_of_part<'a>(first: &'a Variant, staying: impl Iterator<Item = &'a Varia
 }
 
 /// For a bug that has lost paths: a title that no bucket gave it must be of those that it still has.
-fn refresh_title(db: &Db, bug: &Bug) -> Result<Option<Step>> {
+fn refresh_title(db: &Db, bug: &Bug, titles: &[String]) -> Result<Option<Step>> {
     let gave_it = |step: &Step| match step {
         Step::BucketMade(bucket) | Step::BucketDeleted { bucket, .. } => {
             bucket.settings.description == bug.title
@@ -153,12 +158,6 @@ fn refresh_title(db: &Db, bug: &Bug) -> Result<Option<Step>> {
     {
         return Ok(None);
     }
-    let (all, figures) =
-        (variants::of_bug(db, bug.id)?, variants::figures(db, Scope::EVERYTHING, bug.id, true)?);
-    let crashes = |variant: &Variant| figures.get(&variant.id).map_or(0, |it| it.unbucketed);
-    let mut left: Vec<&Variant> = all.iter().filter(|it| crashes(it) > 0).collect();
-    left.sort_by_key(|it| Reverse(crashes(it)));
-    let titles = titles(&left);
     titles.first().filter(|_| !titles.contains(&bug.title)).map_or(Ok(None), |title| retitle(db, bug, title))
 }
 

@@ -126,11 +126,14 @@ CREATE INDEX symptoms_by_other ON symptoms (other_path);
 
 -- A worker's last check of a bug.
 CREATE TABLE checks (
+    id INTEGER PRIMARY KEY,
     bug_id INTEGER NOT NULL,
     product_id INTEGER NOT NULL,
-    record TEXT NOT NULL, -- JSON
-    PRIMARY KEY (bug_id, product_id)
+    part_id INTEGER,
+    record TEXT NOT NULL -- JSON
 );
+CREATE INDEX checks_by_bug ON checks (bug_id);
+CREATE INDEX checks_by_part ON checks (part_id);
 
 -- Crashes that workers have made of another's testcase, such as by minimising it.
 CREATE TABLE crash_copies (
