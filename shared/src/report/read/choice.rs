@@ -102,13 +102,23 @@ fn add_last_words(report: &mut Report, words: Report) {
     borrow_stack(report, words.stacks);
 }
 
-/// Takes another finding's stack if the report has none, or if only the other is symbolised.
+/// Takes another finding's stack if the report has none, or if the other is better symbolised.
 fn borrow_stack(report: &mut Report, stacks: Vec<Stack>) {
     let is_whole = stacks.first().is_some_and(|stack| stack.frames.len() > 1);
-    if is_whole && !names_function(&report.stacks) && names_function(&stacks) {
+    let gains_names = !names_function(&report.stacks) && names_function(&stacks);
+    if is_whole && (gains_names || gains_lines(report, &stacks[0])) {
         report.stacks.retain(|stack| stack.role != StackRole::Crash);
     }
     if report.stack(StackRole::Crash).is_none() {
         report.stacks.splice(..0, stacks);
     }
+}
+
+/// A program's own backtrace names only the functions that are exported, and a sanitizer then prints the same calls in full.
+fn gains_lines(report: &Report, other: &Stack) -> bool {
+    let Some(own) = report.stack(StackRole::Crash) else { return false };
+    let first_named = own.own_frames().find_map(|frame| frame.function.as_ref());
+    first_named.is_some()
+        && own.own_frames().all(|frame| frame.line.is_none())
+        && other.own_frames().any(|frame| frame.line.is_some() && frame.function.as_ref() == first_named)
 }
