@@ -215,6 +215,42 @@ def test_a_fix_is_judged_by_the_old_crashes_that_its_bug_gains(server, before, v
     assert [bug(server, it)["state"] for it in (fixed, muted)] == [before, "ignored"]
 
 
+@pytest.mark.parametrize("state", ["fixed", "verified"])
+def test_undoing_a_merge_leaves_no_regression_by_the_other_bugs_crashes(server, state):
+    fixed, still_open = one(server, "decode", version="1.0"), one(server, "paint", version="1.1")
+    server.advance_clock(3600)
+    change(server, fixed, state=state, fixed_in="1.1")
+    undo(server, server.post("/group-merges", bugs=[fixed, still_open])["event"])
+    server.settle()
+    assert [bug(server, it)["state"] for it in (fixed, still_open)] == [state, "new"]
+
+
+@pytest.mark.parametrize("came, state", [("before", "regressed"), ("after", "new"), ("muted", "new")])
+def test_a_part_has_a_broken_fix_only_if_the_fix_was_meant_for_it(server, came, state):
+    def log(caller):
+        return asan_log("decode", caller, "main")
+
+    whole = server.submit(log("from_file"), version="1.0")["bug"]
+    if came == "before":
+        server.submit(log("from_socket"), version="1.0")
+    elif came == "muted":
+        other = server.submit(asan_log("paint", "from_socket", "main"), version="1.1")["bug"]
+        change(server, other, state="ignored")
+    server.settle()
+    server.advance_clock(3600)
+    change(server, whole, state="fixed", fixed_in="1.1")
+    server.advance_clock(3600)
+    if came == "muted":
+        server.post("/group-merges", bugs=[whole, other])
+    else:
+        server.submit(log("from_socket"), version="1.2")
+    server.settle()
+    assert bug(server, whole)["state"] == "regressed"
+    part = split_off(server, whole, "from_socket")["bug"]
+    server.settle()
+    assert [bug(server, it)["state"] for it in (whole, part)] == ["fixed", state]
+
+
 def test_the_crashes_that_either_fix_knew_of_do_not_regress_two_merged_bugs(server):
     first, second = one(server, "decode", version="1.0"), one(server, "paint", version="1.1")
     server.advance_clock(3600)

@@ -221,3 +221,15 @@ def test_another_bugs_crash_is_no_hour_of_fuzzing_where_fuzzers_count(server):
     server.submit(asan_log("other", "elsewhere"), version="1.1")
     server.settle()
     assert server.get("/bugs/1/evidence")["findings"][1]["weight"] == "neither"
+
+
+def test_a_verdict_names_its_product_and_those_without_a_fix(server):
+    for product in "desktop", "mobile":
+        server.submit(LOG, product=product, version="1.0")
+    id = add_bucket(server, "parse")["bug"]
+    for product, ending in (
+        ("desktop", "about desktop alone: there is no fix in mobile."),
+        ("mobile", "about desktop."),
+    ):
+        server.post("/bugs/changes", bugs=[id], state="fixed", fixed_in="1.1", product=product)
+        assert server.get(f"/bugs/{id}/evidence")["summary"].endswith(ending)

@@ -404,6 +404,33 @@ def test_a_proof_is_back_when_the_merge_that_regressed_it_is_undone(server, mach
     assert [evidence(server, it)["life"]["check"]["result"] for it in (bug, part)] == ["proven", "crashes"]
 
 
+def test_a_check_is_not_shown_once_the_bug_has_other_paths(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = machine.find(broken, "1.0", OVERFLOWING)
+    machine.push(out("OVERFLOW", "GUARDS_SHORT"), "1.1")
+    log = machine.work(attack=8, minimize=0.001).stderr
+    assert set(re.findall(r"bug (\d+)", log)) == {str(bug)}
+    assert evidence(server, bug)["life"]["check"]["result"] == "bypassed"
+    split = split_off(server, bug, "read_long")
+    assert evidence(server, bug)["life"]["check"] is None
+    machine.work(attack=3, inputs=1, minimize=0.001)
+    assert (state(server, bug), evidence(server, bug)["life"]["check"]["result"]) == ("verified", "proven")
+    server.post(f"/events/{split['event']}/undo")
+    assert (evidence(server, bug)["life"]["check"] or {}).get("result") != "proven"
+
+
+def test_a_reopened_bug_stays_open_in_both_its_parts(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = min({machine.find(broken, "1.0", it) for it in (OVERFLOWING, b"L123456789")})
+    machine.push(out("OVERFLOW", "MENDED"), "1.1")
+    machine.work(attack=2, minimize=0.001)
+    assert state(server, bug) == "verified"
+    machine("bug", "set", bug, "--state", "confirmed")
+    part = split_off(server, bug, "read_long")["bug"]
+    machine.work(attack=2, minimize=0.001)
+    assert (state(server, bug), state(server, part)) == ("confirmed", "new")
+
+
 def test_a_failed_check_goes_back_with_its_path_when_a_merge_is_undone(server, machine, out):
     machine.push(broken := out("OVERFLOW"), "1.0")
     bug = min({machine.find(broken, "1.0", it) for it in (OVERFLOWING, b"L123456789")})
@@ -433,9 +460,11 @@ def test_a_fix_that_names_a_commit_which_has_failed_its_check_regresses(server, 
     bug = machine.find(broken, first, OVERFLOWING)
     machine.push(out("OVERFLOW", "GUARDS_LONG"), failed)
     machine.work(minimize=0.001)
-    machine("bug", "set", bug, "--fixed-in", failed)
+    machine("bug", "set", bug, "--fixed-in", failed[:10])
+    server.settle()
+    shown = evidence(server, bug)
+    assert (state(server, bug), shown["verdict"], shown["caveats"]) == ("regressed", "not_fixed", [])
     machine.work(minimize=0.001)
-    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("regressed", "not_fixed")
     machine.push(out("OVERFLOW", "MENDED"), mended)
     machine.work(attack=2, minimize=0.001)
     assert (state(server, bug), evidence(server, bug)["verdict"]) == ("verified", "proven")

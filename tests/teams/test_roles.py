@@ -5,6 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import pytest
 from support.server import PASSWORD, Client
 from support.tools import asan_log, crashyard
 from support.triage import add_bucket
@@ -96,3 +97,11 @@ def test_a_restricted_user_learns_nothing_of_other_products_and_tools(server):
             server.url, guest.post("/account/tokens", scope={"products": ["hidden", "open"]})["secret"]
         )
         assert wider.get("/crashes")["total"] == 1
+
+
+@pytest.mark.parametrize("misspelt", [{"products": ["open"]}, {"scope": {"product": ["open"]}}])
+def test_a_misspelt_restriction_is_refused(server, misspelt):
+    user = {"username": "guest", "password": "a long password", "role": "viewer"}
+    assert "product" in str(server.post("/admin/users", **user, **misspelt, status=400))
+    server.post("/account/tokens", **misspelt, status=400)
+    server.patch(f"/admin/users/{server.post('/admin/users', **user)['id']}", **misspelt, status=400)

@@ -59,7 +59,7 @@ wire! {
 
     /// What a user or a token is restricted to. A list that is null restricts nothing.
     #[derive(Default, Eq)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     pub struct Scope {
         pub products: Option<Vec<String>>,
         pub tools: Option<Vec<String>>,
@@ -86,6 +86,7 @@ wire! {
 
     /// Creates a token. Its secret is shown this once.
     #[derive(Default)]
+    #[serde(deny_unknown_fields)]
     pub struct CreateToken {
         #[serde(default)]
         pub label: String,

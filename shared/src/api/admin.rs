@@ -43,6 +43,7 @@ wire! {
     }
 
     /// Adds a user who logs in with a password.
+    #[serde(deny_unknown_fields)]
     pub struct CreateUser {
         pub username: String,
         pub password: String,
@@ -56,6 +57,7 @@ wire! {
 
     /// Changes the fields that are given. Answers 409 if no admin would be left.
     #[derive(Default)]
+    #[serde(deny_unknown_fields)]
     pub struct EditUser {
         pub id: UserId,
         pub role: Option<Role>,

@@ -38,6 +38,8 @@ pub struct Claim {
     pub crashed: BTreeSet<i64>,
     /// On which the fix has been verified.
     pub proofs: BTreeSet<i64>,
+    /// That were pushed as the very commit of the fix.
+    pub pushed: BTreeSet<i64>,
 }
 
 pub struct Timeline<'a> {
@@ -137,7 +139,7 @@ impl<'a> Timeline<'a> {
         if let Some(nameless) = nameless(build) {
             return nameless;
         }
-        if self.proven().binaries.contains(&*build.binary) {
+        if claim.pushed.contains(&build.id) || self.proven().binaries.contains(&*build.binary) {
             return Placement { has_fix: Some(true), caveat: None };
         }
         let seen_before = || match first.name() {

@@ -19,7 +19,8 @@ pub fn panel(bug: Bug, evidence: Loaded<Evidence>, tasks: Loaded<TaskPage>) -> A
             let line = each(steps(evidence, lifecycle.as_ref().map_or(&[], |it| &it.fixes), found), step);
             let check = each(evidence.life.as_ref().and_then(|life| life.check.as_ref()), check);
             let actions = link(&format!("/fleet/workers/?bug={}", bug.id), "Tasks");
-            view! { <Panel title="Life" actions><ol class="life">{line}</ol>{check}</Panel> }
+            let title = evidence.product.as_ref().map_or("Life".into(), |name| format!("Life in {name}"));
+            view! { <Panel title actions><ol class="life">{line}</ol>{check}</Panel> }
         })
     })
 }

@@ -1,6 +1,6 @@
 //! A bug's life, summed up from what workers have shown of its paths.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::lifecycle::{CheckResult, Life, VersionRange};
@@ -8,6 +8,7 @@ use crashyard_shared::api::tasks::Bisection;
 
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId};
+use crate::store::bugs::notes;
 use crate::store::builds::stored;
 use crate::store::tasks::checks::CheckRecord;
 use crate::store::tasks::facts::{self, PathFacts};
@@ -63,6 +64,26 @@ impl<'a> Shown<'a> {
         }
         // Without a build that is clean of them, its testcases had never gone.
         Ok(self.ranges(|facts| facts.returned.as_ref().filter(|it| it.lower.is_some()))?.into_iter().next())
+    }
+
+    /// Whether the check is still of the bug as it is now, which may have gained or lost paths since.
+    pub fn is_about_it(&self, record: &CheckRecord) -> Result<bool> {
+        match record.check.result {
+            CheckResult::Proven => {
+                let clean = BTreeSet::from_iter(
+                    self.paths.iter().filter_map(|(key, it)| it.clean_on.and(Some(key.0))),
+                );
+                Ok(facts::paths(self.db, self.bug, self.product)?.iter().all(|path| clean.contains(path)))
+            }
+            CheckResult::Bypassed => {
+                let crash = crashes::rows(self.db, Scope::EVERYTHING, record.check.crash.as_slice())?.pop();
+                let Some(other) = crash.and_then(|it| it.bug).filter(|it| *it != self.bug) else {
+                    return Ok(true);
+                };
+                Ok(!notes::dismissed(self.db, self.bug)?.contains(&other))
+            }
+            _ => Ok(true),
+        }
     }
 
     pub fn life(&self, check: Option<&CheckRecord>) -> Result<Option<Life>> {

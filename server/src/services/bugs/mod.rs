@@ -12,6 +12,7 @@ pub mod life;
 pub mod merging;
 pub mod news;
 pub mod overview;
+mod parting;
 pub mod reach;
 pub mod rules;
 mod sight;

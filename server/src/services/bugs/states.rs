@@ -5,20 +5,18 @@ use std::collections::BTreeSet;
 
 use crashyard_shared::api::bugs::BugState::{self, Confirmed, Fixed, Ignored, New, Regressed, Verified};
 use crashyard_shared::api::builds::short_version;
-use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::lifecycle::versions::{Candidate, compare_numbers, product_of_fix};
 
-use super::journal::{self, Standing, Step};
+use super::journal::{Standing, Step};
 use crate::error::{Error, Result};
-use crate::ids::{BinaryId, BugId, EventId, ProductId};
+use crate::ids::{BinaryId, BugId, ProductId};
 use crate::services::App;
 use crate::services::jobs::Kind;
 use crate::store::Db;
 use crate::store::bugs::{self, bug_rows};
-use crate::store::builds::{binaries, products};
-use crate::store::events::{self, NewEvent, Source, What};
+use crate::store::builds::{binaries, products, stored};
+use crate::store::events::{NewEvent, Source, What};
 use crate::store::fixes::{self, Fix, suspects};
-use crate::store::tasks::checks;
 
 /// The subject is only for show: every run judges all that waits.
 pub const JUDGE: Kind = Kind { name: "judge", label: "Checking fixes in" };
@@ -123,15 +121,17 @@ pub fn set(app: &App, db: &Db, bug: BugId, change: &Change) -> Result<Option<Sta
 
 /// Takes the steps that set a state, which are of different bugs.
 pub fn apply<'a>(app: &App, db: &Db, steps: impl Iterator<Item = &'a Step>) -> Result {
-    let (mut standings, mut were_muted) = (Vec::new(), Vec::new());
+    let (mut standings, mut in_doubt) = (Vec::new(), Vec::new());
     for step in steps {
         if let Step::Standing { bug, before, after } = step {
             standings.push((*bug, after));
-            were_muted.extend((before.state == Ignored).then_some(*bug));
+            let names_commit =
+                after.fixes.iter().any(|fix| fix.commit().is_some() && !before.fixes.contains(fix));
+            in_doubt.extend((before.state == Ignored || names_commit).then_some(*bug));
         }
     }
     Standing::write_each(db, &standings)?;
-    judge_each_again(app, db, &were_muted)
+    judge_each_again(app, db, &in_doubt)
 }
 
 /// Changes nothing: see [`apply`].
@@ -296,8 +296,14 @@ pub fn judge_again(app: &App, db: &Db, bug: BugId) -> Result {
 }
 
 pub fn judge_each_again(app: &App, db: &Db, bugs: &[BugId]) -> Result {
-    suspects::add_earlier(db, &fixes::holding(db, bugs)?)?;
-    for product in BTreeSet::from_iter(fixes::of_bugs(db, bugs)?.iter().flatten().map(|fix| fix.product)) {
+    let (all, mut pushed) = (fixes::of_bugs(db, bugs)?.concat(), Vec::new());
+    for (product, commit) in
+        BTreeSet::from_iter(all.iter().filter_map(|fix| Some((fix.product, fix.commit()?))))
+    {
+        pushed.extend(stored::binaries_of(db, product, commit)?);
+    }
+    suspects::add_earlier(db, &fixes::holding(db, bugs)?, &pushed)?;
+    for product in BTreeSet::from_iter(all.iter().map(|fix| fix.product)) {
         JUDGE.request(app, db, &products::name(db, product)?, 0)?;
     }
     let mut verified = bugs.iter().zip(bugs::states(db, bugs)?).filter(|(_, (state, _))| *state == Verified);
@@ -317,66 +323,4 @@ pub fn unverify(app: &App, db: &Db, bug: BugId, because: &str) -> Result {
     let Some(step) = replace(db, bug, before, after)? else { return Ok(()) };
     let summary = format!("marked it fixed, and no longer verified, as {because}");
     app.event(What::StateSet, summary).bug(bug).undoable(&[step]).record(db).map(drop)
-}
-
-/// For a bug that was split off another: it is regressed if it has the crashes that broke that one's fix.
-pub fn inherit_regressions(app: &App, db: &Db, from: BugId, bug: BugId) -> Result {
-    let (whole, mut broken) = (Standing::read(db, from)?, Vec::new());
-    for fix in whole.fixes.into_iter().filter(|_| whole.state == Regressed) {
-        if has_broken(db, bug, &fix)? {
-            broken.push(fix);
-        }
-    }
-    let Some(Fix { regressed_on: Some(build), product, .. }) = broken.first().cloned() else { return Ok(()) };
-    Standing { state: Regressed, reopens_as: None, fixes: broken }.write(db, bug)?;
-    fixes::proofs(db, from)?.into_iter().try_for_each(|binary| fixes::add_proof(db, bug, binary))?;
-    let summary = format!("marked it regressed, as its crashes on {build} broke the fix of bug {from}");
-    let source = Source::of_product(products::name(db, product)?);
-    app.event(What::Regrouped, summary).bug(bug).only_of([source]).record(db).map(drop)
-}
-
-/// Whether the bug has crashed on the build on which the fix broke.
-fn has_broken(db: &Db, bug: BugId, fix: &Fix) -> Result<bool> {
-    let crashed = fixes::crashed_on(db, bug, fix.product, i64::MAX)?;
-    let names =
-        crashed.into_iter().map(|id| Ok(binaries::get(db, id)?.name())).collect::<Result<Vec<_>>>()?;
-    Ok(fix.regressed_on.as_ref().is_some_and(|build| names.contains(build)))
-}
-
-/// What the bug was with these fixes, if verified, and by a person or by checks that are still its last.
-fn verified_before(db: &Db, bug: BugId, fixes: &[Fix]) -> Result<Option<Standing>> {
-    let last = journal::since(db, bug, EventId::default())?.into_iter().rev().find_map(|step| match step {
-        Step::Standing { bug: of, after, .. } if of == bug => Some(after),
-        _ => None,
-    });
-    let mut is_proven = true;
-    for fix in fixes {
-        is_proven &=
-            checks::last(db, bug, fix.product)?.is_some_and(|it| it.check.result == CheckResult::Proven);
-    }
-    let holds = is_proven || events::state_is_decided(db, bug)?;
-    Ok(last.filter(|it| holds && it.state == Verified && it.fixes == fixes))
-}
-
-/// For a bug that has lost crashes to another: a regression goes with the crashes that showed it.
-pub fn withdraw_regressions(app: &App, db: &Db, bug: BugId) -> Result {
-    let (mut standing, mut versions, mut sources) = (Standing::read(db, bug)?, Vec::new(), Vec::new());
-    for fix in standing.fixes.iter_mut().filter(|_| standing.state == Regressed) {
-        if fix.regressed_on.is_some() && !has_broken(db, bug, fix)? {
-            versions.extend(fix.regressed_on.take());
-            sources.push(Source::of_product(products::name(db, fix.product)?));
-        }
-    }
-    if versions.is_empty() {
-        return Ok(());
-    }
-    if standing.fixes.iter().all(|fix| fix.regressed_on.is_none()) {
-        standing =
-            verified_before(db, bug, &standing.fixes)?.unwrap_or(Standing { state: Fixed, ..standing });
-    }
-    standing.write(db, bug)?;
-    let summary =
-        format!("took the regression back, as the crashes on {} are another bug's now", versions.join(", "));
-    app.event(What::Regrouped, summary).bug(bug).only_of(sources).record(db)?;
-    judge_again(app, db, bug)
 }

@@ -9,7 +9,7 @@ use super::buckets::{self, Mover, Study};
 use super::groups::{self, decide, ignored};
 use super::journal::{self, Journal, Merge, Step};
 use super::merging::{self, Voices};
-use super::{assignees, fields, reach, states};
+use super::{assignees, fields, parting, reach};
 use crate::error::{Error, Result};
 use crate::ids::{BugId, EventId};
 use crate::services::{App, Caller};
@@ -118,7 +118,7 @@ fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journa
             )));
         }
     }
-    journal::merges(journal).try_for_each(|merge| states::withdraw_regressions(app, db, merge.into))?;
+    journal::merges(journal).try_for_each(|merge| parting::withdraw_regressions(app, db, merge.into))?;
     let by_hand = journal.iter().all(|step| step.bucket().is_none());
     let revived = Vec::from_iter(journal::merges(journal).flat_map(Merge::bugs));
     let mut without_crashes = bugs::themselves(db, &revived)?.into_iter().filter(|bug| bug.count == 0);

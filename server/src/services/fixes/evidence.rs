@@ -43,7 +43,22 @@ pub fn get(app: &App, caller: &Caller, GetEvidence { id }: GetEvidence) -> Resul
     });
     let main = bug.products.first().map_or("", String::as_str);
     let evidence = weakest.map_or_else(|| weigh(app, caller, &bug, main, None).map(|it| it.evidence), Ok)?;
-    Ok(Evidence { product: evidence.product.filter(|_| bug.product_count > 1), ..evidence })
+    let product = evidence.product.filter(|_| bug.product_count > 1);
+    let summary = match product.as_ref().filter(|_| evidence.verdict != Open) {
+        Some(product) => evidence.summary + &reach_of_verdict(app, caller, &bug, product)?,
+        None => evidence.summary,
+    };
+    Ok(Evidence { product, summary, ..evidence })
+}
+
+/// For a bug of several products.
+fn reach_of_verdict(app: &App, caller: &Caller, bug: &BugRow, product: &str) -> Result<String> {
+    let fixes = app.store.read(|db| fixes_of(db, caller, bug))?;
+    let is_unfixed = |name: &&str| fixes.iter().all(|(fixed, _)| !fixed.is_empty() && fixed != name);
+    Ok(match Vec::from_iter(bug.products.iter().map(String::as_str).filter(is_unfixed)).join(", ") {
+        unfixed if unfixed.is_empty() => format!(" This is about {product}."),
+        unfixed => format!(" This is about {product} alone: there is no fix in {unfixed}."),
+    })
 }
 
 pub(super) struct Weighed {
@@ -100,6 +115,8 @@ impl Record {
                 .filter(|(binary, _)| claim.proofs.contains(&binary.0))
                 .map(|(_, range)| range),
         };
+        let is_about_it = check.as_ref().map_or(Ok(false), |it| shown.is_about_it(it))?;
+        let check = check.filter(|_| is_about_it);
         Ok(Self {
             life: shown.life(check.as_ref())?,
             bisected: [shown.introduced()?, went],

@@ -15,6 +15,7 @@ use crashyard_shared::lifecycle::timeline::Claim;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId};
 use crate::store::Db;
+use crate::store::builds::stored;
 use crate::store::fixes::{self, Fix};
 
 fn claim(db: &Db, bug: BugId, product: ProductId, fix: &Fix) -> Result<Claim> {
@@ -25,5 +26,8 @@ fn claim(db: &Db, bug: BugId, product: ProductId, fix: &Fix) -> Result<Claim> {
         last_broken: fix.last_broken.0,
         crashed: ids(fixes::crashed_on(db, bug, product, i64::MAX)?),
         proofs: ids(fixes::proofs(db, bug)?),
+        pushed: ids(fix
+            .commit()
+            .map_or(Ok(Vec::new()), |commit| stored::binaries_of(db, product, commit))?),
     })
 }

@@ -86,6 +86,10 @@ pub fn judge(app: &App, only: Option<BugId>) -> Result {
                 }
                 let (version, tool) = (binaries::get(db, suspect.binary)?.name(), suspect.tool.clone());
                 let crash = Regression { product: name.clone(), version, tool };
+                let matters = placement.as_ref().is_some_and(|it| it.has_fix != Some(false));
+                if matters && suspects::drop_if_unfounded(db, &suspect)? {
+                    return Ok(());
+                }
                 match at.zip(placement) {
                     Some((at, Placement { has_fix: Some(true), caveat })) => {
                         regress(app, db, &suspect, (all, at), crash, caveat)
@@ -99,7 +103,7 @@ pub fn judge(app: &App, only: Option<BugId>) -> Result {
     Ok(())
 }
 
-/// For a crash on a stored build that is later than the one on which the fix was proven, or is of the fix's own commit.
+/// For a crash on a stored build that is later than the one on which the fix was proven.
 pub fn on_newest_build(
     app: &App,
     db: &Db,

@@ -179,12 +179,7 @@ pub fn keep(
     let was_proven = earlier.as_ref().is_some_and(|it| it.was_proven);
     // A revert may give a binary from before the fix, byte for byte. That it is the newest build tells it from a stale one.
     let follows_proof = was_proven && earlier.as_ref().is_some_and(|it| it.builds != builds);
-    if let Some((binary, build)) = broken
-        && (follows_proof
-            || fixes::of_bug(db, report.bug)?
-                .iter()
-                .any(|fix| fix.names_commit(report.product, &build.version)))
-    {
+    if let Some((binary, build)) = broken.filter(|_| follows_proof) {
         regression::on_newest_build(report.app, db, (report.bug, report.product), binary, build.engine)?;
     }
     let check = doubted(db, report, check, &binaries, &checked)?;

@@ -286,20 +286,12 @@ impl Bug<'_> {
     }
 
     fn checking(&self, known: &[Known]) -> Result<Option<Wanted>> {
-        let is_named = |build: &StoredBuild| {
-            self.standing.fixes.iter().any(|fix| fix.names_commit(self.product.id, &build.version))
-        };
-        let newest_lanes = || known.iter().filter_map(|path| Some((path, *path.lane.last()?)));
-        let untried = newest_lanes().find(|(path, _)| path.crashed_at + 1 < path.lane.len());
-        let Some((_, newest)) = untried.or_else(|| newest_lanes().find(|it| is_named(it.1))) else {
+        let Some(newest) =
+            known.iter().find_map(|path| path.lane.last().filter(|_| path.crashed_at + 1 < path.lane.len()))
+        else {
             return Ok(None);
         };
         let (state, earlier) = (self.standing.state, checks::last(self.db, self.id, self.product.id)?);
-        // A fix that is named after its commit has failed a check is judged by another.
-        let is_disputed = is_named(newest) && earlier.as_ref().is_some_and(|it| it.check.result.shows_bug());
-        if untried.is_none() && !is_disputed {
-            return Ok(None);
-        }
         let regressed_on = self
             .standing
             .fixes
@@ -334,7 +326,7 @@ impl Bug<'_> {
         Ok(Some(Wanted {
             task: self.task(
                 format!("check {}", self.id),
-                digest((tested, regressed_on, &other_bugs, is_disputed)),
+                digest((tested, regressed_on, &other_bugs)),
                 title,
                 Purpose::Check { last_crash },
             ),

@@ -12,13 +12,17 @@ use crate::clock::DAY;
 use crate::error::Result;
 use crate::ids::{BugId, ProductId};
 use crate::services::App;
-use crate::store::Db;
+use crate::services::bugs::groups::REGROUP;
 use crate::store::builds::stored;
 use crate::store::tasks::facts;
 use crate::store::tasks::leases::{self, NewTask};
+use crate::store::{Db, bugs, jobs};
 
 /// Corpora grow and paths gain testcases without changing the stamp.
 const TRUSTED_SECONDS: i64 = 60;
+
+/// So long at most, a new bug waits for grouping to say whether it is a known one.
+const PROVISIONAL_SECONDS: i64 = 30;
 
 /// By product, and by how the workers build from source. Only a cache: any node may lease any task.
 #[derive(Default)]
@@ -32,7 +36,7 @@ struct Survey {
     stamp: (i64, i64, i64),
     begun: i64,
     unseen: VecDeque<Subject>,
-    /// More may follow for these from a task that is running.
+    /// More may follow for these from a task that is running, or from grouping.
     waiting: Vec<Subject>,
     waiting_since: i64,
 }
@@ -52,7 +56,7 @@ pub enum Availability {
 
 pub enum Found<T> {
     Task(T),
-    /// Another worker is being served.
+    /// Another worker is being served, or more may follow.
     Busy,
     Nothing,
 }
@@ -64,6 +68,11 @@ pub fn availability(db: &Db, product: ProductId, task: &NewTask, now: i64) -> Re
         Some(row) if row.failures >= MAX_ATTEMPTS && row.lease_until > now - DAY => Availability::Over,
         _ => Availability::Free,
     })
+}
+
+fn is_provisional(db: &Db, product: &Product, bug: BugId, now: i64) -> Result<bool> {
+    Ok(bugs::created(db, bug)? > now - PROVISIONAL_SECONDS
+        && jobs::find(db, REGROUP.name, &product.name)?.is_some())
 }
 
 fn recipe(worker: &LeaseTask) -> Option<&str> {
@@ -99,7 +108,7 @@ pub fn next<T>(
             }
         }
         if is_fresh || !worker.thorough && !is_old && stamp == survey.stamp {
-            return Ok(Found::Nothing);
+            return Ok(if survey.waiting.is_empty() { Found::Nothing } else { Found::Busy });
         }
         survey.begin(app, id, &worker.product, stamp)?;
         is_fresh = true;
@@ -132,6 +141,10 @@ impl Survey {
     ) -> Result<Option<T>> {
         let Some(product) = &self.product else { return Ok(None) };
         let all = match subject {
+            Subject::Bug(bug) if app.store.read(|db| is_provisional(db, product, bug, app.now()))? => {
+                self.waiting.push(subject);
+                return Ok(None);
+            }
             Subject::Bug(bug) => app.store.read(|db| for_bugs::wanted(db, product, bug, recipe(worker)))?,
             Subject::Corpora => for_corpora::wanted(app, product)?,
         };

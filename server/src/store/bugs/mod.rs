@@ -136,6 +136,10 @@ pub fn set_states(db: &Db, all: impl IntoIterator<Item = (BugId, State)>) -> Res
 
 const STATE: &str = "SELECT state, reopens_as FROM bugs WHERE id = ?1";
 
+pub fn created(db: &Db, id: BugId) -> Result<i64> {
+    db.one("SELECT created FROM bugs WHERE id = ?1", &[&id])
+}
+
 pub fn state(db: &Db, id: BugId) -> Result<State> {
     db.one(STATE, &[&id])
 }

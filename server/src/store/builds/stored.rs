@@ -1,11 +1,15 @@
 //! Builds whose files are stored.
 
+use std::collections::BTreeMap;
+
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::builds::{BuildFile, BuildTarget, PushBuild, StoredBuild};
 use crashyard_shared::api::targets::Health;
+use crashyard_shared::lifecycle::versions::is_same;
 
+use super::binaries;
 use crate::error::Result;
-use crate::ids::{BuildId, PieceId, ProductId, StoredBuildId};
+use crate::ids::{BinaryId, BuildId, PieceId, ProductId, StoredBuildId};
 use crate::store::db::sql::{FromRow, Row, id_list, stored_by_name};
 use crate::store::db::values::Zipped;
 use crate::store::{Conditions, Db, Json};
@@ -87,6 +91,25 @@ pub fn position(db: &Db, id: StoredBuildId) -> Result<i64> {
 /// Oldest first.
 pub fn of_product(db: &Db, product: &str) -> Result<Vec<StoredBuild>> {
     db.all(&format!("{SELECT} WHERE p.name = ?1 ORDER BY s.position"), &[&product])
+}
+
+/// The known binaries of the commit's builds. Of several with one sanitizer and engine, the last has replaced the others.
+pub fn binaries_of(db: &Db, product: ProductId, commit: &str) -> Result<Vec<BinaryId>> {
+    let sql = format!(
+        "{SELECT} WHERE s.product_id = ?1 AND substr(b.version, 1, 4) = substr(?2, 1, 4) ORDER BY s.position"
+    );
+    let builds: Vec<StoredBuild> = db.all(&sql, &[&product, &commit])?;
+    let last = BTreeMap::from_iter(
+        builds.iter().filter(|it| is_same(&it.version, commit)).map(|it| (it.lane(), it)),
+    );
+    let mut all = Vec::new();
+    for build in last.values() {
+        let targets = targets(db, build.id)?;
+        let ran =
+            Vec::from_iter(targets.iter().map(|it| (&*build.product, &*build.version, Some(&it.binary))));
+        all.extend(binaries::find_each(db, &ran)?.into_iter().flatten().map(|it| it.id));
+    }
+    Ok(all)
 }
 
 /// Of the builds whose pushers have told it.

@@ -5,7 +5,7 @@ pub mod replays;
 pub mod suspects;
 pub mod testcases;
 
-use crashyard_shared::lifecycle::versions::{is_hash, is_same};
+use crashyard_shared::lifecycle::versions::is_hash;
 use serde::{Deserialize, Serialize};
 
 use super::Db;
@@ -42,11 +42,9 @@ impl Fix {
         self.product == product || self.product == ProductId::default()
     }
 
-    /// Whether it is said to be in this very commit. A version's number may yet be given to another build.
-    pub fn names_commit(&self, product: ProductId, version: &str) -> bool {
-        let is_named =
-            self.version.as_deref().is_some_and(|named| is_hash(version) && is_same(named, version));
-        is_named && self.is_of(product) && self.regressed_on.is_none()
+    /// Unlike a commit, a version's number may yet be given to another build.
+    pub fn commit(&self) -> Option<&str> {
+        self.version.as_deref().filter(|version| is_hash(version))
     }
 
     /// Whatever has crashed before or since.

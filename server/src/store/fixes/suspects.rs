@@ -4,7 +4,7 @@ use super::HOLDS;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId, ReplayId};
 use crate::store::Db;
-use crate::store::db::sql::{Rows, from_row};
+use crate::store::db::sql::{Rows, from_row, id_list};
 
 const LAST_REPLAY: &str = "(SELECT COALESCE(MAX(id), 0) FROM replays)";
 
@@ -37,8 +37,9 @@ pub fn add(db: &Db, bug: BugId, binary: BinaryId, tool: &str) -> Result<bool> {
     Ok(db.execute(&sql, &[&bug, &binary, &tool])? > 0)
 }
 
-/// For bugs that have gained old crashes. Whoever named a fix knew of none on a binary after `last_broken`.
-pub fn add_earlier(db: &Db, bugs: &[BugId]) -> Result {
+/// For bugs that have gained old crashes, or a fix. Whoever named that knew of none on a binary after `last_broken`, or
+/// on those that were pushed as its commit.
+pub fn add_earlier(db: &Db, bugs: &[BugId], pushed: &[BinaryId]) -> Result {
     let sql = format!(
         "INSERT INTO suspects (bug_id, binary_id, tool, last_replay)
          SELECT f.bug_id, x.binary_id, MIN(x.tool), {LAST_REPLAY} FROM fixes f CROSS JOIN (
@@ -48,11 +49,26 @@ pub fn add_earlier(db: &Db, bugs: &[BugId]) -> Result {
              WHERE p.bug_id = ?1 AND r.part_id = p.id AND r.hits > 0 AND c.id = r.crash_id AND s.id = c.source_id) x
          CROSS JOIN binaries d CROSS JOIN builds v
          WHERE f.bug_id = ?1 AND f.version IS NOT NULL AND f.regressed_on IS NULL AND f.last_broken > 0
-           AND x.binary_id > f.last_broken AND d.id = x.binary_id AND d.product_id = f.product_id
+           AND (x.binary_id > f.last_broken OR x.binary_id IN (SELECT value FROM json_each(?2)))
+           AND d.id = x.binary_id AND d.product_id = f.product_id
            AND v.id = d.build_id AND v.version <> ''
          GROUP BY 1, 2 ON CONFLICT DO NOTHING"
     );
-    db.run_for(&sql, Rows::of(bugs))
+    let (mut rows, pushed) = (Rows::default(), id_list(pushed));
+    bugs.iter().for_each(|bug| rows.push(&[bug, &pushed]));
+    db.run_for(&sql, rows)
+}
+
+/// Removes it if its crashes have gone to another bug since it was noted, and says whether they have.
+pub fn drop_if_unfounded(db: &Db, Suspect { bug, binary, .. }: &Suspect) -> Result<bool> {
+    let sql = "SELECT 1 FROM parts p CROSS JOIN tallies t CROSS JOIN sources s
+        WHERE p.bug_id = ?1 AND t.part_id = p.id AND s.id = t.source_id AND s.binary_id = ?2
+        UNION ALL SELECT 1 FROM parts p CROSS JOIN replays r
+        WHERE p.bug_id = ?1 AND r.part_id = p.id AND r.binary_id = ?2 AND r.hits > 0";
+    if db.exists(sql, &[bug, binary])? {
+        return Ok(false);
+    }
+    db.run("DELETE FROM suspects WHERE bug_id = ?1 AND binary_id = ?2", &[bug, binary]).map(|()| true)
 }
 
 /// Says whether it was still to be judged.

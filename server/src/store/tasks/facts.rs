@@ -51,6 +51,11 @@ fn paths_of_bug() -> String {
     format!("SELECT {PATH} FROM parts p JOIN cohorts h ON h.id = p.cohort_id WHERE p.bug_id = ?1")
 }
 
+/// Also those of which nothing has been shown.
+pub fn paths(db: &Db, bug: BugId, product: ProductId) -> Result<Vec<i64>> {
+    db.all(&format!("{} AND h.product_id = ?2 AND p.count > 0", paths_of_bug()), &[&bug, &product])
+}
+
 pub fn of_bug(db: &Db, bug: BugId, product: ProductId) -> Result<BTreeMap<PathKey, PathFacts>> {
     let paths = paths_of_bug();
     let sql =

@@ -16,7 +16,7 @@ use crate::ids::{BugId, EventId, ProductId};
 use crate::services::bugs::buckets::changes::retitle;
 use crate::services::bugs::journal::{self, Journal, Step};
 use crate::services::bugs::merging::{self, Voices};
-use crate::services::bugs::{assignees, reach, states};
+use crate::services::bugs::{assignees, parting, reach};
 use crate::services::{App, Caller};
 use crate::store::bugs::variants::{self, Variant};
 use crate::store::bugs::{self, Bug, buckets, notes};
@@ -118,8 +118,7 @@ pub fn split(app: &App, caller: &Caller, request: SplitGroup) -> Result<GroupCha
             .undoable(&steps)
             .record(db)?;
         notes::dismiss(db, event, [from.id, bug])?;
-        states::inherit_regressions(app, db, from.id, bug)?;
-        states::withdraw_regressions(app, db, from.id)?;
+        parting::follow_split(app, db, &from, bug)?;
         super::reconsider(app, db, &[bug])?;
         Ok(GroupChange { group: bugs::get(db, bug)?.group, bug, event })
     })
