@@ -94,6 +94,28 @@ fn a_wild_access_is_one_bug_wherever_it_lands_and_takes_no_other_along() {
 }
 
 #[test]
+fn an_index_past_a_vector_is_one_bug_also_when_that_is_empty() {
+    let access = "corner:10:5 load:50 main:3";
+    let logs = |made| {
+        [
+            overflow("READ", access, 0, made).replace("vector", "std::vector<float>::resize"),
+            signal("SEGV", "corner:10:5 load:58 main:3"),
+            stale(access, "free skip:60 main:2", "start:8 main:2"),
+            signal("SEGV", "corner:90:9 load:50 main:3"),
+        ]
+    };
+    assert_eq!(leaders(&logs("vector prepare:40 main:2")), [0, 0, 0, 3]);
+    assert_eq!(leaders(&logs("prepare:40 main:2"))[..3], [0, 1, 2]);
+}
+
+#[test]
+fn a_string_that_is_gone_is_one_bug_on_the_stack_and_on_the_heap() {
+    let short = |frames| asan("stack-use-after-scope", "READ", frames, "");
+    let long = stale("show:20 load:52 main:3", "free load:51 main:3", "load:50 main:3");
+    assert_eq!(leaders(&[long, short("show:20 load:52 main:3"), short("sort:30 load:70 main:3")]), [0, 0, 2]);
+}
+
+#[test]
 fn a_stale_pointer_belongs_to_the_function_that_moved_the_block() {
     let logs = [
         stale("number:30 main:3", "realloc xrealloc:5 put_text:12 number:29 main:3", "start:8 main:2"),

@@ -21,8 +21,17 @@ pub fn unmask_strays(crashes: &mut [Crash]) {
         is_access.then(|| (top.place.column, path(&crash.stack, ACCESS_DEPTH)))
     };
     let wild: HashSet<_> = crashes.iter().filter(|crash| crash.evidence.wild).filter_map(access).collect();
+    // So does an index past a vector's end, which counts from null while the vector is empty.
+    let statement = |crash: &Crash| {
+        let top = crash.stack.first()?;
+        access(crash).map(|(column, _)| (top.position(), column, function_at(&crash.stack, 1)))
+    };
+    let indexing: HashSet<_> =
+        crashes.iter().filter(|crash| crash.evidence.in_vector).filter_map(statement).collect();
     for crash in crashes {
-        if access(crash).is_some_and(|access| wild.contains(&access)) {
+        let is_index =
+            crash.fault != Fault::Bounds && statement(crash).is_some_and(|it| indexing.contains(&it));
+        if is_index || access(crash).is_some_and(|access| wild.contains(&access)) {
             crash.fault = Fault::Bounds;
             crash.allocation.clear();
             crash.related.clear();
@@ -71,6 +80,13 @@ pub fn join(bridges: &mut Bridges) {
         let used = crash.stack.get(crash.shared_with_free())?.position();
         Some((freed.position(), crash.object()?, used))
     });
+    let use_of =
+        |crash: &Crash| Some(path(&crash.stack, 2)).filter(|path| path.iter().all(|call| call.1 != 0));
+    bridges.attach(
+        "They use one object that is gone. Like a string, it is on the stack while it is short.",
+        |crash| use_of(crash).filter(|_| crash.evidence.kind.starts_with("stack-use-after-")),
+        |crash| Vec::from_iter(use_of(crash).filter(|_| crash.fault == Fault::Freed)),
+    );
 }
 
 /// The statement that moved the block. An old pointer with a new index lands anywhere past it, as a wild one does,

@@ -46,6 +46,9 @@ pub struct Evidence {
     /// The memory was freed by `realloc` or its like.
     #[serde(default)]
     pub(super) moved: bool,
+    /// The block is a `std::vector`'s.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) in_vector: bool,
     /// The variable that was overflowed, or the type that an object had when its cast failed.
     pub(super) variable: Option<String>,
     pub(super) allocation: Vec<Place>,
@@ -122,6 +125,9 @@ impl Evidence {
             wild,
             below: !wild && report.distance.is_some_and(|bytes| bytes < 0),
             moved: fault == Fault::Freed && report.stack(StackRole::Free).is_some_and(memory::was_moved),
+            in_vector: fault == Fault::Bounds
+                && !wild
+                && report.stack(StackRole::Allocation).is_some_and(memory::is_of_vector),
             variable: report.variable.clone().or_else(|| memory::actual_type(report)),
             allocation: folded(allocation, RELATED_DEPTH),
             related: folded(related, if fault == Fault::Freed { STACK_DEPTH } else { RELATED_DEPTH }),

@@ -65,6 +65,11 @@ pub fn from_constructor(mut stack: Vec<Place>) -> Vec<Place> {
     stack
 }
 
+pub fn is_of_vector(allocation: &Stack) -> bool {
+    let library = allocation.frames.iter().take_while(|frame| frame.runtime);
+    library.filter_map(|frame| frame.function.as_deref()).any(|name| name.contains("::vector<"))
+}
+
 /// Whether the block was freed by being moved to a larger one.
 pub fn was_moved(free: &Stack) -> bool {
     fn name(frame: &Frame) -> &str {

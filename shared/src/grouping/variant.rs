@@ -32,6 +32,9 @@ impl Evidence {
         if let Some(routine) = &self.routine {
             digest.text(routine);
         }
+        if self.in_vector {
+            digest.text("vector");
+        }
         for stack in self.stacks() {
             digest.number(stack.len() as u64);
             for place in stack {
