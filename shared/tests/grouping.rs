@@ -116,6 +116,26 @@ fn a_string_that_is_gone_is_one_bug_on_the_stack_and_on_the_heap() {
 }
 
 #[test]
+fn what_stands_in_for_memcpy_is_a_helper_however_many_call_it() {
+    let logs = |copier| {
+        ["strip:20", "entry:40", "runs:60"]
+            .map(|caller| overflow("READ", &format!("memcpy {copier}:5 {caller} main:3"), 0, "main:2"))
+    };
+    assert_eq!(leaders(&logs("_IMGmemcpy")), [0, 1, 2]);
+    assert_eq!(leaders(&logs("fetch")), [0, 0, 0]);
+}
+
+#[test]
+fn a_caller_that_brings_several_blocks_does_not_make_a_helper() {
+    let read =
+        |caller, made| overflow("READ", &format!("scan:10:5 {caller} main:3"), 0, &format!("{made} main:2"));
+    let mut logs = vec![read("compile:50", "copy:70"), read("add:60", "quote:80")];
+    assert_eq!(leaders(&logs), [0, 1]);
+    logs.push(read("add:60", "escape:90"));
+    assert_eq!(leaders(&logs), [0, 0, 0]);
+}
+
+#[test]
 fn a_stale_pointer_belongs_to_the_function_that_moved_the_block() {
     let logs = [
         stale("number:30 main:3", "realloc xrealloc:5 put_text:12 number:29 main:3", "start:8 main:2"),
@@ -198,6 +218,12 @@ fn two_statements_are_two_bugs_unless_the_line_may_have_moved() {
     let at = |frames: &str| signal("SEGV", frames);
     assert_eq!(leaders(&[at("entity:40:9 text:10 main:3"), at("entity:80:9 text:10 main:3")]), [0, 0]);
     assert_eq!(leaders(&[at("entity:40:9 text:10 main:3"), at("entity:80:17 title:20 main:4")]), [0, 1]);
+    assert_eq!(
+        leaders(
+            &[at("entity:40:9 main:3"), at("entity:42:17 main:4")].map(|it| it.replace("harness.c", "lib.c"))
+        ),
+        [0, 1]
+    );
     let pinned = [at("entity:40:9 text:10 value:99 main:3"), at("entity:80:9 text:10 value:99 main:3")];
     assert_eq!(leaders(&pinned), [0, 1]);
 }

@@ -471,6 +471,17 @@ def test_a_fix_that_names_a_commit_which_has_failed_its_check_regresses(server, 
     assert server.get(f"/bugs/{bug}/lifecycle")["fix"]["version"] == mended
 
 
+@pytest.mark.parametrize("named, expected", [("1.1", "regressed"), ("1.2", "fixed"), ("1.3", "fixed")])
+def test_a_fix_that_is_named_late_is_judged_by_the_newest_build(server, machine, out, named, expected):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = machine.find(broken, "1.0", OVERFLOWING)
+    machine.push(out("OVERFLOW", "GUARDS_LONG"), "1.2")
+    machine.work(minimize=0.001)
+    machine("bug", "set", bug, "--fixed-in", named)
+    server.settle()
+    assert state(server, bug) == expected
+
+
 def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, half_regressed):
     bug, crash = half_regressed
     server.delete(f"/crashes/{crash}")

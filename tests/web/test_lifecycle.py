@@ -97,6 +97,13 @@ def test_an_admin_adds_a_restricted_user(server, page, new_page):
         page.get_by_label(label).fill(value)
     press(page, "Save")
     expect(page.locator("tr", has_text="guest")).to_contain_text("open; all tools")
+    page.locator("tr", has_text="guest").get_by_role("button", name="Edit").click()
+    page.get_by_label("May push builds").check()
+    (id,) = [it["id"] for it in server.get("/admin/users") if it["name"] == "guest"]
+    narrowed = server.patch(f"/admin/users/{id}", scope={"products": ["open"], "tools": ["fuzzer"]})["scope"]
+    press(page, "Save")
+    expect(page.locator("tr", has_text="guest")).to_contain_text("pushes builds")
+    assert [it["scope"] for it in server.get("/admin/users") if it["id"] == id] == [narrowed]
     guest = new_page(server, user="guest")
     guest.goto("/")
     expect(guest.locator("main .row-link")).to_have_count(1)

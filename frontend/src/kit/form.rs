@@ -18,6 +18,11 @@ pub fn plain_options(values: &[String]) -> Options {
     values.iter().map(|value| (value.clone(), value.clone())).collect()
 }
 
+/// A form sends only what was changed in it, as someone else may have changed the rest since the page was loaded.
+pub fn changed<T: PartialEq>(value: T, shown: &T) -> Option<T> {
+    (value != *shown).then_some(value)
+}
+
 pub fn option_list(options: &Options, chosen: &str) -> AnyView {
     each(
         options,

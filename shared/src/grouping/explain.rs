@@ -118,6 +118,11 @@ fn reason(crashes: &[Crash], finding: &Finding) -> String {
             );
         }
         Fault::Freed => format!("The memory is freed at one place in {own}, wherever it is used afterwards."),
+        Fault::Bounds
+            if finding.members.iter().all(|&it| crashes[it].evidence.kind.contains("use-after-")) =>
+        {
+            format!("Memory that is gone is used at one place in {own}.")
+        }
         Fault::Bounds => format!("The access that goes out of bounds comes from one place in {own}."),
         Fault::Null => format!("A null pointer is used at one place in {own}."),
         Fault::Uninitialised => format!("An uninitialised value is used at one place in {own}."),

@@ -10,7 +10,7 @@ use super::fault::Fault;
 use super::memory::releases;
 use super::messages::{MESSAGE_DEPTH, is_about_bounds};
 use super::names::scope_and_leaf;
-use super::partition::{classes, count_distinct};
+use super::partition::count_distinct;
 use super::vocabulary::{Words, is_accessor};
 
 /// So many callers of one faulty access are likelier to share a bug than to have one each.
@@ -44,6 +44,7 @@ impl Suspect<'_, '_> {
         // Without symbols, whatever calls the allocator may be its wrapper.
         let may_wrap = depth == 0 && self.name().contains("+0x");
         match first.fault {
+            Fault::Bounds | Fault::Null if depth == 0 && words.wraps_routine() => true,
             Fault::Bounds => depth < 2 && self.is_lent_its_bounds(),
             Fault::Null => depth == 0 && self.passes_pointers_on(),
             // A block that moves leaves stale pointers, whoever asked for the room.
@@ -125,15 +126,15 @@ impl Suspect<'_, '_> {
         !scope.is_empty() && self.any(|crash| crash.allocation.first().is_some_and(is_sibling))
     }
 
-    /// There are several objects, and no two callers reach the same.
+    /// There are several objects, and each caller reaches just one, which no other does.
     fn callers_bring_their_own_memory(&self) -> bool {
         let function = self.crashes[0].site()[self.depth].function;
         if self.any(|crash| crash.allocation.iter().any(|call| call.function == function)) {
             return false;
         }
-        let objects = classes(0..self.crashes.len(), |index| self.crashes[index].object());
-        let callers =
-            |same: &Vec<usize>| count_distinct(same.iter().map(|&index| self.caller(self.crashes[index])));
-        objects.len() > 1 && objects.iter().all(|same_object| callers(same_object) == 1)
+        let pairs = || self.crashes.iter().filter_map(|crash| Some((crash.object()?, self.caller(crash))));
+        let count = count_distinct(pairs());
+        count > 1
+            && [count_distinct(pairs().map(|it| it.0)), count_distinct(pairs().map(|it| it.1))] == [count; 2]
     }
 }

@@ -221,7 +221,10 @@ impl<'a> Statements<'a> {
             }
         } else {
             let known = count_distinct(self.spots.iter().filter_map(|spot| spot.write));
-            self.join_by(|spot| Some(spot.write.filter(|_| known > 1)));
+            // A null pointer faults at its first use, so another column is another pointer.
+            let by_mark =
+                fault == Fault::Null && count_distinct(self.spots.iter().filter_map(Spot::mark)) > 1;
+            self.join_by(|spot| Some((spot.write.filter(|_| known > 1), spot.mark().filter(|_| by_mark))));
         }
     }
 

@@ -13,6 +13,7 @@ const SCALARS: &[&str] = &["byte", "bytes", "short", "int", "long", "word", "le"
 const MAKING: &[&str] = &["new", "create", "make", "dup", "grow", "resize", "reserve"];
 const RELEASING: &[&str] =
     &["free", "delete", "destroy", "dispose", "release", "clear", "close", "drop", "put"];
+const ROUTINES: &[&str] = &["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp", "strcpy"];
 const COLLECTING: &[&str] = &["gc", "sweep", "garbage"];
 
 /// The words of a name, without its scope.
@@ -44,6 +45,12 @@ impl Words {
     pub fn wraps_allocator(&self) -> bool {
         let is_allocator = |word: &String| word.ends_with("alloc") || word.ends_with("allocate");
         self.0.iter().take(3).any(is_allocator)
+    }
+
+    /// It stands in for a routine of the C library, as `zmemcpy` and `safe_str_len` do.
+    pub fn wraps_routine(&self) -> bool {
+        let name = self.0.concat();
+        ROUTINES.iter().any(|routine| name.ends_with(routine))
     }
 
     pub fn allocates(&self) -> bool {

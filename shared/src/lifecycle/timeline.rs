@@ -38,7 +38,7 @@ pub struct Claim {
     pub crashed: BTreeSet<i64>,
     /// On which the fix has been verified.
     pub proofs: BTreeSet<i64>,
-    /// That were pushed as the very commit of the fix.
+    /// That were pushed, so that their versions are certain.
     pub pushed: BTreeSet<i64>,
 }
 
@@ -139,7 +139,7 @@ impl<'a> Timeline<'a> {
         if let Some(nameless) = nameless(build) {
             return nameless;
         }
-        if claim.pushed.contains(&build.id) || self.proven().binaries.contains(&*build.binary) {
+        if self.was_pushed_with_fix(build) || self.proven().binaries.contains(&*build.binary) {
             return Placement { has_fix: Some(true), caveat: None };
         }
         let seen_before = || match first.name() {
@@ -181,6 +181,17 @@ impl<'a> Timeline<'a> {
             );
         }
         self.by_commit_time(build, self.before()).unwrap_or_else(|| self.first_seen_after(build))
+    }
+
+    /// A version's number may yet be given to another build, and a later commit to a binary that is stale.
+    fn was_pushed_with_fix(&self, build: &'a Build) -> bool {
+        let Some(fix) = self.claim.version.as_deref().filter(|_| self.claim.pushed.contains(&build.id))
+        else {
+            return false;
+        };
+        is_hash(fix) && is_same(&build.version, fix)
+            || self.order.compare(&build.version, fix) == Ancestry::Ordered(Greater)
+                && self.by_version(self.first_sighting(build)).is_some_and(|it| it.is_after())
     }
 
     /// Whether its version is known to lack the fix, whatever binary it names.

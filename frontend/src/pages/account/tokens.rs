@@ -66,11 +66,11 @@ fn form(open: RwSignal<bool>, secret: RwSignal<String>) -> AnyView {
     .into_any()
 }
 
-/// A list with commas, as a restriction. An empty one restricts nothing.
+/// A list with commas, as a restriction. Only a blank one restricts nothing.
 pub fn names(list: &str) -> Option<Vec<String>> {
     let names: Vec<_> =
         list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
-    (!names.is_empty()).then_some(names)
+    (!list.trim().is_empty()).then_some(names)
 }
 
 /// What a user or a token is restricted to, in words.

@@ -115,6 +115,7 @@ fn editor(tracker: &Tracker, known: &[TrackerOption]) -> AnyView {
     let values: Vec<_> =
         own.map(|it| (it.clone(), text(tracker.options.get(&it.name).unwrap_or(&it.default)))).collect();
     let option_fields = each(&values, |(option, value)| option_field(option, *value));
+    let shown = StoredValue::new(tracker.clone());
     let save = move || {
         let Ok(daily_cap) = cap.get().parse() else {
             return mutation.fail("The number of bugs a day is a whole number.");
@@ -122,14 +123,17 @@ fn editor(tracker: &Tracker, known: &[TrackerOption]) -> AnyView {
         let severity = Severity::ALL.into_iter().find(|it| it.as_str() == severity.get()).unwrap_or_default();
         let mut options = std::collections::BTreeMap::new();
         values.iter().for_each(|(option, value)| drop(options.insert(option.name.clone(), value.get())));
+        let templates = Templates { title: title.get(), body: body.get(), testcase: testcase.get() };
+        let (auto_file, before) =
+            (AutoFile { daily_cap, product: product.get(), severity }, shown.get_value());
         let request = EditTracker {
             id,
-            url: Some(url.get()),
-            project: Some(project.get()),
+            url: changed(url.get(), &before.url),
+            project: changed(project.get(), &before.project),
             token: Some(token.get()).filter(|token| !token.is_empty()),
-            options: Some(options),
-            templates: Some(Templates { title: title.get(), body: body.get(), testcase: testcase.get() }),
-            auto_file: Some(AutoFile { daily_cap, product: product.get(), severity }),
+            options: changed(options, &before.options),
+            templates: changed(templates, &before.templates),
+            auto_file: changed(auto_file, &before.auto_file),
         };
         mutation.run(request, |saved| match &saved.error {
             Some(error) => toast_error(&format!("Saved, but {error}")),

@@ -56,25 +56,26 @@ fn form(user: Option<&ManagedUser>, open: RwSignal<bool>) -> AnyView {
             .map(RwSignal::new);
     let (id, disabled, mutation) =
         (user.map(|user| user.id), RwSignal::new(user.is_some_and(|user| user.disabled)), Mutation::new());
+    let shown = StoredValue::new(user.cloned());
     let pushes = RwSignal::new(user.is_some_and(|user| user.pushes_builds));
     let save = move || {
         let role = Role::ALL.into_iter().find(|it| it.as_str() == role.get()).unwrap_or(Role::Viewer);
         let scope = Scope { products: names(&products.get()), tools: names(&tools.get()) };
         let (password, close) = (password.get(), move |_: &ManagedUser| open.set(false));
-        match id {
+        match shown.get_value() {
             None => mutation.run(
                 CreateUser { username: name.get(), password, role, scope, pushes_builds: pushes.get() },
                 close,
             ),
-            Some(id) => {
+            Some(shown) => {
                 let password = Some(password).filter(|password| !password.is_empty());
                 mutation.run(
                     EditUser {
-                        id,
-                        role: Some(role),
-                        scope: Some(scope),
-                        disabled: Some(disabled.get()),
-                        pushes_builds: Some(pushes.get()),
+                        id: shown.id,
+                        role: changed(role, &shown.role),
+                        scope: changed(scope, &shown.scope),
+                        disabled: changed(disabled.get(), &shown.disabled),
+                        pushes_builds: changed(pushes.get(), &shown.pushes_builds),
                         password,
                     },
                     close,

@@ -103,13 +103,14 @@ fn edit_form(repository: &Repository, all: &[Repository], open: RwSignal<bool>) 
     let [products, location, secret] =
         [repository.products.join(", "), old_location.clone().unwrap_or_default(), String::new()]
             .map(RwSignal::new);
+    let old_products = repository.products.clone();
     let (forget, mutation) = (RwSignal::new(false), Mutation::new());
     let save = move || {
         let request = EditRepository {
             id,
             location: given(location).filter(|new| Some(new) != old_location.as_ref()),
             secret: given(secret).or(forget.get().then(String::new)),
-            products: Some(names(&products.get()).unwrap_or_default()),
+            products: changed(names(&products.get()).unwrap_or_default(), &old_products),
         };
         mutation.run(request, move |_| open.set(false));
     };

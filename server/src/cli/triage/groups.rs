@@ -66,7 +66,7 @@ impl Triage {
         };
         let mut groups: Vec<Group> = grouping.groups.into_iter().map(describe).collect();
         groups.extend(unread.iter().map(|crash| {
-            let reason = "The log has neither frames nor a message.".into();
+            let reason = "The log has no frame of the program, and no message.".into();
             Group { unread: true, ..Group::new(crash.title.clone(), reason, &[crash]) }
         }));
 

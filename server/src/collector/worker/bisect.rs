@@ -111,6 +111,9 @@ fn conclusion(change: Change, range: &VersionRange) -> String {
         (None, Some(after)) => {
             format!("{verb} after {}, and no later than {}", name(after), name(&range.until))
         }
+        (None, None) if change == Change::Returned => {
+            format!("it had never gone: {} crashes too", name(&range.until))
+        }
         (None, None) => format!("{verb} no later than {}", name(&range.until)),
     }
 }

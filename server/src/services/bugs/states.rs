@@ -125,9 +125,9 @@ pub fn apply<'a>(app: &App, db: &Db, steps: impl Iterator<Item = &'a Step>) -> R
     for step in steps {
         if let Step::Standing { bug, before, after } = step {
             standings.push((*bug, after));
-            let names_commit =
-                after.fixes.iter().any(|fix| fix.commit().is_some() && !before.fixes.contains(fix));
-            in_doubt.extend((before.state == Ignored || names_commit).then_some(*bug));
+            let names_version =
+                after.fixes.iter().any(|fix| fix.version.is_some() && !before.fixes.contains(fix));
+            in_doubt.extend((before.state == Ignored || names_version).then_some(*bug));
         }
     }
     Standing::write_each(db, &standings)?;
@@ -297,10 +297,10 @@ pub fn judge_again(app: &App, db: &Db, bug: BugId) -> Result {
 
 pub fn judge_each_again(app: &App, db: &Db, bugs: &[BugId]) -> Result {
     let (all, mut pushed) = (fixes::of_bugs(db, bugs)?.concat(), Vec::new());
-    for (product, commit) in
-        BTreeSet::from_iter(all.iter().filter_map(|fix| Some((fix.product, fix.commit()?))))
+    for (product, version) in
+        BTreeSet::from_iter(all.iter().filter_map(|fix| Some((fix.product, fix.version.as_ref()?))))
     {
-        pushed.extend(stored::binaries_of(db, product, commit)?);
+        pushed.extend(stored::binaries_of(db, product, version)?);
     }
     suspects::add_earlier(db, &fixes::holding(db, bugs)?, &pushed)?;
     for product in BTreeSet::from_iter(all.iter().map(|fix| fix.product)) {

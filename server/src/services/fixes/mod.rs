@@ -27,7 +27,8 @@ fn claim(db: &Db, bug: BugId, product: ProductId, fix: &Fix) -> Result<Claim> {
         crashed: ids(fixes::crashed_on(db, bug, product, i64::MAX)?),
         proofs: ids(fixes::proofs(db, bug)?),
         pushed: ids(fix
-            .commit()
-            .map_or(Ok(Vec::new()), |commit| stored::binaries_of(db, product, commit))?),
+            .version
+            .as_ref()
+            .map_or(Ok(Vec::new()), |it| stored::binaries_of(db, product, it))?),
     })
 }

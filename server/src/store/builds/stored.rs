@@ -93,15 +93,11 @@ pub fn of_product(db: &Db, product: &str) -> Result<Vec<StoredBuild>> {
     db.all(&format!("{SELECT} WHERE p.name = ?1 ORDER BY s.position"), &[&product])
 }
 
-/// The known binaries of the commit's builds. Of several with one sanitizer and engine, the last has replaced the others.
-pub fn binaries_of(db: &Db, product: ProductId, commit: &str) -> Result<Vec<BinaryId>> {
-    let sql = format!(
-        "{SELECT} WHERE s.product_id = ?1 AND substr(b.version, 1, 4) = substr(?2, 1, 4) ORDER BY s.position"
-    );
-    let builds: Vec<StoredBuild> = db.all(&sql, &[&product, &commit])?;
-    let last = BTreeMap::from_iter(
-        builds.iter().filter(|it| is_same(&it.version, commit)).map(|it| (it.lane(), it)),
-    );
+/// The known binaries of the newest builds and of the version's: of each sanitizer and engine, the last that was pushed.
+pub fn binaries_of(db: &Db, product: ProductId, version: &str) -> Result<Vec<BinaryId>> {
+    let builds: Vec<StoredBuild> =
+        db.all(&format!("{SELECT} WHERE s.product_id = ?1 ORDER BY s.position"), &[&product])?;
+    let last = BTreeMap::from_iter(builds.iter().map(|it| ((it.lane(), is_same(&it.version, version)), it)));
     let mut all = Vec::new();
     for build in last.values() {
         let targets = targets(db, build.id)?;

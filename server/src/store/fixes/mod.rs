@@ -5,7 +5,6 @@ pub mod replays;
 pub mod suspects;
 pub mod testcases;
 
-use crashyard_shared::lifecycle::versions::is_hash;
 use serde::{Deserialize, Serialize};
 
 use super::Db;
@@ -40,11 +39,6 @@ impl Fix {
 
     pub fn is_of(&self, product: ProductId) -> bool {
         self.product == product || self.product == ProductId::default()
-    }
-
-    /// Unlike a commit, a version's number may yet be given to another build.
-    pub fn commit(&self) -> Option<&str> {
-        self.version.as_deref().filter(|version| is_hash(version))
     }
 
     /// Whatever has crashed before or since.

@@ -4,7 +4,7 @@ use super::HOLDS;
 use crate::error::Result;
 use crate::ids::{BinaryId, BugId, ProductId, ReplayId};
 use crate::store::Db;
-use crate::store::db::sql::{Rows, from_row, id_list};
+use crate::store::db::sql::{from_row, id_list};
 
 const LAST_REPLAY: &str = "(SELECT COALESCE(MAX(id), 0) FROM replays)";
 
@@ -37,26 +37,24 @@ pub fn add(db: &Db, bug: BugId, binary: BinaryId, tool: &str) -> Result<bool> {
     Ok(db.execute(&sql, &[&bug, &binary, &tool])? > 0)
 }
 
-/// For bugs that have gained old crashes, or a fix. Whoever named that knew of none on a binary after `last_broken`, or
-/// on those that were pushed as its commit.
+/// For bugs that have gained old crashes, or a fix. Whoever named that knew of none on a binary after `last_broken`, and
+/// may have overlooked those on `pushed`.
 pub fn add_earlier(db: &Db, bugs: &[BugId], pushed: &[BinaryId]) -> Result {
+    const CHOSEN: &str = "p.bug_id IN (SELECT value FROM json_each(?1))";
     let sql = format!(
         "INSERT INTO suspects (bug_id, binary_id, tool, last_replay)
-         SELECT f.bug_id, x.binary_id, MIN(x.tool), {LAST_REPLAY} FROM fixes f CROSS JOIN (
-             SELECT s.binary_id, s.tool FROM parts p CROSS JOIN tallies t CROSS JOIN sources s
-             WHERE p.bug_id = ?1 AND t.part_id = p.id AND s.id = t.source_id
-             UNION SELECT r.binary_id, s.tool FROM parts p CROSS JOIN replays r CROSS JOIN crashes c CROSS JOIN sources s
-             WHERE p.bug_id = ?1 AND r.part_id = p.id AND r.hits > 0 AND c.id = r.crash_id AND s.id = c.source_id) x
-         CROSS JOIN binaries d CROSS JOIN builds v
-         WHERE f.bug_id = ?1 AND f.version IS NOT NULL AND f.regressed_on IS NULL AND f.last_broken > 0
+         SELECT x.bug_id, x.binary_id, MIN(x.tool), {LAST_REPLAY} FROM (
+             SELECT p.bug_id, s.binary_id, s.tool FROM parts p CROSS JOIN tallies t CROSS JOIN sources s
+             WHERE {CHOSEN} AND t.part_id = p.id AND s.id = t.source_id
+             UNION SELECT p.bug_id, r.binary_id, s.tool FROM parts p CROSS JOIN replays r CROSS JOIN crashes c CROSS JOIN sources s
+             WHERE {CHOSEN} AND r.part_id = p.id AND r.hits > 0 AND c.id = r.crash_id AND s.id = c.source_id) x
+         CROSS JOIN fixes f CROSS JOIN binaries d CROSS JOIN builds v
+         WHERE f.bug_id = x.bug_id AND f.version IS NOT NULL AND f.regressed_on IS NULL AND f.last_broken > 0
            AND (x.binary_id > f.last_broken OR x.binary_id IN (SELECT value FROM json_each(?2)))
-           AND d.id = x.binary_id AND d.product_id = f.product_id
-           AND v.id = d.build_id AND v.version <> ''
+           AND d.id = x.binary_id AND d.product_id = f.product_id AND v.id = d.build_id AND v.version <> ''
          GROUP BY 1, 2 ON CONFLICT DO NOTHING"
     );
-    let (mut rows, pushed) = (Rows::default(), id_list(pushed));
-    bugs.iter().for_each(|bug| rows.push(&[bug, &pushed]));
-    db.run_for(&sql, rows)
+    if bugs.is_empty() { Ok(()) } else { db.run(&sql, &[&id_list(bugs), &id_list(pushed)]) }
 }
 
 /// Removes it if its crashes have gone to another bug since it was noted, and says whether they have.

@@ -59,6 +59,10 @@ pub fn frame(text: &str) -> Frame {
         let place = scan::frame_at(place);
         (frame.file, frame.line, frame.column) = (place.file, place.line, place.column);
     }
+    // For code that it has merged, an optimiser gives the program's function a library's header and no line.
+    if frame.line.is_none() && function.contains('(') && !before(function, "(").contains("std::") {
+        frame.file = frame.file.filter(|file| !file.contains("/include/c++/"));
+    }
     // ClusterFuzz names the library where it has no symbol.
     if function == "[vdso]" || function.contains(".so.") || function.ends_with(".so") {
         frame.module = scan::non_empty(function);
