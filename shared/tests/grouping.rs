@@ -355,6 +355,7 @@ fn a_call_through_a_null_pointer_is_no_access_that_was_inlined() {
     let logs = [signal("SEGV", "name:9:3 load:22:9 main:3"), signal("SEGV", "load:22:9 main:3"), jump];
     assert_eq!(leaders(&[logs[0].clone(), logs[1].clone()]), [0, 0]);
     assert_eq!(leaders(&[logs[0].clone(), logs[2].clone()]), [0, 1]);
+    assert_eq!(grouping(&logs[2..]).groups[0].title, "SEGV below load");
 }
 
 #[test]

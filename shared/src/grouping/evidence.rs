@@ -121,7 +121,7 @@ impl Evidence {
                 .filter(|top| report.format == "java" && top.runtime && top.module.is_some())
                 .and_then(Place::of)
                 .map(|place| place.function),
-            jumped: !sampled && top.is_some_and(is_unknown_code),
+            jumped: !sampled && top.is_some_and(Frame::is_unknown_code),
             wild,
             below: !wild && report.distance.is_some_and(|bytes| bytes < 0),
             moved: fault == Fault::Freed && report.stack(StackRole::Free).is_some_and(memory::was_moved),
@@ -169,10 +169,6 @@ impl Evidence {
         let general = |name: &str| name.is_empty() || is_accessor(name) || Words::of(name).only_checks();
         self.stack.iter().take_while(|place| general(&place.function)).count()
     }
-}
-
-fn is_unknown_code(frame: &Frame) -> bool {
-    frame.function.is_none() && frame.file.is_none() && frame.module.is_none()
 }
 
 /// `memcpy`, `strlen` and their like, as opposed to inlined accessors of a standard library.

@@ -66,6 +66,7 @@ fn title(crashes: &[Crash], finding: &Finding) -> String {
         (Fault::Hang, site) => format!(" in {}", site[finding.depth].place),
         _ if crash.sweeper().is_some() => format!(" of memory from {}", origin(crash)),
         (Fault::Freed, _) => format!(" of memory freed in {}", chain(crash, finding.depth)),
+        _ if is_in_unknown_code(crashes, finding) => format!(" below {}", chain(crash, finding.depth)),
         _ => format!(" in {}", chain(crash, finding.depth)),
     };
     let message = crash.template;
@@ -77,6 +78,11 @@ fn title(crashes: &[Crash], finding: &Finding) -> String {
     }
     let cut = message.floor_char_boundary(TITLE_MESSAGE);
     format!("{kind}{place}: {}{}", &message[..cut], if cut < message.len() { "…" } else { "" })
+}
+
+/// The first known frame is then only some caller: the function that jumped may have left none.
+fn is_in_unknown_code(crashes: &[Crash], finding: &Finding) -> bool {
+    finding.members.iter().all(|&index| crashes[index].evidence.jumped)
 }
 
 /// The top frame, and the bug's own place if that is further out.
@@ -118,6 +124,9 @@ fn reason(crashes: &[Crash], finding: &Finding) -> String {
             );
         }
         Fault::Freed => format!("The memory is freed at one place in {own}, wherever it is used afterwards."),
+        _ if is_in_unknown_code(crashes, finding) => {
+            format!("The fault is in no known code, below one place in {own}.")
+        }
         Fault::Bounds
             if finding.members.iter().all(|&it| crashes[it].evidence.kind.contains("use-after-")) =>
         {

@@ -111,5 +111,5 @@ fn is_bare(condition: &str) -> bool {
 /// Debuggers and `faulthandler` do not say why the signal came.
 fn is_exhausted_stack(report: &Report, kind: &str) -> bool {
     ["sigsegv", "segmentation", "bad_access"].iter().any(|word| kind.contains(word))
-        && report.cleaned_frames().count() >= EXHAUSTED_STACK
+        && report.own_frames().count() >= EXHAUSTED_STACK
 }

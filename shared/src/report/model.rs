@@ -98,6 +98,11 @@ wire! {
 }
 
 impl Frame {
+    /// An address in no module: the target of a bad jump, or code that was made at run time.
+    pub fn is_unknown_code(&self) -> bool {
+        self.function.is_none() && self.file.is_none() && self.module.is_none()
+    }
+
     /// The function, and its place.
     pub fn in_one_line(&self) -> String {
         let place = match (&self.file, self.line, &self.module) {
@@ -115,8 +120,12 @@ impl Report {
         self.stacks.iter().find(|stack| stack.role == role)
     }
 
-    /// The cleaned view: the program's own frames of the crashing stack, innermost first.
+    /// The cleaned view: the program's own frames of the crashing stack, from the innermost that is in known code.
     pub fn cleaned_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.own_frames().skip_while(|frame| frame.is_unknown_code())
+    }
+
+    pub fn own_frames(&self) -> impl Iterator<Item = &Frame> {
         self.stack(StackRole::Crash).into_iter().flat_map(Stack::own_frames)
     }
 }

@@ -92,10 +92,10 @@ fn frames_of(report: &Report) -> Vec<String> {
         (None, Some(module), Some(offset)) => format!("{module}+{offset:#x}"),
         _ => "??".to_owned(),
     };
-    let cleaned: Vec<String> = report.cleaned_frames().map(name).collect();
+    let own: Vec<String> = report.own_frames().map(name).collect();
     match report.stack(StackRole::Crash) {
-        Some(stack) if cleaned.is_empty() => stack.frames.iter().map(name).collect(),
-        _ => cleaned,
+        Some(stack) if own.is_empty() => stack.frames.iter().map(name).collect(),
+        _ => own,
     }
 }
 
@@ -103,7 +103,7 @@ fn frames_of(report: &Report) -> Vec<String> {
 fn own_frame_bits(frames: &[String], report: &Report) -> u32 {
     let frames = &frames[..frames.len().min(u32::BITS as usize)];
     let (mut bits, mut from) = (0, 0);
-    for own in report.cleaned_frames().take(frames.len()) {
+    for own in report.own_frames().take(frames.len()) {
         let name = match (&own.function, own.offset) {
             (Some(function), _) => Cow::Borrowed(function.split('<').next().unwrap_or_default()),
             (None, Some(offset)) => Cow::Owned(format!("{offset:#x}")),

@@ -83,6 +83,8 @@ fn frames_keep_their_place_and_source() {
         (Some(r"C:\My Projects\tiff (x64)\strip.cc"), Some(41))
     );
     assert_eq!(top("gdb-wrapped-lines.txt").file.as_deref(), Some("q.c"));
+    assert_eq!(top("asan-call-through-null.txt").line, Some(6));
+    assert_eq!(top("asan-library-without-symbols.txt").module.as_deref(), Some("libsum.so"));
 }
 
 #[test]

@@ -49,7 +49,7 @@ pub fn title(report: &Report) -> String {
     let place = place(report);
     let fault = shorten(&fault(report, kind, place.is_some()), MAX_FAULT_BYTES);
     match place {
-        Some(place) => format!("{fault} in {}", shorten(&place, MAX_PLACE_BYTES)),
+        Some((relation, place)) => format!("{fault} {relation} {}", shorten(&place, MAX_PLACE_BYTES)),
         None => fault,
     }
 }
@@ -94,7 +94,8 @@ fn without_detail(message: &str) -> &str {
     before(&message[..end.unwrap_or(message.len())], " in tcache")
 }
 
-fn place(report: &Report) -> Option<String> {
+/// With the word that leads to it. Under frames without symbols, the first name is only that of a caller.
+fn place(report: &Report) -> Option<(&'static str, String)> {
     let named = || report.cleaned_frames().filter_map(|frame| frame.function.as_deref());
     // Many of Lua's functions have no name, and the next one that has may be far away.
     let is_nameless = report.format == "lua" && report.cleaned_frames().next()?.function.is_none();
@@ -103,9 +104,13 @@ fn place(report: &Report) -> Option<String> {
     } else {
         named().next().filter(|_| !is_nameless)
     };
+    let is_caller = !is_stack_exhaustion(report)
+        && report.own_frames().next().is_some_and(|top| top.function.is_none() && top.file.is_none());
     match function {
-        Some(function) => Some(without_template_arguments(function)),
-        None => report.location.iter().chain(report.cleaned_frames()).find_map(unnamed_place),
+        Some(function) => {
+            Some((if is_caller { "below" } else { "in" }, without_template_arguments(function)))
+        }
+        None => Some(("in", report.location.iter().chain(report.cleaned_frames()).find_map(unnamed_place)?)),
     }
 }
 
