@@ -251,6 +251,16 @@ fn different_faults_below_the_same_callers_are_possibly_the_same() {
 }
 
 #[test]
+fn faults_whose_place_says_little_are_possibly_the_same_wherever_they_are() {
+    let places = ["print:10 show:20 main:3", "drop:30 close:40 main:4"];
+    let null = places.map(|at| signal("SEGV", at));
+    let wild = null.clone().map(|log| log.replace("0x000000000000", "0x414141414141"));
+    let deep = ["print:10", "drop:30"].map(|turn| asan("stack-overflow", "READ", &[turn; 6].join(" "), ""));
+    let found = [null, wild, deep].map(|logs| grouping(&logs)).map(|it| (it.groups.len(), it.similar.len()));
+    assert_eq!(found, [(2, 0), (2, 1), (2, 1)]);
+}
+
+#[test]
 fn two_conditions_that_fail_at_one_line_are_two_bugs() {
     let failed = |condition: &str| {
         format!("fuzz: /src/lib.c:9: load: Assertion `{condition}' failed.\n")

@@ -59,7 +59,7 @@ pub fn states_width(name: &str) -> bool {
     let leaf = leaf.trim_end_matches(|c: char| !c.is_ascii_digit() && "_belsuat".contains(c));
     let stem = leaf.trim_end_matches(|c: char| c.is_ascii_digit());
     let encoding = ["utf", "utf_", "base"].iter().any(|word| stem.ends_with(word));
-    matches!(&leaf[stem.len()..], "8" | "16" | "24" | "32" | "64") && !encoding
+    matches!(&leaf[stem.len()..], "8" | "16" | "24" | "32" | "64" | "128") && !encoding
 }
 
 /// Rust's `<Type as Trait>::method` and `<Type>::method` as `Type::method`.
@@ -154,7 +154,8 @@ mod tests {
 
     #[test]
     fn widths_are_told_from_other_numbers() {
-        for name in ["read_u32", "stbi__get16be", "io::Reader::ReadLE64", "load_uint16_t", "u8_at"] {
+        for name in ["read_u32", "stbi__get16be", "io::Reader::ReadLE64", "load_uint16_t", "u8_at", "Copy128"]
+        {
             assert!(states_width(name), "{name}");
         }
         for name in ["parse_value", "decode_base64", "next_utf8", "sha256", "parse_v2", "utf16_to_text"] {

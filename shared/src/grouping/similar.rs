@@ -9,6 +9,8 @@ use super::fault::Fault;
 use super::partition::{classes, labelled};
 
 const PER_GROUP: usize = 4;
+/// On each side of a group, in a row of like ones.
+const NEIGHBOURS: usize = PER_GROUP / 2;
 /// How far below a fault its callers still say something of it.
 const CALLER_DEPTH: usize = 4;
 
@@ -51,9 +53,17 @@ pub fn find(crashes: &[Crash], group_of: &[usize], count: usize) -> Vec<Similar>
             format!("Both have the same message in {}. The line may have moved.", crash.stack[0].place.file)
         },
     );
+    pairs.in_a_row(
+        |crash| crash.evidence.wild && crash.template.is_empty(),
+        "Neither log shows which block was meant. One mistake that damages memory can crash in many places.",
+    );
     for depth in 2..=CALLER_DEPTH {
         pairs.passing_through(depth);
     }
+    pairs.in_a_row(
+        |crash| crash.fault == Fault::Recursion,
+        "Both overflow the stack. Data that nests too deeply does so in each function that walks it.",
+    );
     pairs.found
 }
 
@@ -66,8 +76,14 @@ impl<'s, 'a> Suggestions<'s, 'a> {
         let crashes = self.crashes;
         for class in classes(0..crashes.len(), |index| label(&crashes[index])) {
             let first = &crashes[class[0]];
-            self.suggest(class, || reason(first));
+            self.suggest(class, NEIGHBOURS, || reason(first));
         }
+    }
+
+    /// For faults whose place says little. So weak a likeness gets half of a group's share.
+    fn in_a_row(&mut self, is_such: impl Fn(&Crash) -> bool, reason: &str) {
+        let members = (0..self.crashes.len()).filter(|&index| is_such(&self.crashes[index])).collect();
+        self.suggest(members, 1, || reason.into());
     }
 
     /// Whatever the faults are: one wrong value ends in an abort here and in a bad access there.
@@ -79,16 +95,16 @@ impl<'s, 'a> Suggestions<'s, 'a> {
         for class in labelled(calls.iter().enumerate().map(|(at, (_, call))| (call.function, at))) {
             let place = calls[class[0]].1.place;
             let members = class.iter().map(|&at| calls[at].0).collect();
-            self.suggest(members, || format!("Both go wrong in {place} or just below it."));
+            self.suggest(members, NEIGHBOURS, || format!("Both go wrong in {place} or just below it."));
         }
     }
 
     /// Neighbours come first, so that a long row of groups is linked from end to end before any has had its share.
-    fn suggest(&mut self, members: Vec<usize>, reason: impl Fn() -> String) {
+    fn suggest(&mut self, members: Vec<usize>, neighbours: usize, reason: impl Fn() -> String) {
         let mut groups: Vec<usize> = members.into_iter().map(|index| self.group_of[index]).collect();
         groups.sort_unstable();
         groups.dedup();
-        for step in 1..=2 {
+        for step in 1..=neighbours {
             groups.retain(|&group| self.counts[group] < PER_GROUP);
             for (&a, &b) in groups.iter().zip(groups.iter().skip(step)) {
                 if self.counts[a].max(self.counts[b]) < PER_GROUP && self.seen.insert((a, b)) {
