@@ -369,6 +369,29 @@ fn a_call_through_a_null_pointer_is_no_access_that_was_inlined() {
 }
 
 #[test]
+fn bad_jumps_below_two_lines_are_two_bugs() {
+    for address in ["0x000000000000", "0x414141414141"] {
+        let jump = |line: u32| {
+            signal("SEGV", &format!("lost load:{line}:9 main:3"))
+                .replace("0x55 in lost (/out/fuzz+0x10)", "0x0  (<unknown module>)")
+                .replace("0x000000000000", address)
+        };
+        assert_eq!(leaders(&[jump(27), jump(28), jump(27)]), [0, 1, 0], "{address}");
+    }
+}
+
+#[test]
+fn faults_in_a_stripped_library_are_named_and_suggested_by_their_caller() {
+    let at = |offset: &str| {
+        signal("SEGV", "lost encode:22:9 main:3")
+            .replace("in lost (/out/fuzz+0x10)", &format!(" (libz.so+{offset})"))
+    };
+    let found = grouping(&[at("0x118e"), at("0x11ae")]);
+    assert_eq!(found.groups[0].title, "SEGV in libz.so+0x118e below encode");
+    assert!(found.similar[0].reason.contains("without symbols below encode"), "{:?}", found.similar);
+}
+
+#[test]
 fn nameless_functions_of_one_script_are_not_one_function() {
     let error = |line: u32| {
         format!(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support.fuzzing import seeded
+from support.fuzzing import git, seeded
 from support.server import Client
 from support.tools import eventually, require
 
@@ -117,6 +117,8 @@ def test_local_closes_the_loop_on_one_machine(machine, out):
     fuzz.send_signal(signal.SIGINT)
     assert fuzz.wait(60) == 0
     assert password in machine("fuzz", "--local", "--for", 1, "--listen", "127.0.0.1:0", folder).stderr
+    git(machine.home, "init")
+    assert "crashyard-data" not in git(machine.home, "status", "--short")
 
 
 def found_and_proven(server, machine, build, fault):

@@ -298,6 +298,34 @@ def test_a_commit_that_only_stops_calling_the_code_is_not_named_as_the_fix(serve
     assert commit_of(evidence(server, bug)["fixed"]) == commits[3]
 
 
+@pytest.mark.parametrize(
+    "fault", ["hook()", "*(volatile int *)16 = 1"], ids=["null call", "stripped library"]
+)
+def test_a_caller_that_still_runs_proves_nothing_of_nameless_code_below_it(server, machine, tmp_path, fault):
+    def build(name, call):
+        (folder := tmp_path / name).mkdir()
+        (tmp_path / "part.c").write_text(
+            f"void (*volatile hook)(void); static void fail(void) {{ {fault}; }}\n"
+            f"void step(const char *data) {{ if (data[0] == 'H' && {call}) fail(); }}\n"
+        )
+        (tmp_path / "main.c").write_text(
+            "void step(const char *);\n"
+            "int LLVMFuzzerTestOneInput(const char *data, long size) { if (size) step(data); return 0; }\n"
+        )
+        script = f"""clang -shared -fPIC -s part.c -o {name}/libpart.so
+            clang -g -fsanitize=address,fuzzer main.c -L{name} -lpart -Wl,-rpath,'$ORIGIN' -o {name}/records"""
+        subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+        return folder
+
+    machine.push(broken := build("broken", "1"), "1.0")
+    bug = machine.find(broken, "1.0", b"H")
+    machine.push(build("uncalled", "hook"), "1.1")
+    machine.work(attack=1, inputs=1, minimize=0.001)
+    check = evidence(server, bug)["life"]["check"]
+    assert (state(server, bug), check["result"]) == ("new", "cannot_tell")
+    assert "does not name the faulting function" in check["text"]
+
+
 def test_a_fix_that_other_crashes_keep_from_being_attacked_is_not_verified(server, machine, out):
     machine.push(broken := out("OVERFLOW", "SHALLOW"), "1.0")
     bug = machine.find(broken, "1.0", b"S123456789")
@@ -480,6 +508,32 @@ def test_a_fix_that_is_named_late_is_judged_by_the_newest_build(server, machine,
     machine("bug", "set", bug, "--fixed-in", named)
     server.settle()
     assert state(server, bug) == expected
+
+
+def test_naming_a_verified_fix_keeps_it_and_a_wrong_commit_can_be_undone(server, machine, out):
+    first, failed, mended = (digit * 40 for digit in "abc")
+    machine.push(broken := out("OVERFLOW"), first)
+    bug = machine.find(broken, first, OVERFLOWING)
+    machine.push(out("OVERFLOW", "GUARDS_LONG"), failed)
+    machine.work(minimize=0.001)
+
+    def names_wrong_commit_and_undoes():
+        (event,) = server.post("/bugs/changes", bugs=[bug], fixed_in=failed)["events"]
+        server.settle()
+        assert state(server, bug) == "regressed"
+        server.post(f"/events/{event}/undo")
+        server.settle()
+
+    names_wrong_commit_and_undoes()
+    assert state(server, bug) == "new"
+    machine.push(out("OVERFLOW", "MENDED"), mended)
+    machine.work(attack=2, minimize=0.001)
+    assert "Changed 0 of 1" in machine("bug", "set", bug, "--fixed-in", mended[:10]).stderr
+    names_wrong_commit_and_undoes()
+    assert (state(server, bug), evidence(server, bug)["verdict"]) == ("verified", "proven")
+    assert server.get(f"/bugs/{bug}/lifecycle")["fix"]["version"] == mended
+    machine("bug", "set", bug, "--state", "fixed", "--fixed-in", mended)
+    assert state(server, bug) == "fixed"
 
 
 def test_a_regression_stands_when_its_crash_is_deleted(server, machine, out, half_regressed):

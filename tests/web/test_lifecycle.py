@@ -59,8 +59,11 @@ def test_a_tracker_is_added_and_a_bug_filed_fixed_and_seen_again(server, page, t
         page.get_by_label(label, exact=True).fill(value)
     press(page, "Add")
     page.get_by_label("labels").fill("fuzzing")
+    meanwhile = {"on_regression": "reopen"}
+    server.patch("/trackers/1", options=meanwhile, auto_file={"product": "other"})
     press(page, "Save")
-    server.settle(until=lambda: server.get("/trackers")[0]["options"].get("labels") == "fuzzing")
+    server.settle(until=lambda: server.get("/trackers")[0]["options"] == meanwhile | {"labels": "fuzzing"})
+    assert server.get("/trackers")[0]["auto_file"]["product"] == "other"
 
     page.goto("/bugs/1")
     press(page, "File a bug")
@@ -100,10 +103,12 @@ def test_an_admin_adds_a_restricted_user(server, page, new_page):
     page.locator("tr", has_text="guest").get_by_role("button", name="Edit").click()
     page.get_by_label("May push builds").check()
     (id,) = [it["id"] for it in server.get("/admin/users") if it["name"] == "guest"]
-    narrowed = server.patch(f"/admin/users/{id}", scope={"products": ["open"], "tools": ["fuzzer"]})["scope"]
+    page.get_by_label("Only these products").fill("open, next")
+    server.patch(f"/admin/users/{id}", scope={"products": ["open"], "tools": ["fuzzer"]})
     press(page, "Save")
     expect(page.locator("tr", has_text="guest")).to_contain_text("pushes builds")
-    assert [it["scope"] for it in server.get("/admin/users") if it["id"] == id] == [narrowed]
+    (scope,) = [it["scope"] for it in server.get("/admin/users") if it["id"] == id]
+    assert (set(scope["products"]), scope["tools"]) == ({"open", "next"}, ["fuzzer"])
     guest = new_page(server, user="guest")
     guest.goto("/")
     expect(guest.locator("main .row-link")).to_have_count(1)

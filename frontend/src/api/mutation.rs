@@ -133,7 +133,7 @@ fn start(
     } else if UNDER_WAY.with_borrow(|calls| calls.contains(&call)) {
         return;
     }
-    let (page, under_way) = (untrack(router::path), UnderWay::begin(&call));
+    let (page, under_way, is_read) = (untrack(router::path), UnderWay::begin(&call), call.is_read());
     let finish = move |text: Result<String, ApiError>| {
         drop(under_way);
         let on_page = || router::path() == page;
@@ -147,7 +147,7 @@ fn start(
                 if on_page() && form.is_some() == mutation.is_some() {
                     done(reply);
                 }
-                if on_page() {
+                if on_page() && !is_read {
                     reload_all();
                 }
             }

@@ -83,6 +83,10 @@ impl Call {
         Self::new(E::METHOD, E::PERMISSION, Encoded { url: url_of(request), json: None })
     }
 
+    pub fn is_read(&self) -> bool {
+        self.method == Method::Get
+    }
+
     fn new(method: Method, permission: Permission, Encoded { url, json }: Encoded) -> Self {
         Self { method, url, json, needs_user: permission != Permission::Anyone }
     }

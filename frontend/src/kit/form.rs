@@ -23,6 +23,11 @@ pub fn changed<T: PartialEq>(value: T, shown: &T) -> Option<T> {
     (value != *shown).then_some(value)
 }
 
+/// For a part of a field that is sent whole: what was typed if that is a change, and else what the server has now.
+pub fn changed_or<T: PartialEq + Clone>(value: T, shown: &T, now: &T) -> T {
+    changed(value, shown).unwrap_or_else(|| now.clone())
+}
+
 pub fn option_list(options: &Options, chosen: &str) -> AnyView {
     each(
         options,

@@ -28,7 +28,8 @@ wire! {
     pub struct ChangeBugs {
         pub bugs: Vec<BugId>,
         pub state: Option<BugState>,
-        /// With `fixed` or `verified`: the first version, tag or commit that has the fix.
+        /// With `fixed` or `verified`: the first version, tag or commit that has the fix. Without a state it
+        /// sets `fixed`, unless that very fix is verified.
         pub fixed_in: Option<String>,
         /// For a bug of several products: the one that gets or loses its fix. Unless given, it is the one that
         /// `fixed_in` fits, and without a version all of them. Muting is always of the whole bug, and takes

@@ -60,6 +60,12 @@ impl<'a> Crash<'a> {
         self.stack.first().filter(|top| !top.place.function.is_empty())
     }
 
+    /// The first frame of the site that has a name, if those above it lack symbols.
+    pub fn named_caller(&self) -> Option<(usize, &Call<'a>)> {
+        let nameless = self.site().iter().take_while(|call| call.place.lacks_symbols()).count();
+        Some((nameless, self.site().get(nameless).filter(|_| nameless > 0)?))
+    }
+
     pub fn object(&self) -> Option<Object<'a>> {
         let variable = self.evidence.variable.as_deref();
         // Variables of inlined functions (`name.i`) share stack slots, and clang names any one of them.

@@ -89,6 +89,9 @@ fn is_in_unknown_code(crashes: &[Crash], finding: &Finding) -> bool {
 fn chain(crash: &Crash, depth: usize) -> String {
     let site = crash.site();
     match depth {
+        _ if let Some((_, caller)) = crash.named_caller().filter(|it| it.0 > depth) => {
+            format!("{} below {}", site[0].place, caller.place)
+        }
         0 => site[0].place.to_string(),
         _ => format!("{} from {}", site[0].place, site[depth].place),
     }

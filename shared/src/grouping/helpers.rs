@@ -42,7 +42,7 @@ impl Suspect<'_, '_> {
         let (first, depth) = (self.crashes[0], self.depth);
         let words = Words::of(self.name());
         // Without symbols, whatever calls the allocator may be its wrapper.
-        let may_wrap = depth == 0 && self.name().contains("+0x");
+        let may_wrap = depth == 0 && first.site()[depth].place.lacks_symbols();
         match first.fault {
             Fault::Bounds | Fault::Null if depth == 0 && words.wraps_routine() => true,
             Fault::Bounds => depth < 2 && self.is_lent_its_bounds(),

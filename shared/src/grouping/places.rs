@@ -54,6 +54,11 @@ impl Place {
         })
     }
 
+    /// It is an offset into a binary, and so another in each build.
+    pub fn lacks_symbols(&self) -> bool {
+        self.function.contains("+0x")
+    }
+
     /// `file:line`, as far as the log gives them.
     pub fn position(&self) -> String {
         if self.line == 0 { self.file.clone() } else { format!("{}:{}", self.file, self.line) }

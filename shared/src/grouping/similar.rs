@@ -40,6 +40,15 @@ pub fn find(crashes: &[Crash], group_of: &[usize], count: usize) -> Vec<Similar>
         },
     );
     pairs.sharing(
+        |crash| crash.named_caller().map(|(_, caller)| (crash.fault, caller.function)),
+        |crash| {
+            let caller = crash.named_caller().map(|it| it.1.place.to_string()).unwrap_or_default();
+            format!(
+                "Both are in code without symbols below {caller}. Its addresses change from build to build."
+            )
+        },
+    );
+    pairs.sharing(
         |crash| crash.allocation.first().filter(|_| crash.allocation.len() > 1).map(Call::position),
         |crash| format!("Both misuse memory from {}.", crash.allocation[0].place),
     );
@@ -54,8 +63,9 @@ pub fn find(crashes: &[Crash], group_of: &[usize], count: usize) -> Vec<Similar>
         },
     );
     pairs.in_a_row(
-        |crash| crash.evidence.wild && crash.template.is_empty(),
-        "Neither log shows which block was meant. One mistake that damages memory can crash in many places.",
+        // A sanitizer's word. Other logs may only lack the block or the address.
+        |crash| crash.evidence.wild && crash.evidence.kind == "SEGV",
+        "Both follow a wild pointer. One mistake that damages memory can crash in many places.",
     );
     for depth in 2..=CALLER_DEPTH {
         pairs.passing_through(depth);

@@ -30,6 +30,7 @@ struct Spot<'a> {
     /// With the line that allocated it: one function may make several blocks.
     block: Option<(Object<'a>, Option<u32>)>,
     below: bool,
+    jumped: bool,
     reach: u32,
     /// How many functions are seen to reach its line.
     callers: usize,
@@ -60,6 +61,7 @@ impl<'a> Spot<'a> {
                 .object()
                 .map(|object| (object, crash.allocation.first().map(|call| call.place.line))),
             below: crash.evidence.below,
+            jumped: crash.evidence.jumped,
             reach,
             callers: 0,
         }
@@ -71,8 +73,9 @@ impl<'a> Spot<'a> {
     }
 
     fn mark(&self) -> Option<(u32, &'a str)> {
-        (self.place.column != 0 || !self.place.code.is_empty())
-            .then_some((self.place.column, &self.place.code))
+        // Below a bad jump the place is only that of some call, and most calls begin at the same few columns.
+        let number = if self.jumped { self.place.line } else { self.place.column };
+        (number != 0 || !self.place.code.is_empty()).then_some((number, &self.place.code))
     }
 
     fn continues(&self, earlier: &Self) -> bool {
@@ -222,8 +225,8 @@ impl<'a> Statements<'a> {
         } else {
             let known = count_distinct(self.spots.iter().filter_map(|spot| spot.write));
             // A null pointer faults at its first use, so another column is another pointer.
-            let by_mark =
-                fault == Fault::Null && count_distinct(self.spots.iter().filter_map(Spot::mark)) > 1;
+            let by_mark = (fault == Fault::Null || self.spots.iter().all(|spot| spot.jumped))
+                && count_distinct(self.spots.iter().filter_map(Spot::mark)) > 1;
             self.join_by(|spot| Some((spot.write.filter(|_| known > 1), spot.mark().filter(|_| by_mark))));
         }
     }

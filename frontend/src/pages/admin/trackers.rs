@@ -115,30 +115,46 @@ fn editor(tracker: &Tracker, known: &[TrackerOption]) -> AnyView {
     let values: Vec<_> =
         own.map(|it| (it.clone(), text(tracker.options.get(&it.name).unwrap_or(&it.default)))).collect();
     let option_fields = each(&values, |(option, value)| option_field(option, *value));
-    let shown = StoredValue::new(tracker.clone());
-    let save = move || {
+    let (shown, values) = (StoredValue::new(tracker.clone()), StoredValue::new(values));
+    let save_over = move |now: &Tracker, shown: &Tracker| {
         let Ok(daily_cap) = cap.get().parse() else {
             return mutation.fail("The number of bugs a day is a whole number.");
         };
         let severity = Severity::ALL.into_iter().find(|it| it.as_str() == severity.get()).unwrap_or_default();
-        let mut options = std::collections::BTreeMap::new();
-        values.iter().for_each(|(option, value)| drop(options.insert(option.name.clone(), value.get())));
-        let templates = Templates { title: title.get(), body: body.get(), testcase: testcase.get() };
-        let (auto_file, before) =
-            (AutoFile { daily_cap, product: product.get(), severity }, shown.get_value());
+        let mut options = now.options.clone();
+        for (option, value) in values.get_value() {
+            let before = shown.options.get(&option.name).unwrap_or(&option.default);
+            options.extend(changed(value.get(), before).map(|value| (option.name.clone(), value)));
+        }
+        let templates = Templates {
+            title: changed_or(title.get(), &shown.templates.title, &now.templates.title),
+            body: changed_or(body.get(), &shown.templates.body, &now.templates.body),
+            testcase: changed_or(testcase.get(), &shown.templates.testcase, &now.templates.testcase),
+        };
+        let auto_file = AutoFile {
+            daily_cap: changed_or(daily_cap, &shown.auto_file.daily_cap, &now.auto_file.daily_cap),
+            product: changed_or(product.get(), &shown.auto_file.product, &now.auto_file.product),
+            severity: changed_or(severity, &shown.auto_file.severity, &now.auto_file.severity),
+        };
         let request = EditTracker {
             id,
-            url: changed(url.get(), &before.url),
-            project: changed(project.get(), &before.project),
+            url: changed(url.get(), &shown.url),
+            project: changed(project.get(), &shown.project),
             token: Some(token.get()).filter(|token| !token.is_empty()),
-            options: changed(options, &before.options),
-            templates: changed(templates, &before.templates),
-            auto_file: changed(auto_file, &before.auto_file),
+            options: changed(options, &now.options),
+            templates: changed(templates, &now.templates),
+            auto_file: changed(auto_file, &now.auto_file),
         };
         mutation.run(request, |saved| match &saved.error {
             Some(error) => toast_error(&format!("Saved, but {error}")),
             None => toast("Saved"),
         });
+    };
+    let save = move || {
+        mutation.run(ListTrackers {}, move |trackers| {
+            let shown = shown.get_value();
+            save_over(trackers.iter().find(|it| it.id == id).unwrap_or(&shown), &shown)
+        })
     };
     view! {
         <Form mutation on_submit=save submit="Save">

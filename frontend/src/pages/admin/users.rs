@@ -67,20 +67,22 @@ fn form(user: Option<&ManagedUser>, open: RwSignal<bool>) -> AnyView {
                 CreateUser { username: name.get(), password, role, scope, pushes_builds: pushes.get() },
                 close,
             ),
-            Some(shown) => {
-                let password = Some(password).filter(|password| !password.is_empty());
-                mutation.run(
-                    EditUser {
-                        id: shown.id,
-                        role: changed(role, &shown.role),
-                        scope: changed(scope, &shown.scope),
-                        disabled: changed(disabled.get(), &shown.disabled),
-                        pushes_builds: changed(pushes.get(), &shown.pushes_builds),
-                        password,
-                    },
-                    close,
-                );
-            }
+            Some(shown) => mutation.run(ListUsers {}, move |users| {
+                let now = &users.iter().find(|it| it.id == shown.id).unwrap_or(&shown).scope;
+                let scope = Scope {
+                    products: changed_or(scope.products, &shown.scope.products, &now.products),
+                    tools: changed_or(scope.tools, &shown.scope.tools, &now.tools),
+                };
+                let request = EditUser {
+                    id: shown.id,
+                    role: changed(role, &shown.role),
+                    scope: changed(scope, now),
+                    disabled: changed(disabled.get(), &shown.disabled),
+                    pushes_builds: changed(pushes.get(), &shown.pushes_builds),
+                    password: Some(password).filter(|password| !password.is_empty()),
+                };
+                mutation.run(request, close);
+            }),
         }
     };
     let has_password = user.is_none_or(|user| !user.single_sign_on);

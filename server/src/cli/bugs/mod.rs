@@ -66,7 +66,7 @@ pub struct SetArgs {
     /// new, confirmed, fixed, verified, regressed, or ignored to mute
     #[arg(long, group = "change", value_parser = state)]
     state: Option<BugState>,
-    /// The first version with the fix; sets the state fixed unless --state is given
+    /// The first version with the fix; sets the state fixed, unless --state is given or that fix is verified
     #[arg(long, group = "change", value_name = "VERSION", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     fixed_in: Option<String>,
     /// For a bug of several products: the one that gets or loses its fix
@@ -142,9 +142,10 @@ fn set(args: SetArgs) -> anyhow::Result<()> {
         args;
     ids.sort_unstable();
     ids.dedup();
-    let (state, asked) = (state.or(fixed_in.as_ref().map(|_| BugState::Fixed)), ids.len());
-    let is_of_a_fix =
-        reopen || state.is_some_and(|state| !matches!(state, BugState::Ignored | BugState::Regressed));
+    let asked = ids.len();
+    let is_of_a_fix = reopen
+        || fixed_in.is_some()
+        || state.is_some_and(|state| !matches!(state, BugState::Ignored | BugState::Regressed));
     ensure!(
         product.is_none() || is_of_a_fix,
         "--product goes only with a change that sets or takes back a fix"

@@ -32,6 +32,20 @@ impl Harness {
             .find(|frame| frame.function.is_some() && self.has_function(frame) != Some(false))
     }
 
+    /// As [`Self::own_frame`], unless the fault is further in, in nameless code that is not the system's. That a caller
+    /// still runs says nothing of such code.
+    pub fn faulting_frame<'a>(&self, report: &'a Report) -> Option<&'a Frame> {
+        let binaries = Vec::from_iter([self.program()].into_iter().chain(self.libraries()));
+        let is_of_build =
+            |module: &str| binaries.iter().any(|it| it.file_name() == Path::new(module).file_name());
+        let is_nameless = |frame: &Frame| {
+            frame.is_unknown_code()
+                || frame.function.is_none() && frame.module.as_deref().is_some_and(is_of_build)
+        };
+        let own = self.own_frame(report)?;
+        (!report.own_frames().take_while(|frame| *frame != own).any(is_nameless)).then_some(own)
+    }
+
     /// `None` for a script, whose code cannot be searched.
     pub fn has_function(&self, frame: &Frame) -> Option<bool> {
         let is_native = matches!(self.target.kind, Kind::Harness | Kind::Program);

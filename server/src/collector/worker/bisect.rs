@@ -54,7 +54,7 @@ pub fn search(
     if change == Change::Fixed {
         let ends = desk
             .harness(&path.builds[path.builds.len() - 1], &path.target)?
-            .zip(broken.own_frame(&witness.report));
+            .zip(broken.faulting_frame(&witness.report));
         probe =
             ends.map(|(mended, frame)| Probe::find(desk, frame, &specimens, &mended)).transpose()?.flatten();
         if probe.is_none() {

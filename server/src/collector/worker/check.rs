@@ -222,9 +222,9 @@ fn prove(desk: &Desk, tested: &[Tested], other_bugs: &[BugId], clean: &FixCheck)
         executions += spent;
         let mut asked = BTreeSet::new();
         for Witness { harness: old, execution } in &witnesses {
-            let frame = old
-                .own_frame(&execution.report)
-                .context("the build has no symbols to find the faulting function by")?;
+            let frame = old.faulting_frame(&execution.report).context(
+                "the log does not name the faulting function, so it cannot be told whether that still runs",
+            )?;
             let name = frame.function.clone().unwrap_or_default();
             if asked.insert(name.clone()) && !harness.enters(frame, &folders)? {
                 let text = match harness.has_function(frame) {

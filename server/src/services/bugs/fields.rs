@@ -61,7 +61,10 @@ impl Present {
             return Some(format!("Bug {id} has been merged into bug {into} since. Undo that first."));
         }
         let (field, is_as_left) = match step {
-            Step::Standing { after, .. } => ("state", now == after || gives_way && now.has_come_of(after)),
+            Step::Standing { before, after, .. } => (
+                "state",
+                now == after || (gives_way || names_version(before, after)) && now.has_come_of(after),
+            ),
             Step::Assignee { after, .. } => ("assignee", bug.assignee == *after),
             _ => return None,
         };
@@ -74,6 +77,12 @@ impl Present {
         let is_in = |step: &Step, label: &String| matches!(step, Step::Labels { added, removed, .. } if added.contains(label) || removed.contains(label));
         labels.iter().filter(|label| !self.later(step).iter().any(|it| is_in(it, label))).cloned().collect()
     }
+}
+
+/// A regression goes with the version that a step has named: the fixes from before it are judged again by theirs.
+fn names_version(before: &Standing, after: &Standing) -> bool {
+    after.fixes.iter().any(|fix| fix.version.is_some() && !before.fixes.contains(fix))
+        && before.fixes.iter().all(|fix| fix.version.is_some() || fix.regressed_on.is_some())
 }
 
 pub fn is_blocked(db: &Db, event: EventId, steps: &[Step]) -> Result<bool> {

@@ -6,6 +6,7 @@ use std::mem::discriminant;
 use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::api::lifecycle::*;
 use crashyard_shared::lifecycle::markup::printable;
+use crashyard_shared::lifecycle::versions;
 use crashyard_shared::words;
 
 use super::assignees::{self, Unfit};
@@ -18,6 +19,7 @@ use crate::services::{App, Caller, input};
 use crate::store::Db;
 use crate::store::bugs::{self, Bug, bug_list, triage};
 use crate::store::events::{Filter, Source, What};
+use crate::store::fixes::Fix;
 use crate::store::notifications::watches;
 use crate::store::people::admin;
 
@@ -36,7 +38,7 @@ pub fn change(app: &App, caller: &Caller, request: ChangeBugs) -> Result<Changed
         let seen: HashMap<BugId, &SeenBug> = request.seen.iter().rev().map(|it| (it.id, it)).collect();
         for (&id, subject) in request.bugs.iter().zip(wish.subjects(app, db, caller)?) {
             let (bug, seen, before) = (&subject.bug, seen.get(&id).copied(), edits.len());
-            if seen.is_some() && bug.id != id && (request.state.is_some() || request.reopen) {
+            if seen.is_some() && bug.id != id && (wish.state.is_some() || request.reopen) {
                 return Err(overtaken(
                     db,
                     caller,
@@ -107,9 +109,22 @@ struct Edit {
     source: Option<Source>,
 }
 
+fn restates_verified_fix(step: &Step) -> bool {
+    let Step::Standing { before, after, .. } = step else { return false };
+    let is_same = |(old, new): (&Fix, &Fix)| {
+        let versions = old.version.as_deref().zip(new.version.as_deref());
+        old == new
+            || old.product == new.product && versions.is_some_and(|(old, new)| versions::is_same(old, new))
+    };
+    before.state == BugState::Verified
+        && before.fixes.len() == after.fixes.len()
+        && before.fixes.iter().zip(&after.fixes).all(is_same)
+}
+
 /// A request that has been checked.
 struct Wish<'a> {
     request: &'a ChangeBugs,
+    state: Option<BugState>,
     fixed_in: Option<&'a str>,
     assignee: Option<Option<&'a str>>,
     add: Vec<String>,
@@ -121,20 +136,21 @@ impl<'a> Wish<'a> {
         if !(1..=MAX_BULK_BUGS).contains(&request.bugs.len()) || request.seen.len() > MAX_BULK_BUGS {
             return Err(Error::field("bugs", format!("must have from 1 to {MAX_BULK_BUGS} ids")));
         }
-        if request.reopen && request.state.is_some() {
+        let fixed_in = request.fixed_in.as_deref().map(str::trim).filter(|version| !version.is_empty());
+        let state = request.state.or(fixed_in.filter(|_| !request.reopen).map(|_| BugState::Fixed));
+        if request.reopen && state.is_some() {
             return Err(Error::field("reopen", "cannot go with a state"));
         }
-        let fixed_in = request.fixed_in.as_deref().map(str::trim).filter(|version| !version.is_empty());
         if let Some(version) = fixed_in {
             input::line("fixed_in", version, MAX_VERSION_CHARS)?;
-            if !matches!(request.state, Some(BugState::Fixed | BugState::Verified)) {
+            if !matches!(state, Some(BugState::Fixed | BugState::Verified)) {
                 return Err(Error::field("fixed_in", "goes only with the state fixed or verified"));
             }
         }
         let (add, remove) =
             (labels("add_labels", &request.add_labels)?, labels("remove_labels", &request.remove_labels)?);
         let assignee = request.assignee.as_deref().map(|name| Some(name).filter(|name| !name.is_empty()));
-        Ok(Self { request, fixed_in, assignee, add, remove })
+        Ok(Self { request, state, fixed_in, assignee, add, remove })
     }
 
     fn product(&self) -> Option<&str> {
@@ -153,7 +169,7 @@ impl<'a> Wish<'a> {
         let named = self.product().map(|name| [name.to_owned()]);
         let products = named.as_ref().map(|it| &it[..]).or(caller.scope.products.as_deref());
         let shown: HashMap<BugId, BugState> = bug_list::states_in(db, &ids, products)?.into_iter().collect();
-        let may_fix = request.reopen || request.state.is_some_and(|state| state.has_had_fix());
+        let may_fix = request.reopen || self.state.is_some_and(|state| state.has_had_fix());
         let situations = Situation::of_each(db, &ids, may_fix.then(|| app.now()))?;
         let unfit = self.assignee.flatten().map(|name| assignees::unfit_for(db, name, &ids));
         let mut unfit = unfit.transpose()?.unwrap_or_default();
@@ -178,7 +194,7 @@ impl<'a> Wish<'a> {
     ) -> Result<Vec<Edit>> {
         let (Subject { bug, situation, .. }, shown) = (subject, subject.shown);
         let (product, allowed) = (self.product(), caller.scope.products.as_deref());
-        let state = if self.request.reopen { situation.reopened(shown) } else { self.request.state };
+        let state = if self.request.reopen { situation.reopened(shown) } else { self.state };
         // Muting is of the whole bug.
         if state.is_some_and(|state| (state == BugState::Ignored) != (bug.state == BugState::Ignored)) {
             sight::require_whole(db, caller, bug)?;
@@ -197,6 +213,7 @@ impl<'a> Wish<'a> {
             && bug.state.has_had_fix()
             && seen.and_then(|seen| seen.fixed_in.as_ref()).is_some_and(|seen| *seen != versions);
         let stated = change.map(|change| states::plan(app, db, situation, &change)).transpose()?.flatten();
+        let stated = stated.filter(|it| self.state == self.request.state || !restates_verified_fix(&it.step));
         if stated.is_some()
             && (missed_fix || seen.is_some_and(|seen| seen.state != bug.state && seen.state != shown))
         {
@@ -225,7 +242,7 @@ impl<'a> Wish<'a> {
     fn in_words(&self, count: usize) -> String {
         let version = self.fixed_in.map(|version| format!(" in {version}")).unwrap_or_default();
         let phrases = [
-            self.request.state.map(|state| ("marked".into(), format!(" {}{version}", state.as_str()))),
+            self.state.map(|state| ("marked".into(), format!(" {}{version}", state.as_str()))),
             self.request.reopen.then(|| ("reopened".into(), String::new())),
             self.assignee.map(|name| {
                 name.map_or(("unassigned".into(), String::new()), |name| {
