@@ -363,6 +363,19 @@ def test_a_bulk_change_is_one_event_with_one_undo(server):
     assert {(it["state"], it["assignee"]) for it in all_bugs(server)} == {("new", None)}
 
 
+@pytest.mark.parametrize("earlier, expected", [("1.1", "regressed"), ("2.0", "fixed")])
+def test_undoing_a_version_that_has_regressed_judges_the_earlier_one(server, earlier, expected):
+    id = one(server, "one", version="1.0")
+    change(server, id, fixed_in=earlier)
+    (event,) = change(server, id, fixed_in="1.2")["events"]
+    one(server, "one", version="1.3")
+    server.settle()
+    assert bug(server, id)["state"] == "regressed"
+    undo(server, event)
+    server.settle()
+    assert bug(server, id)["state"] == expected
+
+
 def test_history_has_one_first_crash(server, known):
     bucket_of_crash(server, 2)
     server.post("/group-merges", bugs=[known, one(server, "other")])
