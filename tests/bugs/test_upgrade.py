@@ -9,7 +9,7 @@ from mocks.trackers import GitHub
 from support.logs import moved
 from support.server import PASSWORD
 from support.tools import FIXTURES, asan_log
-from support.triage import all_bugs, all_crashes, bug, change, comments, undo
+from support.triage import REST, all_bugs, all_crashes, bug, change, comments, undo
 
 # A crash of each group that had any.
 GROUPS = {3: 3, 4: 5, 6: 6, 7: 7, 10: 10, 13: 13, 14: 14, 17: 17, 18: 21, 19: 25, 20: 27}
@@ -82,6 +82,19 @@ def test_orphaned_triage_is_back_with_its_crashes(old):
         row = bug_of(old, crash)
         assert (row["state"], row["assignee"], row["labels"]) == (state, "admin", [word])
         assert comments(old, row["id"]) == [f"On {word}"]
+
+
+def test_a_comment_is_open_to_those_who_saw_it_and_no_others(old):
+    guests = {name: old.add_user(name) for name in ("demo", "newcomer")}
+    for user in old.get("/admin/users"):
+        if user["name"] in guests:
+            old.patch(f"/admin/users/{user['id']}", scope={"products": [user["name"]]})
+    for crash, word in (1, "optimized"), (3, "deleted"), (5, "young"):
+        assert comments(guests["demo"], bug_of(old, crash)["id"]) == [f"On {word}"]
+    known = old.get("/crashes/1")["crash"]["bug"]
+    log = old.request("GET", f"{REST}/crashes/1/").json()["rawStderr"]
+    assert old.submit(log, product="newcomer")["bug"] == known
+    assert comments(guests["newcomer"], known) == []
 
 
 def test_merges_splits_and_dismissals_hold_and_can_still_be_undone(old):

@@ -5,7 +5,16 @@ from contextlib import closing
 import pytest
 from mocks.trackers import GitHub
 from support.tools import asan_log
-from support.triage import add_bucket, bucket_of_crash, bug, change, split_off, stack_signature, undo
+from support.triage import (
+    add_bucket,
+    bucket_of_crash,
+    bug,
+    change,
+    comments,
+    split_off,
+    stack_signature,
+    undo,
+)
 
 
 @pytest.fixture
@@ -110,6 +119,29 @@ def test_the_history_tells_nothing_of_hidden_products_and_tools(server, guest):
         assert not any("10.1" in line or "deleted" in line for line in history(client, shared))
     stale = [{"id": shared, "state": "new"}]
     assert "hush" not in change(guest, shared, state="confirmed", seen=stale, status=409)["detail"]
+
+
+@pytest.mark.parametrize("field", ["product", "tool"])
+def test_a_comment_stays_with_those_who_saw_its_bug(server, guest, field):
+    server.patch("/admin/users/2", scope={f"{field}s": ["open"]})
+    hidden = server.submit(asan_log("parse", "main"), **{field: "hidden"})["bug"]
+    server.post(f"/bugs/{hidden}/comments", text="Before the bucket")
+    shared = add_bucket(server, "parse")["bug"]
+    server.post(f"/bugs/{shared}/comments", text="Before their crash")
+    server.submit(asan_log("parse", "main"), **{field: "open"})
+    server.post(f"/bugs/{shared}/comments", text="Shared")
+    assert comments(guest, shared) == ["Shared"]
+    assert "Before" not in str(guest.get("/events", bug=shared))
+    assert comments(server, shared) == ["Before the bucket", "Before their crash", "Shared"]
+
+
+def test_a_merge_opens_no_comment_and_hides_none(server, guest):
+    server.patch("/admin/users/2", scope={"tools": ["open"]})
+    bugs = [server.submit(asan_log(it, f"in_{it}"), tool=it)["bug"] for it in ("hidden", "open")]
+    for id, text in zip(bugs, ("Not for guests", "Theirs")):
+        server.post(f"/bugs/{id}/comments", text=text)
+    server.post("/group-merges", bugs=bugs)
+    assert [comments(guest, id) for id in bugs] == [["Theirs"]] * 2
 
 
 def test_muting_takes_the_whole_bug(server, guest):

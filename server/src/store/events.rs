@@ -15,6 +15,8 @@ use crate::ids::{BugId, EventId};
 
 /// Kinds that begin so are about accounts and the server's set-up, and only admins see them.
 const AUDIT_PREFIX: &str = "audit.";
+/// The kind of [`What::Commented`].
+pub const COMMENT: &str = "triage.comment";
 const NAMED_BUGS: usize = 5;
 
 const COLUMNS: &str = "id, at, author, bug_id, kind, summary, detail, undoable, undone";
@@ -50,7 +52,7 @@ pub struct NewEvent {
     pub summary: String,
     pub detail: Option<String>,
     pub undo: Option<serde_json::Value>,
-    /// It is hidden from those who may not see them all. `None` stands for all of the bug's crashes.
+    /// It is hidden from those who may not see them all, or for a comment any. `None` stands for all of the bug's crashes.
     pub sources: Option<Vec<Source>>,
     pub audiences: Vec<Audience>,
 }

@@ -127,7 +127,7 @@ impl What {
         use What::*;
         match self {
             Regressed(crash) | Doubted(crash) => Some(vec![Source::of_tool(&crash.product, &crash.tool)]),
-            Assigned | Commented | Labelled | Dismissed | Merged | Split => Some(Vec::new()),
+            Assigned | Labelled | Dismissed | Merged | Split => Some(Vec::new()),
             TicketFiled | TicketLinked | TicketUnlinked => Some(Vec::new()),
             _ => None,
         }

@@ -39,9 +39,13 @@ pub fn history(db: &Db, caller: &Caller, bug: &Bug, mut filter: Filter, limit: u
         let is_last = page.len() < limit;
         for event in page {
             filter.before = Some(event.id);
-            if events::sources(db, event.id)?.map_or(is_whole, |sources| sources.iter().all(allows)) {
-                shown.push(event);
-            }
+            let is_open = match events::sources(db, event.id)? {
+                // It was written for all who saw the bug then, and for none who have come to see it since.
+                Some(sources) if event.kind == events::COMMENT => sources.iter().any(allows),
+                Some(sources) => sources.iter().all(allows),
+                None => is_whole,
+            };
+            shown.extend(is_open.then_some(event));
         }
         if is_last || shown.len() >= limit {
             shown.truncate(limit);

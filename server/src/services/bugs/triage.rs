@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::ids::BugId;
 use crate::services::{App, Caller, input};
 use crate::store::Db;
-use crate::store::bugs::{self, Bug, bug_list, triage};
+use crate::store::bugs::{self, Bug, bug_list, bug_rows, triage};
 use crate::store::events::{Filter, Source, What};
 use crate::store::fixes::Fix;
 use crate::store::notifications::watches;
@@ -363,6 +363,8 @@ pub fn comment(app: &App, caller: &Caller, AddComment { id, text }: AddComment) 
                 .push(name);
         }
         let event = caller.event(app, What::Commented, "commented").bug(bug.id).detail(text.trim());
+        let sources = bug_rows::tools(db, bug.id)?;
+        let event = event.only_of(sources.iter().map(|(product, tool)| Source::of_tool(product, tool)));
         event.telling(vec![watches::circle(db, bug.id, named)?]).record(db)?;
         Ok(Commented { unreached })
     })

@@ -273,6 +273,12 @@ pub fn named_products(db: &Db, bugs: &[BugId]) -> Result<Vec<Vec<(ProductId, Str
     db.all_for(&query, sql::Rows::of(bugs))
 }
 
+/// Each product and tool that the bug has crashes of.
+pub fn tools(db: &Db, bug: BugId) -> Result<Vec<(String, String)>> {
+    let (from, conditions) = by_tool(Scope::EVERYTHING, &[bug]);
+    db.all(&format!("SELECT DISTINCT {PRODUCT}, s.tool FROM {from} WHERE {conditions}"), &conditions.params())
+}
+
 pub fn versions(db: &Db, bug: BugId, product: ProductId) -> Result<Vec<String>> {
     let (from, mut conditions) = counted("tallies", Scope::EVERYTHING, &[bug]);
     conditions.compare("s.product_id =", Some(product));

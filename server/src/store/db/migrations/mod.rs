@@ -27,6 +27,7 @@ pub(in crate::store) const MIGRATIONS: &[&[Step]] = &[
         Code(format_6::convert),
         Script(include_str!("format_6/3_tidy.sql")),
         Script(include_str!("format_6/5_teams.sql")),
+        Code(format_6::comments::convert),
         Script(include_str!("format_6/6_coverage.sql")),
         Script(include_str!("format_6/7_loop.sql")),
         Script(include_str!("format_6/8_large_fleets.sql")),

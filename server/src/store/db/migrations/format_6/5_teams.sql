@@ -14,7 +14,7 @@ UPDATE channels SET error = NULL WHERE user_id IS NOT NULL;
 ALTER TABLE events ADD COLUMN sources TEXT;
 UPDATE events SET sources = '[]'
     WHERE kind IN ('group.dismissed', 'group.merged', 'group.split', 'ticket.filed', 'ticket.linked', 'ticket.unlinked',
-        'triage.assignee', 'triage.comment', 'triage.labels')
+        'triage.assignee', 'triage.labels')
     OR kind = 'triage.state' AND summary NOT LIKE '% in %';
 -- JSON: who is to be told.
 ALTER TABLE events ADD COLUMN audiences TEXT;

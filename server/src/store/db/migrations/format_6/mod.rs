@@ -2,6 +2,7 @@
 //!
 //! This knows both formats, and so uses none of the store's queries, which will move on.
 
+pub mod comments;
 mod fixes;
 pub mod fuzzers;
 mod history;
