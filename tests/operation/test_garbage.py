@@ -128,6 +128,8 @@ def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
         fuzzer |= {"run": "", "statistics": {"executions": 10}, "seconds_since_update": 0, "ended": False}
         server.post("/fuzzers", fuzzers=[fuzzer | {"machine": f"m{number}-{n}"} for n in range(5)])
         machine.push_build(versions[0], [os.urandom(70_000), os.urandom(100)])
+        # A new bug has no task until it is grouped.
+        server.settle()
         lease = server.post(
             "/tasks/leases",
             worker=f"w{number}",
