@@ -41,7 +41,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with closing(Postgres()) as running:
+    # Tests kill processes but never the machine, so waiting for the disk would show nothing.
+    with closing(Postgres(syncs=False)) as running:
         yield running
 
 

@@ -40,7 +40,8 @@ def certificate(folder: Path) -> tuple[Path, Path, Path]:
 
 
 class Postgres:
-    def __init__(self, standby_of: "Postgres | None" = None) -> None:
+    def __init__(self, standby_of: "Postgres | None" = None, syncs: bool = True) -> None:
+        self.syncs = syncs
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         self.programs = Path(debian[-1] if debian else require("initdb")).parent
         self.folder = Path(tempfile.mkdtemp(prefix="crashyard-postgres-"))
@@ -67,6 +68,8 @@ class Postgres:
     def start(self) -> None:
         tls = f"-c ssl=on -c ssl_cert_file={self.certificate} -c ssl_key_file={self.key}"
         options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=300 {tls}"
+        if not self.syncs:
+            options += " -c fsync=off -c full_page_writes=off"
         self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def stop(self) -> None:
