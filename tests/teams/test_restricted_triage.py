@@ -138,7 +138,7 @@ def test_a_comment_stays_with_those_who_saw_its_bug(server, guest, field):
 def test_a_merge_opens_no_comment_and_hides_none(server, guest):
     server.patch("/admin/users/2", scope={"tools": ["open"]})
     bugs = [server.submit(asan_log(it, f"in_{it}"), tool=it)["bug"] for it in ("hidden", "open")]
-    for id, text in zip(bugs, ("Not for guests", "Theirs")):
+    for id, text in zip(bugs, ("Not for guests", "Theirs"), strict=True):
         server.post(f"/bugs/{id}/comments", text=text)
     server.post("/group-merges", bugs=bugs)
     assert [comments(guest, id) for id in bugs] == [["Theirs"]] * 2
