@@ -194,4 +194,4 @@ def misreading(setup: Setup, command: list[str], fault: str, folder: Path) -> st
     read = (read[0], read[1] and read[1].removeprefix("Object."))
     wanted = setup.faults[fault]
     wanted = (wanted, fault) if isinstance(wanted, str) else wanted
-    return None if read == wanted else f"{log}: {read}, not {wanted}"
+    return None if read == wanted else f"{log}: {read}, not {wanted}, from {log.read_bytes()[:300]!r}"
