@@ -69,6 +69,20 @@ fn leaders(logs: &[String]) -> Vec<usize> {
 }
 
 #[test]
+fn crashes_are_not_one_bug_for_having_the_same_nearest_export() {
+    let log = |offset: u32| {
+        format!(
+            "(1a2c.9f0): Access violation - code c0000005 (first chance)\n\
+             *** ERROR: Symbol file could not be found.  Defaulted to export symbols for type.dll -\n \
+             # Child-SP RetAddr Call Site\n\
+             00 00aff910 2e511a30 type!OpenFace+{offset:#x}\n\
+             01 00aff960 2e5120b4 viewer!Show+0x64\n"
+        )
+    };
+    assert_eq!(leaders(&[0x2c5e1, 0x91f30, 0x2c5e1, 0x20, 0x48].map(log)), [0, 1, 0, 3, 3]);
+}
+
+#[test]
 fn writes_past_a_block_are_one_bug_if_it_is_sized_in_one_place() {
     let logs = [
         overflow("WRITE", "fill:10 load:50 main:3", 0, "xmalloc:5 prepare:40 load:49 main:3"),

@@ -56,7 +56,8 @@ fn a_fuzzer_s_chatter_changes_nothing() {
         |sample: &samples::Sample| !["apple", "cdb"].iter().any(|tool| sample.name.starts_with(tool));
     let mut rng = Rng::with_seed(3);
     let mut wrong = Vec::new();
-    for sample in samples::all().into_iter().filter(printed) {
+    let samples = Vec::from_iter(samples::all().into_iter().filter(printed));
+    for sample in samples.iter().flat_map(|sample| [sample; 12]) {
         let is_frame = |line: &str| {
             ["#", "at ", "frame #", "File \""].iter().any(|start| line.trim_start().starts_with(start))
         };

@@ -32,7 +32,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"OS\|",
         r"\{\x22app_name\x22",
         r"Exception Type: ",
-        r"Microsoft \(R\) Windows Debugger",
+        r"Microsoft \(R\) Windows Debugger|\([0-9a-f]+\.[0-9a-f]+\): [A-Z]",
         r"#00 pc ",
         r"CPU: [0-9]+ (UID|PID): |Call [Tt]race:",
         r"Stack dump:",

@@ -7,6 +7,8 @@ use super::swift_symbol;
 
 /// Longer symbols are cut before any work is spent on them.
 const MAX_SYMBOL_BYTES: usize = 8192;
+/// Without symbols, Windows names code after the nearest export. This far past one, it is hardly that function's.
+pub const EXPORT_REACH: u64 = 0x1000;
 const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 /// What compilers append to the copies and parts of a function that they make.
 const CLONE_SUFFIXES: [&str; 9] =
@@ -17,6 +19,8 @@ pub fn function_name(symbol: &str) -> Option<String> {
     let symbol = symbol[..symbol.floor_char_boundary(MAX_SYMBOL_BYTES)].trim();
     if matches!(symbol, "??" | "???" | "<null>" | "<unknown>" | "n/a")
         || symbol.starts_with("___lldb_unnamed")
+        // An export without a name.
+        || symbol.strip_prefix("Ordinal").is_some_and(|number| number.parse::<u16>().is_ok())
     {
         return None;
     }

@@ -1,9 +1,11 @@
 //! CDB and WinDbg, on a live process or a dump.
 
+use std::collections::HashSet;
+
 use super::{Finding, Format, Lines, Weight, crash, native_crash_stack};
 use crate::report::read::push_frame;
-use crate::report::read::scan::{self, after, before, find_line};
-use crate::report::read::symbol::function_name;
+use crate::report::read::scan::{self, after, find_line};
+use crate::report::read::symbol::{EXPORT_REACH, function_name};
 use crate::report::{Access, Frame};
 
 pub struct Cdb;
@@ -16,6 +18,7 @@ impl Format for Cdb {
     fn read(&self, lines: &Lines) -> Option<Finding> {
         let (event, kind) =
             find_line(lines, analysed).map(|(_, kind)| (0, kind)).or_else(|| last_event(lines))?;
+        let unsymbolised = modules_with_only_exports(lines);
         let lines = &lines[event..];
         let mut report = crash("cdb", kind);
         if let Some((_, attempt)) = find_line(lines, |line| line.strip_prefix("Attempt to ")) {
@@ -24,21 +27,35 @@ impl Format for Cdb {
                 after(attempt, "address ").and_then(|address| scan::hex(&address.replace('`', "")));
         }
         // `k` on a dump shows the thread waiting for the dump to be written; `!analyze` shows the fault.
-        let frames =
-            ["STACK_TEXT:", " RetAddr"].iter().map(|heading| stack(lines, heading)).find(|it| !it.is_empty());
+        let frames = ["STACK_TEXT:", " RetAddr"]
+            .iter()
+            .map(|heading| stack(lines, heading, &unsymbolised))
+            .find(|it| !it.is_empty());
         report.stacks = native_crash_stack(frames.unwrap_or_default());
         Weight::Stop.of(report)
     }
 }
 
-fn stack(lines: &[&str], heading: &str) -> Vec<Frame> {
+/// `Defaulted to export symbols for C:\bin\Type-Set.dll -`
+fn modules_with_only_exports(lines: &[&str]) -> HashSet<String> {
+    let paths = lines.iter().filter_map(|line| after(line, "Defaulted to export symbols for "));
+    let files = paths.map(|path| path.rsplit('\\').next().unwrap_or(path));
+    files.filter_map(|file| Some(module_key(file.rsplit_once('.')?.0))).collect()
+}
+
+/// Stacks name a module after its file, with `_` for what is no letter or digit.
+fn module_key(name: &str) -> String {
+    name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "_")
+}
+
+fn stack(lines: &[&str], heading: &str, unsymbolised: &HashSet<String>) -> Vec<Frame> {
     let rows = lines.iter().skip_while(|line| !line.contains(heading)).skip(1);
     let rows = rows.filter(|line| !scan::starts_with_any(line, &["WARNING: ", "*** ", "Unable to load"]));
     let mut frames = Vec::new();
     for (row, site) in rows.map_while(|row| Some((row, call_site(row)?))) {
         // Where `!analyze` finds no stack, it makes up a frame whose addresses are zero.
         if !row[..row.len() - site.len()].bytes().all(|byte| matches!(byte, b'0' | b'`' | b' ')) {
-            push_frame(&mut frames, frame(site));
+            push_frame(&mut frames, frame(site, unsymbolised));
         }
     }
     frames
@@ -77,20 +94,18 @@ fn call_site(row: &str) -> Option<&str> {
 }
 
 /// `module!function+0x12 [file.c @ 3]`, `module+0x12` or a bare address.
-fn frame(site: &str) -> Frame {
+fn frame(site: &str, unsymbolised: &HashSet<String>) -> Frame {
     let located = site.rsplit_once(" [").and_then(|(call, place)| Some((call, place.split_once(" @ ")?)));
     let (call, (file, line)) = located.unwrap_or((site, ("", "")));
     let place = Frame { file: scan::non_empty(file), line: scan::line_number(line), ..Frame::default() };
     let call = call.trim_start_matches("unknown!");
-    match (call.split_once('!'), call.split_once("+0x")) {
-        (Some((module, function)), _) => Frame {
-            function: function_name(before(function, "+0x")),
-            module: scan::non_empty(module),
-            ..place
-        },
-        (None, Some((module, offset))) => {
-            Frame { module: scan::non_empty(module), offset: scan::hex(offset), ..place }
-        }
-        (None, None) => place,
+    let (base, offset) = call.split_once("+0x").map_or((call, None), |(base, it)| (base, scan::hex(it)));
+    let (module, symbol) = base.split_once('!').unwrap_or((base, ""));
+    let is_far = offset >= Some(EXPORT_REACH) && unsymbolised.contains(&module_key(module));
+    match function_name(symbol).filter(|_| !is_far) {
+        None if offset.is_none() && symbol.is_empty() => place,
+        // The nearest export only says where the offset counts from.
+        None => Frame { module: scan::non_empty(base), offset, ..place },
+        function => Frame { function, module: scan::non_empty(module), ..place },
     }
 }

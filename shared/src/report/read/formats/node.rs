@@ -58,7 +58,7 @@ fn uncaught(lines: &[&str]) -> Option<Finding> {
         return footer.and_then(|_| last_trace(lines, Weight::Exception));
     };
     let (offset, text) = find_line(&lines[below..], |line| Some(line).filter(|line| !line.is_empty()))?;
-    let thrown = named(text).or_else(|| custom(text, lines.get(below + offset + 1)?));
+    let thrown = named(text).or_else(|| custom(text, &lines[below + offset + 1..]));
     let thrown = thrown.unwrap_or(Thrown { name: "Uncaught", message: text, ..Thrown::default() });
     let (chain, _) = chain(lines, below + offset, thrown);
     // Compilers draw carets too.
@@ -139,9 +139,10 @@ fn named(text: &str) -> Option<Thrown<'_>> {
         .filter(|thrown| ["Error", "Exception", "Rejection"].iter().any(|word| thrown.name.ends_with(word)))
 }
 
-/// An error class of any name, known by the frame below it.
-fn custom<'a>(text: &'a str, next: &str) -> Option<Thrown<'a>> {
-    frame(next).and_then(|_| heading(text))
+/// An error class of any name, known by the frames below its message. `--trace-uncaught` gives any value some.
+fn custom<'a>(text: &'a str, below: &[&str]) -> Option<Thrown<'a>> {
+    let mut message = below.iter().take(MAX_MESSAGE_LINES).take_while(|line| **line != "Thrown at:");
+    message.find_map(|line| frame(line)).and_then(|_| heading(text))
 }
 
 fn heading(text: &str) -> Option<Thrown<'_>> {

@@ -1,8 +1,8 @@
 //! `#3 0x4005d4 in function file.c:3:9`: the sanitizers' layout, which LLVM, Chromium and systemd vary a little.
 
 use crate::report::Frame;
-use crate::report::read::scan::{self, before};
-use crate::report::read::symbol::function_name;
+use crate::report::read::scan::{self, after, before};
+use crate::report::read::symbol::{EXPORT_REACH, function_name};
 
 pub fn line(line: &str) -> Option<Frame> {
     split(line).map(|(_, text)| frame(text))
@@ -66,10 +66,21 @@ pub fn frame(text: &str) -> Frame {
     // ClusterFuzz names the library where it has no symbol.
     if function == "[vdso]" || function.contains(".so.") || function.ends_with(".so") {
         frame.module = scan::non_empty(function);
-    } else {
+    } else if !is_far_past_export(function, &frame) {
         frame.function = function_name(before(function, "+0x"));
     }
     frame
+}
+
+fn is_far_past_export(function: &str, frame: &Frame) -> bool {
+    let is_of_windows = |module: &str| {
+        module
+            .rsplit_once('.')
+            .is_some_and(|(_, ending)| ["dll", "exe"].iter().any(|it| ending.eq_ignore_ascii_case(it)))
+    };
+    frame.file.is_none()
+        && frame.module.as_deref().is_some_and(is_of_windows)
+        && after(function, "+0x").and_then(scan::hex) >= Some(EXPORT_REACH)
 }
 
 /// Both the function and the path may hold spaces.
