@@ -7,6 +7,7 @@ use super::number::Number;
 use super::sink::Sink;
 use super::{Fault, ReadError};
 use crate::coverage::Format;
+use crate::report::without_colours;
 
 pub fn opens_report(line: &str) -> bool {
     source_path(line).is_some()
@@ -15,9 +16,10 @@ pub fn opens_report(line: &str) -> bool {
 pub fn read(input: &mut Input, sink: &mut Sink) -> Result<Format, ReadError> {
     let mut open: Option<Source> = None;
     let last_line = input.each_line(|line| {
+        // With `-k`, the counts are coloured.
+        let line = if line.contains('\x1b') { Cow::from(without_colours(line)) } else { line.into() };
         // Text that was copied from a web page has no-break spaces.
-        let line: &str =
-            &if line.contains('\u{a0}') { Cow::from(line.replace('\u{a0}', " ")) } else { line.into() };
+        let line: &str = &if line.contains('\u{a0}') { Cow::from(line.replace('\u{a0}', " ")) } else { line };
         match (source_path(line), &mut open) {
             (Some(path), _) => {
                 let source = Source { path: path.to_owned(), ..Source::default() };

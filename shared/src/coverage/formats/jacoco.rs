@@ -9,6 +9,9 @@ use super::number::Number;
 use super::sink::Sink;
 use super::xml::{Element, Elements};
 
+const UNSAID: &str =
+    "the report counts covered lines, but does not say which they are; from gcovr, send --json or --lcov";
+
 #[derive(Default)]
 pub struct Jacoco {
     groups: Vec<String>,
@@ -16,6 +19,8 @@ pub struct Jacoco {
     /// Of the open `class` or `sourcefile`.
     file_name: String,
     method: Option<(String, Number)>,
+    /// Whether any line of the open file ran, once it has listed one.
+    any_line_ran: Option<bool>,
     /// By the hash of a path that has groups in front, the length of those.
     group_lengths: HashMap<u64, u16>,
 }
@@ -23,6 +28,7 @@ pub struct Jacoco {
 impl Jacoco {
     fn end_file(&mut self, sink: &mut Sink) -> Result<(), Fault> {
         let name = mem::take(&mut self.file_name);
+        self.any_line_ran = None;
         if name.is_empty() {
             return Ok(());
         }
@@ -63,6 +69,11 @@ impl Elements for Jacoco {
             "sourcefile" => self.file_name = element.text("name")?,
             _ if self.file_name.is_empty() => {}
             "method" => self.method = Some((element.text("name")?, element.numbers(["line"])?[0])),
+            "counter" if self.any_line_ran == Some(false) => {
+                if element.text("type")? == "LINE" && element.numbers(["covered"])?[0].0 > 0 {
+                    return Err(UNSAID.into());
+                }
+            }
             "counter" => {
                 if let Some((name, line)) = &self.method
                     && element.text("type")? == "METHOD"
@@ -72,6 +83,7 @@ impl Elements for Jacoco {
             }
             "line" => {
                 let [line, ran, taken, missed] = element.numbers(["nr", "ci", "cb", "mb"])?;
+                self.any_line_ran = Some(self.any_line_ran == Some(true) || ran.0 > 0);
                 sink.line(line, ran.min(Number(1)))?;
                 sink.branch_tally(line, taken.small(), taken.small().saturating_add(missed.small()))?;
             }

@@ -245,3 +245,24 @@ fn one_run_in_two_formats_covers_what_it_covers_in_one() {
     let (with_llvm, llvm) = (totals(&["lcov.info", "llvm-cov.json"]), totals(&["llvm-cov.json"]));
     assert_eq!((with_llvm.functions, with_llvm.branches.covered), (alone.functions, llvm.branches.covered));
 }
+
+#[test]
+fn jacoco_that_counts_covered_lines_without_naming_them_is_refused() {
+    let report = |covered: u32| {
+        format!(
+            r#"<report><package name="src"><sourcefile name="a.c"><line nr="2"/><line nr="3" mb="1" cb="0"/>
+            <counter type="LINE" missed="1" covered="{covered}"/></sourcefile></package></report>"#
+        )
+    };
+    assert!(refusal(report(1)).contains("does not say which"));
+    assert_eq!(counts(&parse(report(0)), "src/a.c"), [(2, 0), (3, 0)]);
+}
+
+#[test]
+fn the_colours_of_gcov_change_nothing() {
+    let report = parse(
+        "        -:    0:Source:a.c\n\x1b[45;37m\x1b[K        2\x1b[m\x1b[K:    3\x1b[m\x1b[K:  if (x)\n\
+         \x1b[41;37m\x1b[K        0\x1b[m\x1b[K:    4:  return 0;\n",
+    );
+    assert_eq!(counts(&report, "a.c"), [(3, 2), (4, 0)]);
+}
