@@ -83,6 +83,27 @@ fn crashes_are_not_one_bug_for_having_the_same_nearest_export() {
 }
 
 #[test]
+fn errors_are_not_one_bug_for_passing_through_one_handler() {
+    let node = |handler: &str, wrapper: &str, top: &str| {
+        format!(
+            "/src/a.js:7\n{handler}\n^\n\n{wrapper}TypeError: no length\n    at {top}\n    at run (/src/a.js:6:7)\n\nNode.js v20.1.0\n"
+        )
+    };
+    let wrapper = "Error: failed\n    at run (/src/a.js:7:11) {\n  [cause]: ";
+    for (handler, wrapper) in [("throw e", ""), ("throw new Error('failed', {cause})", wrapper)] {
+        let logs = ["header (/src/a.js:2:18)", "body (/src/a.js:4:9)"].map(|top| node(handler, wrapper, top));
+        assert_eq!(leaders(&logs), [0, 1], "{handler}");
+    }
+    let lua = |line: u32| {
+        format!(
+            "lua: a.lua:{line}: attempt to index a nil value (local 'x')\nstack traceback:\n\
+             \t[C]: in global 'error'\n\ta.lua:5: in local 'drive'\n\ta.lua:7: in main chunk\n"
+        )
+    };
+    assert_eq!(leaders(&[1, 2, 1].map(lua)), [0, 1, 0]);
+}
+
+#[test]
 fn writes_past_a_block_are_one_bug_if_it_is_sized_in_one_place() {
     let logs = [
         overflow("WRITE", "fill:10 load:50 main:3", 0, "xmalloc:5 prepare:40 load:49 main:3"),

@@ -52,5 +52,7 @@ fn common_words<'a>(a: &'a str, b: &'a str) -> &'a str {
 /// Whether an exception or a panic is about an index or a length.
 pub fn is_about_bounds(crash: &Crash) -> bool {
     let text = format!("{} {}", crash.evidence.kind, crash.evidence.message).to_lowercase();
-    ["index", "out of range", "bounds", "underflow", "unpack"].iter().any(|word| text.contains(word))
+    // That is how Lua words a null pointer.
+    !text.contains("attempt to index a")
+        && ["index", "out of range", "bounds", "underflow", "unpack"].iter().any(|word| text.contains(word))
 }

@@ -138,3 +138,27 @@ fn messages_lose_their_values() {
 fn the_words_of_a_hardened_library_are_kept() {
     assert_eq!(named("assertion-libcxx.txt").message.as_deref(), Some("back() called on an empty vector"));
 }
+
+#[test]
+fn a_handler_s_complaint_does_not_replace_the_panic_that_it_caught() {
+    let line = |later: &str| {
+        let log = format!(
+            "thread 'main' panicked at a.rs:1:5:\nfirst\n\nthread 'main' panicked at a.rs:9:5:\n{later}\n"
+        );
+        parse(log).location.unwrap().line.unwrap()
+    };
+    assert_eq!(line("called `Result::unwrap()` on an `Err` value: Any { .. }"), 1);
+    assert_eq!(line("the target failed"), 1);
+    assert_eq!(line("attempt to add with overflow"), 9);
+}
+
+#[test]
+fn an_uninitialised_value_leads_if_the_program_dies_in_the_function_that_uses_it() {
+    let log = crate::samples::all()
+        .into_iter()
+        .find(|it| it.name == "valgrind-survived-complaint.txt")
+        .unwrap()
+        .log;
+    assert_eq!(parse(&log).kind.unwrap(), "Invalid write");
+    assert!(parse(log.replace("init (v.c:3)", "body (v.c:4)")).kind.unwrap().starts_with("Conditional jump"));
+}

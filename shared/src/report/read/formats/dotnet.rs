@@ -30,7 +30,9 @@ fn unhandled(lines: &[&str]) -> Option<Finding> {
     let (start, text) = (0..lines.len()).find_map(|at| {
         let rest = UNHANDLED.iter().find_map(|banner| after(lines[at], banner))?.trim_start();
         let (at, text) = if rest.is_empty() { (at + 1, *lines.get(at + 1)?) } else { (at, rest) };
-        exception(text).map(|_| (at, text))
+        // Only the first banner is .NET's alone, so that the class may have any name.
+        let is_own = lines[at].contains(UNHANDLED[0]) && text.contains(": ");
+        if is_own { any_class(text) } else { exception(text) }.map(|_| (at, text))
     })?;
     let below = &lines[start + 1..];
     let (stacks, _) = stacks(below);
@@ -56,7 +58,7 @@ fn printed(lines: &[&str]) -> Option<Finding> {
 fn chain(outermost: &str, below: &[&str], stacks: Vec<Vec<Frame>>, weight: Weight) -> Option<Finding> {
     let heading = below.iter().take(MAX_MESSAGE_LINES).take_while(|line| frame(line).is_none());
     let inner = heading.flat_map(|line| line.split(INNER).skip(1));
-    let mut thrown: Vec<_> = outermost.split(INNER).chain(inner).filter_map(exception).collect();
+    let mut thrown: Vec<_> = outermost.split(INNER).chain(inner).filter_map(any_class).collect();
     let (class, message) = thrown.pop()?;
     let mut report = crash("dotnet", class);
     report.message = scan::non_empty(message);
@@ -84,12 +86,16 @@ fn fail_fast(lines: &[&str]) -> Option<Finding> {
     Weight::Panic.of(report)
 }
 
-/// `Namespace.NameException (0x80004005): message`
 fn exception(text: &str) -> Option<(&str, &str)> {
+    any_class(text).filter(|(class, _)| scan::contains_any(class, &["Exception", "Error"]))
+}
+
+/// `Namespace.Name (0x80004005): message`
+fn any_class(text: &str) -> Option<(&str, &str)> {
     let (class, message) = text.split_once(": ").unwrap_or((text.trim_end(), ""));
-    let class = before(before(class, " (0x"), "`");
+    let class = before(before(class, " ("), "`");
     let is_path = class.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '_' | '+'));
-    (is_path && scan::contains_any(class, &["Exception", "Error"])).then_some((class, message))
+    (is_path && class.starts_with(char::is_alphabetic)).then_some((class, message))
 }
 
 /// One for each exception, the innermost's first, and the index of the line after them.

@@ -56,7 +56,7 @@ fn death(lines: &[&str]) -> Option<Finding> {
 
 fn headline(line: &str) -> Option<(&str, &str)> {
     // The runtime does not start a new line, and `go test` puts its own place first.
-    if let Some(message) = after(line, "panic: ") {
+    if let Some(message) = after(line, "panic: ").or((line == "panic:").then_some("")) {
         return (!before(line, "panic: ").contains("ecover")).then_some(("panic", message));
     }
     if let Some(message) = line.strip_prefix("fatal error: ") {

@@ -38,12 +38,30 @@ fn uncaught(lines: &Lines) -> Option<Finding> {
     let (banner, _) = find_line(lines, |line| after(line, JAZZER)).or_else(|| {
         find_line(lines, |line| after(line, UNCAUGHT).or_else(|| after(line, "FATAL EXCEPTION")))
     })?;
-    let (offset, thrown) = find_line(&lines[banner..], |line| {
-        let named = after(line, JAZZER).or_else(|| after(after(line, UNCAUGHT)?, "\" "));
-        named.map_or_else(|| throwable(line).filter(is_conventional), throwable)
+    let named =
+        find_line(&lines[banner..], |line| after(line, JAZZER).map_or_else(|| in_thread(line), throwable));
+    let (offset, thrown) = named.or_else(|| {
+        let text = after(lines[banner], JAZZER).or_else(|| after(after(lines[banner], UNCAUGHT)?, "\" "))?;
+        lines[banner..].iter().take(MAX_FOREIGN_LINES).find_map(|line| frame(line))?;
+        Some((0, unnamed(text)))
     })?;
     let weight = if lines[banner].contains(JAZZER) { Weight::Panic } else { Weight::Exception };
     finding(chain(lines, banner + offset, thrown).0, weight)
+}
+
+/// A thread's name may hold quotes, and another thread's output may push the exception to a line of its own.
+fn in_thread(line: &str) -> Option<Thrown<'_>> {
+    let Some((_, rest)) = after(line, UNCAUGHT).and_then(|text| text.split_once("\" ")) else {
+        return throwable(line).filter(is_conventional);
+    };
+    let past_quotes =
+        || rest.rsplit_once("\" ").and_then(|(_, text)| throwable(text)).filter(is_conventional);
+    throwable(rest).or_else(past_quotes)
+}
+
+/// A class with its own `toString` need not give its name.
+fn unnamed(text: &str) -> Thrown<'_> {
+    Thrown { class: "java.lang.Throwable", message: text, frames: Vec::new() }
 }
 
 /// `printStackTrace` looks the same for a handled exception, so it counts only if it ends the log or fails a test.
@@ -101,7 +119,9 @@ fn chain<'a>(lines: &Lines<'a>, start: usize, first: Thrown<'a>) -> (Vec<Thrown<
         let last = chain.len() - 1;
         if line.starts_with("Suppressed: ") {
             suppressed_at = suppressed_at.or(Some(lines.indent(at)));
-        } else if let Some(cause) = line.strip_prefix("Caused by: ").and_then(throwable) {
+        } else if let Some(text) = line.strip_prefix("Caused by: ")
+            && let Some(cause) = throwable(text).or_else(|| chain[last].frames.first().map(|_| unnamed(text)))
+        {
             // A suppressed exception's own causes are indented like it.
             if suppressed_at.is_none_or(|indent| lines.indent(at) < indent || indent == lines.indent(start)) {
                 suppressed_at = None;

@@ -16,11 +16,15 @@ impl Format for Lua {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let heading = lines.iter().rposition(|line| *line == TRACEBACK)?;
+        let is_row =
+            |line: &&&str| frame(line).is_some() || line.starts_with(['.', '(']) || **line == TRACEBACK;
+        // A message that `xpcall` gave a traceback gets another when it is raised again. The first is the fault's.
+        let last = lines.iter().rposition(|line| *line == TRACEBACK)?;
+        let first_row = last - lines[..last].iter().rev().take_while(is_row).count();
+        let heading = first_row + lines[first_row..].iter().position(|line| *line == TRACEBACK)?;
         let above = &lines[heading.saturating_sub(MAX_MESSAGE_LINES)..heading];
         let below = &lines[heading + 1..];
-        let length =
-            below.iter().take_while(|line| frame(line).is_some() || line.starts_with(['.', '('])).count();
+        let length = below.iter().take_while(is_row).count();
         let uncaught = above.iter().rev().find_map(|line| from_interpreter(line));
         // `debug.traceback` prints a handled error in the same way.
         let weight =
@@ -38,8 +42,13 @@ impl Format for Lua {
         let mut report = crash("lua", "error");
         let (origin, message) = first_raised(without_place(text).unwrap_or(text));
         report.message = scan::non_empty(message);
-        let mut frames = Vec::from_iter(origin);
-        below[..length].iter().filter_map(|line| frame(line)).for_each(|it| push_frame(&mut frames, it));
+        let calls =
+            || below[..length].iter().take_while(|line| **line != TRACEBACK).filter_map(|line| frame(line));
+        // After `pcall`, the traceback is the handler's, and only the message names the fault's place.
+        let is_left =
+            |place: &Frame| calls().all(|call| (&call.file, call.line) != (&place.file, place.line));
+        let mut frames = Vec::from_iter(origin.or_else(|| first_raised(text).0.filter(is_left)));
+        calls().for_each(|it| push_frame(&mut frames, it));
         report.stacks = crash_stack(frames);
         weight.of(report)
     }

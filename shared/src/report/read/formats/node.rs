@@ -89,7 +89,10 @@ fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Op
     // Node wraps a rejected value that is no error in advice that is always the same.
     let rejected = after(root.message, REJECTED).and_then(|value| value.strip_suffix("\"."));
     report.message = scan::non_empty(rejected.unwrap_or(root.message));
-    if let Some(excerpt) = excerpt.filter(|place| !place.runtime) {
+    let is_passed_on = |place: &Frame| {
+        root.frames.iter().any(|frame| !frame.runtime) && (!chain.is_empty() || rethrows(place, &root.frames))
+    };
+    if let Some(excerpt) = excerpt.filter(|place| !place.runtime && !is_passed_on(place)) {
         match root.frames.first_mut() {
             Some(top) if top.line == excerpt.line && top.file == excerpt.file => top.code = excerpt.code,
             // JavaScript only passes a trap on.
@@ -100,6 +103,13 @@ fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Op
     let wrappers = chain.into_iter().rev().map(|wrapper| (wrapper.name, wrapper.frames));
     report.stacks = with_causes(crash_stack(root.frames), "Rethrown as", wrappers);
     weight.of(report)
+}
+
+/// Node shows the last `throw`, which for an error that was caught is the handler's.
+fn rethrows(excerpt: &Frame, frames: &[Frame]) -> bool {
+    let code = excerpt.code.as_deref().unwrap_or("");
+    let depth = frames.iter().position(|frame| (&frame.file, frame.line) == (&excerpt.file, excerpt.line));
+    code.contains("throw") && depth.is_none_or(|depth| depth > 0 && code.contains("catch"))
 }
 
 /// The frames of the error whose message starts at line `start`.
@@ -156,7 +166,11 @@ fn heading(text: &str) -> Option<Thrown<'_>> {
 
 /// `at async new Type.function [as alias] (file.js:3:9)`, or `at file.js:3:9`.
 fn frame(line: &str) -> Option<Frame> {
-    let text = line.strip_prefix("at ")?.trim_end_matches([' ', '{', ',']).trim_start_matches("async ");
+    call(line.strip_prefix("at ")?)
+}
+
+pub fn call(text: &str) -> Option<Frame> {
+    let text = text.trim_end_matches([' ', '{', ',']).trim_start_matches("async ");
     let (function, location) =
         scan::trailing_group(text).filter(|(name, _)| name.ends_with(' ')).unwrap_or(("", text));
     let location = if location.starts_with("eval at ") { "<anonymous>" } else { location };

@@ -1,11 +1,13 @@
-//! Node's own fatal errors: a full heap, or an addon that misuses V8.
+//! Node's own fatal errors: a full heap, an addon that misuses V8, or `process.abort`.
 
-use super::{Finding, Format, Lines, Weight, assertion, crash, crash_stack};
-use crate::report::read::layouts::{self, rows};
+use super::{Finding, Format, Lines, Weight, assertion, crash, crash_stack, node};
+use crate::report::read::layouts::{self, listed, rows};
+use crate::report::read::push_frame;
 use crate::report::read::scan::{self, after, find_line};
 use crate::report::{Frame, Report};
 
 const FATAL: &str = "FATAL ERROR: ";
+const SCRIPT_STACK: &str = "----- JavaScript stack trace -----";
 const NO_MEMORY: &str = "Allocation failed - ";
 /// From the error's line to its stack.
 const MAX_HEADING_LINES: usize = 4;
@@ -14,11 +16,11 @@ pub struct NodeFatal;
 
 impl Format for NodeFatal {
     fn markers(&self) -> &'static [&'static str] {
-        &[FATAL]
+        &[FATAL, SCRIPT_STACK]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let (start, text) = find_line(lines, |line| after(line, FATAL))?;
+        let Some((start, text)) = find_line(lines, |line| after(line, FATAL)) else { return abort(lines) };
         let below = &lines[start + 1..];
         match text.split_once(NO_MEMORY).filter(|(_, kind)| kind.ends_with("out of memory")) {
             Some((cause, kind)) => Weight::Panic.of(out_of_memory(kind, cause, below)),
@@ -27,6 +29,17 @@ impl Format for NodeFatal {
             None => Weight::LastWords.of(assertion::fatal(text, None, below)),
         }
     }
+}
+
+/// Node prints its stacks only as it aborts. Any words above them say more.
+fn abort(lines: &[&str]) -> Option<Finding> {
+    let heading = lines.iter().position(|line| line.ends_with(SCRIPT_STACK))?;
+    let rows = lines[heading + 1..].iter().skip_while(|line| line.is_empty());
+    let mut frames = Vec::new();
+    rows.map_while(|line| listed::entry(line))
+        .filter_map(node::call)
+        .for_each(|it| push_frame(&mut frames, it));
+    Weight::Trace.of(Report { stacks: crash_stack(frames), ..crash("node", "Aborted") })
 }
 
 /// Which allocation finds the heap full is chance, and so is the collector that says so. A size that V8 refuses is not.

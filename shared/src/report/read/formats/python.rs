@@ -61,6 +61,11 @@ fn fault(lines: &[&str]) -> Option<Finding> {
 
 fn exception<'a>(lines: &Lines<'a>) -> Option<Finding> {
     let mut chain = last_chain(lines);
+    // A pool of processes raises a worker's exception again, and quotes its real stack above.
+    if let [.., remote, local] = &mut chain[..] {
+        let is_quoted = || lines[remote.end..local.start.max(remote.end)].contains(&"\"\"\"");
+        remote.leads |= remote.raised.is_some() && remote.raised == local.raised && is_quoted();
+    }
     // A group is raised at one place for all that fails within, as by `asyncio.TaskGroup`.
     let leader = chain.iter().position(|member| member.leads && member.raised.is_some());
     let group = leader.and_then(|leader| {
@@ -227,7 +232,7 @@ fn raised(line: &str, certainty: Certainty) -> Option<(&str, &str)> {
     let camel_case =
         class.trim_start_matches('_').starts_with(char::is_uppercase) && class.contains(char::is_lowercase);
     let qualified = name.contains('.') && class.starts_with(char::is_alphabetic) && !message.is_empty();
-    let needed = if endings.iter().any(|ending| name.ends_with(ending)) {
+    let needed = if endings.iter().any(|ending| name.ends_with(ending)) || name.contains(".<locals>.") {
         Certainty::Unlikely
     } else if camel_case || qualified {
         Certainty::Likely

@@ -3,13 +3,25 @@
 use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, note_further_reports};
 use crate::report::read::layouts::{self, listed};
 use crate::report::read::runtime;
-use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
+use crate::report::read::scan::{self, after, before, contains_any, find_line, starts_with_any};
 use crate::report::{Assertion, Frame, Report};
 
 const PANICKED: &str = " panicked at ";
 const COLOURED: &str = "The application panicked (crashed).";
 const BACKTRACE: &str = "stack backtrace:";
 const MAX_MESSAGE_LINES: usize = 8;
+const WHILE_UNWINDING: [&str; 3] = ["non-unwinding panic", "panicked while p", "during cleanup"];
+/// How the language's own checks begin, which no handler says of another panic.
+const FAULTS: [&str; 6] = [
+    "index out of bounds",
+    "attempt to ",
+    "range ",
+    "slice index ",
+    "byte index ",
+    "called `Option::unwrap()`",
+];
+/// What is said of an earlier panic.
+const ECHOES: [&str; 5] = ["Any {", "oison", "panic", "Test failed", "TEST FAILED"];
 
 pub struct Rust;
 
@@ -19,14 +31,48 @@ impl Format for Rust {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let (start, mut report) =
-            panic(lines).or_else(|| coloured_panic(lines)).or_else(|| find_line(lines, abort))?;
-        let below = &lines[start + 1..];
-        let end = below.iter().position(|line| panic_text(line).is_some()).unwrap_or(below.len());
-        report.stacks = native_crash_stack(backtrace(&below[..end]));
-        note_further_reports(&mut report, below.iter().filter_map(|line| panic_text(line)).count());
+        let (start, mut report) = first_failure(lines)?;
+        if let Some(mut fatal) = after_caught_panic(&lines[start..], &report) {
+            fatal.notes.push("An earlier panic of this thread was caught; this is the last.".into());
+            return Weight::Panic.of(fatal);
+        }
+        note_further_reports(
+            &mut report,
+            lines[start + 1..].iter().filter_map(|line| panic_text(line)).count(),
+        );
         Weight::Panic.of(report)
     }
+}
+
+fn first_failure(lines: &[&str]) -> Option<(usize, Report)> {
+    let (start, mut report) =
+        panic(lines).or_else(|| coloured_panic(lines)).or_else(|| find_line(lines, abort))?;
+    let below = &lines[start + 1..];
+    let end = below.iter().position(|line| panic_text(line).is_some()).unwrap_or(below.len());
+    report.stacks = native_crash_stack(backtrace(&below[..end]));
+    Some((start, report))
+}
+
+/// A thread that panics again has survived the first. But the handler's own complaint is the same for every bug.
+fn after_caught_panic(lines: &[&str], first: &Report) -> Option<Report> {
+    let own = thread(lines[0])?;
+    let again = lines.iter().rposition(|line| thread(line) == Some(own)).filter(|at| *at > 0)?;
+    if lines.iter().any(|line| contains_any(line, &WHILE_UNWINDING)) {
+        return None;
+    }
+    let (_, last) = first_failure(&lines[again..])?;
+    let message = last.message.as_deref().unwrap_or("");
+    let is_elsewhere = || {
+        let top = last.cleaned_frames().find_map(|frame| frame.function.as_ref());
+        top.is_some() && first.cleaned_frames().all(|frame| frame.function.as_ref() != top)
+    };
+    (starts_with_any(message, &FAULTS) || !contains_any(message, &ECHOES) && is_elsewhere()).then_some(last)
+}
+
+/// The thread that a line says has panicked, if it can be told from others: by its id, or by being the main one.
+fn thread(line: &str) -> Option<&str> {
+    let thread = after(line.split_once(PANICKED)?.0, "thread ")?;
+    (thread == "'main'" || thread.ends_with(')')).then_some(thread)
 }
 
 fn panic_text(line: &str) -> Option<&str> {

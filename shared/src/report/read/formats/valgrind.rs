@@ -35,6 +35,8 @@ const PHRASES: [&str; 5] = [
     "Attempt to re-lock",
     "Exiting thread still holds",
 ];
+/// As far as an error's first stack is followed.
+const MAX_ERROR_LINES: usize = 64;
 /// Surest first.
 const LEAKS: [&str; 3] = ["definitely lost", "indirectly lost", "possibly lost"];
 
@@ -58,7 +60,8 @@ impl Format for Valgrind {
                 LEAKS.iter().find_map(|kind| find_line(lines, |line| leak(line).filter(|it| it == kind)))?;
             Some((start, (kind, Weight::Leak)))
         };
-        let (start, (kind, weight)) = find_line(lines, error).or_else(first_leak)?;
+        let (survived, first_error) = first_that_matters(lines);
+        let (start, (kind, weight)) = first_error.or_else(first_leak)?;
         let (process, headline) = tagged(lines[start])?;
         let own =
             lines[start + 1..].iter().filter_map(|line| tagged(line)).filter(|(from, _)| *from == process);
@@ -85,9 +88,36 @@ impl Format for Valgrind {
             Some((other, weight)) => weight != Weight::Stop && other != "Stack overflow",
             None => leak(line).is_some(),
         });
-        note_further_reports(&mut report, later.count());
+        if survived {
+            report.notes.push("Before this, the program survived the use of an uninitialised value.".into());
+        } else {
+            note_further_reports(&mut report, later.count());
+        }
         weight.of(report)
     }
+}
+
+type Error<'a> = (usize, (&'a str, Weight));
+
+/// The first error, and whether others were passed over. Libraries often use an uninitialised value harmlessly,
+/// so a use in a function that had returned does not explain why the program died.
+fn first_that_matters<'a>(lines: &[&'a str]) -> (bool, Option<Error<'a>>) {
+    let errors = || lines.iter().enumerate().filter_map(|(at, line)| Some((at, error(line)?)));
+    let calls = |start: usize| {
+        let texts = lines[start + 1..].iter().filter_map(|line| Some(tagged(line)?.1)).take(MAX_ERROR_LINES);
+        texts.take_while(|text| !text.is_empty()).filter_map(frame_text).map(|call| before(call, " ("))
+    };
+    let first = errors().next();
+    let Some((death, _)) = errors().find(|(_, (_, weight))| *weight == Weight::Stop) else {
+        return (false, first);
+    };
+    let dying: Vec<_> = calls(death).collect();
+    let is_survived = |(at, (kind, _)): &Error| {
+        kind.to_lowercase().contains("uninitialised")
+            && calls(*at).next().is_some_and(|top| !dying.contains(&top))
+    };
+    let fatal = errors().find(|error| dying.is_empty() || !is_survived(error));
+    (fatal.map(|it| it.0) != first.map(|it| it.0), fatal)
 }
 
 /// The process and the text of `==123== text`. With `--time-stamp` the time comes before the process.

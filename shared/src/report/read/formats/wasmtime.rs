@@ -23,10 +23,10 @@ impl Format for Wasmtime {
             return None;
         }
         let mut report = crash("wasmtime", before(trap, ", source location"));
-        // The error's causes are numbered like frames, but have no address.
+        // The error's causes are numbered like frames, but have neither an address nor a module.
+        let is_frame = |text: &str| text.starts_with("0x") || before(text, " ").contains('!');
         let rows = lines[heading.map_or(lines.len(), |at| at + 1)..].iter();
-        let rows = rows
-            .take_while(|line| !line.is_empty() && listed::entry(line).is_none_or(|it| it.starts_with("0x")));
+        let rows = rows.take_while(|line| !line.is_empty() && listed::entry(line).is_none_or(is_frame));
         report.stacks = native_crash_stack(listed::frames(rows, call));
         Weight::Stop.of(report)
     }
