@@ -1,6 +1,6 @@
 //! lcov tracefiles, from lcov 1 and 2, llvm-cov, grcov and others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::input::Input;
 use super::number::{Number, excerpt};
@@ -49,10 +49,12 @@ struct Section {
     path: String,
     /// Start and count, by name: the two come in separate records, in either order. Unlike a hash
     /// table, a tree gives its memory back while it is emptied.
-    functions: BTreeMap<Box<str>, (Option<u32>, u64)>,
+    functions: BTreeMap<Box<str>, (Option<u32>, Option<u64>)>,
+    /// The starts of earlier functions of the same name, whose counts come first.
+    namesakes: BTreeMap<Box<str>, VecDeque<u32>>,
     /// lcov 2.2's functions by index: start, first name, and the count of all its aliases.
     groups: BTreeMap<u32, (u32, Option<Box<str>>, u64)>,
-    /// Of the names in both.
+    /// Of the names in all three.
     name_bytes: usize,
     /// The line and block of the last branch, and how many came before it there.
     last_branch: Option<(Number, u32, u32)>,
@@ -82,14 +84,21 @@ impl Section {
                     split(rest).filter(|(end, _)| end.parse::<u32>().is_ok()).map_or(rest, |(_, name)| name);
                 let start = Number::parse(start)?.small();
                 let (known, count) = self.function(name);
-                // An overload: the one before it is complete.
                 if let Some(earlier) = known.replace(start).filter(|earlier| *earlier != start) {
-                    sink.function(name, Number(earlier.into()), std::mem::take(count).into())?;
+                    if let Some(count) = count.take() {
+                        sink.function(name, Number(earlier.into()), count.into())?;
+                    } else {
+                        self.name_bytes += name.len() + size_of::<u32>();
+                        self.namesakes.entry(name.into()).or_default().push_back(earlier);
+                    }
                 }
             }
             "FNDA" => {
                 let (count, name) = pair(value)?;
-                let total = &mut self.function(name).1;
+                if let Some(start) = self.namesakes.get_mut(name).and_then(VecDeque::pop_front) {
+                    return sink.function(name, Number(start.into()), Number::parse(count)?);
+                }
+                let total = self.function(name).1.get_or_insert(0);
                 *total = total.saturating_add(sink.count(Number::parse(count)?));
             }
             "FNL" => {
@@ -116,7 +125,7 @@ impl Section {
         Ok(())
     }
 
-    fn function(&mut self, name: &str) -> &mut (Option<u32>, u64) {
+    fn function(&mut self, name: &str) -> &mut (Option<u32>, Option<u64>) {
         self.functions.entry(name.into()).or_insert_with_key(|name| {
             self.name_bytes += name.len();
             Default::default()
@@ -150,7 +159,10 @@ impl Section {
 
     fn end(&mut self, sink: &mut Sink) -> Result<(), Fault> {
         for (name, (start, count)) in std::mem::take(&mut self.functions) {
-            sink.function(&name, Number(start.unwrap_or_default().into()), count.into())?;
+            sink.function(&name, Number(start.unwrap_or_default().into()), count.unwrap_or(0).into())?;
+        }
+        for (name, starts) in std::mem::take(&mut self.namesakes) {
+            starts.into_iter().try_for_each(|start| sink.function(&name, Number(start.into()), Number(0)))?;
         }
         for (start, name, count) in std::mem::take(&mut self.groups).into_values() {
             sink.function(&name.unwrap_or_default(), Number(start.into()), count.into())?;

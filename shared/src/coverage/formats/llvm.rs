@@ -87,7 +87,7 @@ fn add_function(sink: &mut Sink, function: &Function) -> Result<(), Fault> {
     // A static function has its translation unit in front. Objective-C's colons are the name's own.
     let name = function.name.rsplit_once([':', ';']).filter(|_| !function.name.ends_with(']'));
     sink.function(name.map_or(&function.name, |(_, name)| name), *line, function.count)?;
-    let mut own = function.branches.iter().filter(|branch| is_untaken(branch) && branch.0[6].0 == 0);
+    let mut own = function.branches.iter().filter(|branch| is_untaken(branch) && !is_in_macro(branch));
     own.try_for_each(|branch| add_own_branch(sink, branch))?;
     sink.end_file(path)
 }
@@ -112,6 +112,10 @@ impl Segment {
 
 /// Line, column, last line, last column, count if true, count if false, and the macro expansion that it is in.
 type Branch = Leading<7>;
+
+fn is_in_macro(branch: &Branch) -> bool {
+    branch.0[6].0 != 0
+}
 
 fn is_untaken(branch: &Branch) -> bool {
     (branch.0[4].0, branch.0[5].0) == (0, 0)
@@ -209,7 +213,10 @@ impl Fields for File<'_, '_> {
                 })
             }
             "branches" => each(map, |branch: Branch| {
-                if !is_untaken(&branch) {
+                // Newer versions list a macro's branches at its definition too.
+                if is_in_macro(&branch) {
+                    return Ok(());
+                } else if !is_untaken(&branch) {
                     return add_own_branch(self.sink, &branch);
                 }
                 hold(&mut self.own_untaken, [branch.0[0].small(), branch.0[1].small()])

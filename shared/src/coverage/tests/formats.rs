@@ -266,3 +266,29 @@ fn the_colours_of_gcov_change_nothing() {
     );
     assert_eq!(counts(&report, "a.c"), [(3, 2), (4, 0)]);
 }
+
+#[test]
+fn functions_of_one_name_take_their_counts_in_order() {
+    let orders = [
+        "FN:2,f FN:7,f FN:9,f FNDA:1,f FNDA:0,f FNDA:5,f",
+        "FN:2,f FNDA:1,f FN:7,f FNDA:0,f FN:9,f FNDA:5,f",
+    ];
+    for records in orders {
+        let report = parse(format!("SF:a.js\n{}\nDA:2,1\nend_of_record\n", records.replace(' ', "\n")));
+        let functions = &report.coverage.get("a.js").unwrap().functions;
+        assert_eq!(Vec::from_iter(functions.iter().map(|it| (it.line, it.count))), [(2, 1), (7, 0), (9, 5)]);
+    }
+}
+
+#[test]
+fn a_macro_s_branches_count_once_though_llvm_lists_them_at_its_definition_too() {
+    let branches = json!([[1, 20, 1, 29, 0, 1, 1, 0, 4]]);
+    let file = json!({
+        "filename": "a.c",
+        "segments": [[2, 27, 1, true, true, false], [4, 2, 0, false, false, false]],
+        "branches": branches,
+        "expansions": [{"source_region": [3, 10, 3, 13, 1, 0, 1, 1], "branches": branches}],
+    });
+    let report = parse(json!({"data": [{"files": [file]}], "type": "llvm.coverage.json.export"}).to_string());
+    assert_eq!(totals(&report).branches, Tally { covered: 1, total: 2 });
+}
