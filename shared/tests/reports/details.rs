@@ -149,7 +149,7 @@ fn a_handler_s_complaint_does_not_replace_the_panic_that_it_caught() {
     };
     assert_eq!(line("called `Result::unwrap()` on an `Err` value: Any { .. }"), 1);
     assert_eq!(line("the target failed"), 1);
-    assert_eq!(line("attempt to add with overflow"), 9);
+    assert_eq!(line("called `Option::unwrap()` on a `None` value"), 1);
 }
 
 #[test]

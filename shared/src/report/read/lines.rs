@@ -11,7 +11,7 @@ use super::scan::{contains_any, number};
 static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
     let landmarks = [
         r"==([0-9:.]+ )?[0-9]+==",
-        r"Node\.js v[0-9]",
+        r"Node\.js v[0-9]|Uncaught [A-Z][a-z]*Error: ",
         r"#[0-9]+ +0x[0-9a-f]+ ",
         r"(-> )?#0 ",
         r"(\* )?frame #[0-9]",

@@ -30,9 +30,8 @@ fn unhandled(lines: &[&str]) -> Option<Finding> {
     let (start, text) = (0..lines.len()).find_map(|at| {
         let rest = UNHANDLED.iter().find_map(|banner| after(lines[at], banner))?.trim_start();
         let (at, text) = if rest.is_empty() { (at + 1, *lines.get(at + 1)?) } else { (at, rest) };
-        // Only the first banner is .NET's alone, so that the class may have any name.
-        let is_own = lines[at].contains(UNHANDLED[0]) && text.contains(": ");
-        if is_own { any_class(text) } else { exception(text) }.map(|_| (at, text))
+        // Only the first banner is .NET's alone, so that anything may follow it.
+        (lines[at].contains(UNHANDLED[0]) || exception(text).is_some()).then_some((at, text))
     })?;
     let below = &lines[start + 1..];
     let (stacks, _) = stacks(below);
@@ -55,10 +54,22 @@ fn printed(lines: &[&str]) -> Option<Finding> {
 }
 
 /// The innermost exception leads: wrappers look alike for many bugs.
-fn chain(outermost: &str, below: &[&str], stacks: Vec<Vec<Frame>>, weight: Weight) -> Option<Finding> {
+fn chain<'a>(
+    outermost: &'a str,
+    below: &[&'a str],
+    stacks: Vec<Vec<Frame>>,
+    weight: Weight,
+) -> Option<Finding> {
     let heading = below.iter().take(MAX_MESSAGE_LINES).take_while(|line| frame(line).is_none());
-    let inner = heading.flat_map(|line| line.split(INNER).skip(1));
-    let mut thrown: Vec<_> = outermost.split(INNER).chain(inner).filter_map(any_class).collect();
+    // An arrow may be the message's own, unless it starts a line or an exception follows it.
+    let is_inner = |(nth, text): &(usize, &str)| *nth == 0 || exception(text).is_some();
+    let parts = |line: &'a str| line.split(INNER).enumerate().filter(is_inner).map(|(_, text)| text);
+    let inner = heading.flat_map(|line| {
+        parts(line.strip_prefix(INNER).unwrap_or(line)).skip(usize::from(!line.starts_with(INNER)))
+    });
+    // A class with its own `ToString` need not give its name.
+    let named = |text| any_class(text).unwrap_or(("System.Exception", text));
+    let mut thrown: Vec<_> = parts(outermost).chain(inner).map(named).collect();
     let (class, message) = thrown.pop()?;
     let mut report = crash("dotnet", class);
     report.message = scan::non_empty(message);
@@ -94,6 +105,8 @@ fn exception(text: &str) -> Option<(&str, &str)> {
 fn any_class(text: &str) -> Option<(&str, &str)> {
     let (class, message) = text.split_once(": ").unwrap_or((text.trim_end(), ""));
     let class = before(before(class, " ("), "`");
+    // The compiler puts a hash before the name of a `file` class.
+    let class = after(class, "__").filter(|_| class.contains('<')).unwrap_or(class);
     let is_path = class.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '_' | '+'));
     (is_path && class.starts_with(char::is_alphabetic)).then_some((class, message))
 }

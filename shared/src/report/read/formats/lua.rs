@@ -7,6 +7,7 @@ use crate::report::read::scan::{self, after, before, contains_any};
 
 const TRACEBACK: &str = "stack traceback:";
 const MAX_MESSAGE_LINES: usize = 10;
+const MAX_MESSAGE_PARTS: usize = 16;
 
 pub struct Lua;
 
@@ -47,7 +48,8 @@ impl Format for Lua {
         // After `pcall`, the traceback is the handler's, and only the message names the fault's place.
         let is_left =
             |place: &Frame| calls().all(|call| (&call.file, call.line) != (&place.file, place.line));
-        let mut frames = Vec::from_iter(origin.or_else(|| first_raised(text).0.filter(is_left)));
+        let stated = || scan::source_place(text.strip_suffix(without_place(text)?)?.strip_suffix(": ")?);
+        let mut frames = Vec::from_iter(origin.or_else(|| stated().filter(is_left)));
         calls().for_each(|it| push_frame(&mut frames, it));
         report.stacks = crash_stack(frames);
         weight.of(report)
@@ -68,16 +70,12 @@ fn without_place(line: &str) -> Option<&str> {
 }
 
 /// An error that is raised again, as out of a coroutine, keeps its first place only in its message.
-fn first_raised(mut message: &str) -> (Option<Frame>, &str) {
-    let mut origin = None;
-    while let Some((place, rest)) = message.split_once(": ")
-        && place.contains(".lua:")
-        && !place.contains(' ')
-        && let Some(place) = scan::source_place(place)
-    {
-        (origin, message) = (Some(place), rest);
-    }
-    (origin, message)
+fn first_raised(message: &str) -> (Option<Frame>, &str) {
+    let innermost = message.rmatch_indices(": ").take(MAX_MESSAGE_PARTS).find_map(|(at, _)| {
+        let place = message[..at].rsplit(' ').next().filter(|word| word.contains(".lua:"))?;
+        Some((Some(scan::source_place(place)?), &message[at + 2..]))
+    });
+    innermost.unwrap_or((None, message))
 }
 
 /// `file.lua:3: in local 'name'`, `in function <file.lua:2>` for one without a name, or `[C]: in ?`

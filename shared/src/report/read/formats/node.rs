@@ -37,11 +37,17 @@ fn announced(lines: &[&str]) -> Option<Finding> {
         let text = BANNERS.iter().find_map(|banner| after(line, banner))?;
         (line.contains(BANNERS[0]) || named(text).is_some()).then_some(text.trim_start_matches("Jazzer.js: "))
     })?;
-    let (chain, _) = chain(
+    let (mut chain, _) = chain(
         lines,
         start,
         named(text).unwrap_or(Thrown { name: "Error", message: text, ..Thrown::default() }),
     );
+    // With `--abort-on-uncaught-exception`, the calls stand bare below a heading.
+    let mut below = lines[start..].iter().take(MAX_MESSAGE_LINES);
+    if let Some(heading) = below.position(|line| *line == "FROM").filter(|_| chain[0].frames.is_empty()) {
+        let calls = lines[start + heading + 1..].iter().map_while(|line| call(line));
+        calls.for_each(|frame| push_frame(&mut chain[0].frames, frame));
+    }
     finding(Some(chain).filter(|chain| !chain[0].frames.is_empty())?, None, Weight::Panic)
 }
 
@@ -69,7 +75,7 @@ fn uncaught(lines: &[&str]) -> Option<Finding> {
 }
 
 /// `console.error` prints a handled error in the same way, so it counts only if it ends the log.
-fn last_trace(lines: &[&str], weight: Weight) -> Option<Finding> {
+pub fn last_trace(lines: &[&str], weight: Weight) -> Option<Finding> {
     let last_frame = lines.iter().rposition(|line| frame(line).is_some())?;
     let (start, thrown) =
         lines[..last_frame].iter().enumerate().rev().find_map(|(at, line)| Some((at, named(line)?)))?;

@@ -8,6 +8,7 @@ use crate::report::{Frame, Report};
 
 const FATAL: &str = "FATAL ERROR: ";
 const SCRIPT_STACK: &str = "----- JavaScript stack trace -----";
+const NATIVE_STACK: &str = "----- Native stack trace -----";
 const NO_MEMORY: &str = "Allocation failed - ";
 /// From the error's line to its stack.
 const MAX_HEADING_LINES: usize = 4;
@@ -34,6 +35,11 @@ impl Format for NodeFatal {
 /// Node prints its stacks only as it aborts. Any words above them say more.
 fn abort(lines: &[&str]) -> Option<Finding> {
     let heading = lines.iter().position(|line| line.ends_with(SCRIPT_STACK))?;
+    // A handler may print the error first.
+    let native = lines[..heading].iter().rposition(|line| line.ends_with(NATIVE_STACK)).unwrap_or(heading);
+    if let Some(error) = node::last_trace(&lines[..native], Weight::Trace) {
+        return Weight::Panic.of(error.report);
+    }
     let rows = lines[heading + 1..].iter().skip_while(|line| line.is_empty());
     let mut frames = Vec::new();
     rows.map_while(|line| listed::entry(line))

@@ -62,9 +62,11 @@ fn fault(lines: &[&str]) -> Option<Finding> {
 fn exception<'a>(lines: &Lines<'a>) -> Option<Finding> {
     let mut chain = last_chain(lines);
     // A pool of processes raises a worker's exception again, and quotes its real stack above.
-    if let [.., remote, local] = &mut chain[..] {
-        let is_quoted = || lines[remote.end..local.start.max(remote.end)].contains(&"\"\"\"");
-        remote.leads |= remote.raised.is_some() && remote.raised == local.raised && is_quoted();
+    let is_quoted =
+        |pair: &[Traceback]| lines.get(pair[0].end..pair[1].start).is_some_and(|it| it.contains(&"\"\"\""));
+    let quoted = chain.windows(2).rev().take_while(|pair| is_quoted(pair)).count();
+    if let Some(remote) = chain.iter_mut().rev().nth(quoted).filter(|_| quoted > 0) {
+        remote.leads = true;
     }
     // A group is raised at one place for all that fails within, as by `asyncio.TaskGroup`.
     let leader = chain.iter().position(|member| member.leads && member.raised.is_some());

@@ -1,5 +1,7 @@
 //! Rust: panics in the layouts before and since 1.73 and in color-eyre's, stack overflows and failed allocations.
 
+use std::collections::HashSet;
+
 use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, note_further_reports};
 use crate::report::read::layouts::{self, listed};
 use crate::report::read::runtime;
@@ -8,18 +10,10 @@ use crate::report::{Assertion, Frame, Report};
 
 const PANICKED: &str = " panicked at ";
 const COLOURED: &str = "The application panicked (crashed).";
+const OVERFLOWED: &str = "has overflowed its stack";
 const BACKTRACE: &str = "stack backtrace:";
 const MAX_MESSAGE_LINES: usize = 8;
 const WHILE_UNWINDING: [&str; 3] = ["non-unwinding panic", "panicked while p", "during cleanup"];
-/// How the language's own checks begin, which no handler says of another panic.
-const FAULTS: [&str; 6] = [
-    "index out of bounds",
-    "attempt to ",
-    "range ",
-    "slice index ",
-    "byte index ",
-    "called `Option::unwrap()`",
-];
 /// What is said of an earlier panic.
 const ECHOES: [&str; 5] = ["Any {", "oison", "panic", "Test failed", "TEST FAILED"];
 
@@ -27,10 +21,11 @@ pub struct Rust;
 
 impl Format for Rust {
     fn markers(&self) -> &'static [&'static str] {
-        &[PANICKED, COLOURED, "has overflowed its stack", "memory allocation of "]
+        &[PANICKED, COLOURED, OVERFLOWED, "memory allocation of "]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
+        let lines = from_failed_test(lines).unwrap_or(lines);
         let (start, mut report) = first_failure(lines)?;
         if let Some(mut fatal) = after_caught_panic(&lines[start..], &report) {
             fatal.notes.push("An earlier panic of this thread was caught; this is the last.".into());
@@ -53,25 +48,36 @@ fn first_failure(lines: &[&str]) -> Option<(usize, Report)> {
     Some((start, report))
 }
 
-/// A thread that panics again has survived the first. But the handler's own complaint is the same for every bug.
+/// A thread that panics again has survived the first. But what the handler then does, in a caller of the first,
+/// may follow from it, and is the same for every bug.
 fn after_caught_panic(lines: &[&str], first: &Report) -> Option<Report> {
     let own = thread(lines[0])?;
     let again = lines.iter().rposition(|line| thread(line) == Some(own)).filter(|at| *at > 0)?;
+    if lines[again].ends_with(OVERFLOWED) {
+        return Some(first_failure(&lines[again..])?.1);
+    }
     if lines.iter().any(|line| contains_any(line, &WHILE_UNWINDING)) {
         return None;
     }
     let (_, last) = first_failure(&lines[again..])?;
-    let message = last.message.as_deref().unwrap_or("");
-    let is_elsewhere = || {
-        let top = last.cleaned_frames().find_map(|frame| frame.function.as_ref());
-        top.is_some() && first.cleaned_frames().all(|frame| frame.function.as_ref() != top)
-    };
-    (starts_with_any(message, &FAULTS) || !contains_any(message, &ECHOES) && is_elsewhere()).then_some(last)
+    let is_echo = contains_any(last.message.as_deref().unwrap_or(""), &ECHOES);
+    let top = last.cleaned_frames().find_map(|frame| frame.function.as_ref())?;
+    let is_elsewhere = first.cleaned_frames().all(|frame| frame.function.as_ref() != Some(top));
+    (is_elsewhere && !is_echo).then_some(last)
 }
 
-/// The thread that a line says has panicked, if it can be told from others: by its id, or by being the main one.
+/// From the first panic of a test that failed: others panic on purpose.
+fn from_failed_test<'l, 'a>(lines: &'l [&'a str]) -> Option<&'l [&'a str]> {
+    let list = &lines[lines.iter().rposition(|line| *line == "failures:")? + 1..];
+    let failed: HashSet<_> = list.iter().copied().take_while(|line| !line.is_empty()).collect();
+    let is_failed = |line: &&str| after(line, "thread '").is_some_and(|it| failed.contains(before(it, "'")));
+    Some(&lines[lines.iter().position(is_failed)?..])
+}
+
+/// The thread that a line says has failed, if it can be told from others: by its id, or by being the main one.
 fn thread(line: &str) -> Option<&str> {
-    let thread = after(line.split_once(PANICKED)?.0, "thread ")?;
+    let subject = line.strip_suffix(OVERFLOWED).or_else(|| Some(line.split_once(PANICKED)?.0))?;
+    let thread = after(subject, "thread ")?.trim_end();
     (thread == "'main'" || thread.ends_with(')')).then_some(thread)
 }
 
@@ -133,7 +139,7 @@ fn asserted(message: &str) -> Option<&str> {
 }
 
 fn abort(line: &str) -> Option<Report> {
-    if line.contains("thread '") && line.ends_with("has overflowed its stack") {
+    if line.contains("thread '") && line.ends_with(OVERFLOWED) {
         return Some(crash("rust", "stack overflow"));
     }
     let (_, rest) = scan::number(after(line, "memory allocation of ")?)?;

@@ -100,7 +100,7 @@ impl Format for Valgrind {
 type Error<'a> = (usize, (&'a str, Weight));
 
 /// The first error, and whether others were passed over. Libraries often use an uninitialised value harmlessly,
-/// so a use in a function that had returned does not explain why the program died.
+/// so a use in a function that had returned explains only the death of one of its callers.
 fn first_that_matters<'a>(lines: &[&'a str]) -> (bool, Option<Error<'a>>) {
     let errors = || lines.iter().enumerate().filter_map(|(at, line)| Some((at, error(line)?)));
     let calls = |start: usize| {
@@ -113,8 +113,9 @@ fn first_that_matters<'a>(lines: &[&'a str]) -> (bool, Option<Error<'a>>) {
     };
     let dying: Vec<_> = calls(death).collect();
     let is_survived = |(at, (kind, _)): &Error| {
-        kind.to_lowercase().contains("uninitialised")
-            && calls(*at).next().is_some_and(|top| !dying.contains(&top))
+        let is_unrelated =
+            |top| !dying.contains(&top) && calls(*at).all(|caller| Some(&caller) != dying.first());
+        kind.to_lowercase().contains("uninitialised") && calls(*at).next().is_some_and(is_unrelated)
     };
     let fatal = errors().find(|error| dying.is_empty() || !is_survived(error));
     (fatal.map(|it| it.0) != first.map(|it| it.0), fatal)
