@@ -6,6 +6,9 @@ use crate::report::{Report, Stack, StackRole};
 
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
 pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
+    if let Some(warning) = outlived_warning(&findings) {
+        findings[warning].weight = Weight::Recoverable;
+    }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
     let lead = cause_of_stop(&findings).unwrap_or(0);
     findings.get(lead).filter(|finding| finding.weight != Weight::Aside)?;
@@ -21,7 +24,7 @@ pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
             }
             Weight::LastWords if weight != Weight::MemoryError => add_last_words(&mut report, other.report),
             Weight::Recoverable | Weight::Leak | Weight::MemoryError
-                if other.report.format != report.format =>
+                if other.report.format != report.format || may_go_on(&other.report) =>
             {
                 let (format, kind) = (other.report.format, other.report.kind.unwrap_or_default());
                 report.notes.push(format!("The log also holds a report by {format}: {kind}."));
@@ -30,6 +33,25 @@ pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
         }
     }
     Some(report)
+}
+
+fn may_go_on(report: &Report) -> bool {
+    matches!(report.format.as_str(), "tsan" | "msan") && report.kind.as_deref() != Some("heap-use-after-free")
+}
+
+/// A race or an uninitialised value, if the program then died in a function that the report does not name.
+fn outlived_warning(findings: &[Finding]) -> Option<usize> {
+    let at = findings.iter().position(|it| it.weight == Weight::MemoryError && may_go_on(&it.report))?;
+    let named = || findings[at].report.stacks.iter().flat_map(|stack| &stack.frames);
+    let is_elsewhere = |death: &Report| {
+        let top =
+            death.cleaned_frames().next().or(death.location.as_ref()).and_then(|it| it.function.as_ref());
+        top.is_some() && named().all(|frame| frame.function.as_ref() != top)
+    };
+    let is_death = |it: &Finding| {
+        it.weight == Weight::LastWords || it.weight == Weight::Stop && !is_deliberate(&it.report)
+    };
+    findings.iter().any(|it| is_death(it) && is_elsewhere(&it.report)).then_some(at)
 }
 
 /// A fuzzer or a debugger sees only the signal with which a panic or a failed check ends.
@@ -85,7 +107,11 @@ fn same_function(stop: &Report, warning: &Report) -> bool {
 
 fn same_line(stop: &Report, warning: &Report) -> bool {
     let line = stop.cleaned_frames().next().and_then(|frame| frame.line);
-    line.is_none() || line == warning.location.as_ref().and_then(|place| place.line)
+    // A wrong number stops nothing by itself.
+    let is_arithmetic =
+        contains_any(warning.kind.as_deref().unwrap_or(""), &["integer overflow", "shift", "conversion"]);
+    line.is_none() && (!is_arithmetic || is_deliberate(stop))
+        || line == warning.location.as_ref().and_then(|place| place.line)
 }
 
 fn add_last_words(report: &mut Report, words: Report) {

@@ -114,17 +114,18 @@ pub fn mark_native(frames: &mut [Frame]) {
     }
     // libc's inner functions are too many to list, and a static build hides where they are from.
     // The outermost frame is no call into libc: old Android roots each thread in `pthread_create`.
-    let called = &frames[..frames.len().saturating_sub(1)];
-    if let Some(entry) = called.iter().rposition(|frame| frame.runtime && is_leaf(name(frame))) {
-        for frame in &mut frames[..entry] {
-            frame.runtime |= !has_absolute_path(frame);
+    let outermost = frames.len().saturating_sub(1);
+    for called in frames[..outermost].split_mut(is_signal_frame) {
+        if let Some(entry) = called.iter().rposition(|frame| frame.runtime && is_leaf(name(frame))) {
+            called[..entry].iter_mut().for_each(|frame| frame.runtime |= !has_absolute_path(frame));
         }
     }
     if let Some(ending) = frames.iter().rposition(|frame| is_ending(name(frame))) {
         frames[..=ending].iter_mut().for_each(|frame| frame.runtime = true);
     }
     // A handler that only reports the signal and aborts is not where the fault is.
-    if let Some(signal) = frames.iter().position(|frame| matches!(name(frame), SIGNAL_FRAME | "_sigtramp"))
+    if let Some(signal) = frames.iter().position(is_signal_frame)
+        && !frames[..signal].iter().any(|frame| libc_name(name(frame)).starts_with("assert_"))
         && frames[..signal].iter().any(|frame| matches!(libc_name(name(frame)), "abort" | "raise"))
     {
         frames[..signal].iter_mut().for_each(|frame| frame.runtime = true);
@@ -137,12 +138,16 @@ pub fn mark_native(frames: &mut [Frame]) {
     }
 }
 
+fn is_signal_frame(frame: &Frame) -> bool {
+    matches!(name(frame), SIGNAL_FRAME | "_sigtramp" | "__restore_rt" | "__kernel_rt_sigreturn")
+}
+
 fn is_ending(function: &str) -> bool {
     // Abseil's releases each have a namespace of their own.
     let unversioned = function.strip_prefix("absl::lts_").and_then(|rest| after(rest, "::"));
     let function = unversioned.map_or(Cow::Borrowed(function), |rest| format!("absl::{rest}").into());
     has_prefix(&TABLE.endings, &function)
-        || function.ends_with("::StackDumpSignalHandler")
+        || ["::StackDumpSignalHandler", "::FailureSignalHandler"].iter().any(|end| function.ends_with(end))
         || TABLE.ending_names.contains(&*function)
 }
 
@@ -257,6 +262,10 @@ pub fn is_python_runtime(file: &str) -> bool {
 }
 
 pub fn is_go_runtime(function: &str, file: &str) -> bool {
+    // The stub of a call into C is all that names the function that faults.
+    if let Some(called) = after(function, "._Cfunc_") {
+        return is_leaf(called) || starts_with_any(called, &["Go", "CString", "CBytes", "_CMalloc"]);
+    }
     let root = before(function, "/");
     // `go.uber.org/zap` is not in the package `go`.
     let package = if root.len() < function.len() { root } else { before(root, ".") };

@@ -11,7 +11,7 @@ const BY_KIND: &[(&[&str], Severity, &str)] = &[
         "Memory is freed twice or was never allocated, which corrupts the heap."),
     (&["stack smashing", "buffer overflow detected", "stack_buffer_overrun", "stack buffer overrun"], High,
         "A write went past a buffer, and a run-time check stopped the program."),
-    (&["heap corruption", "heap_corruption", "memory corruption"], High, HEAP_IS_CORRUPT),
+    (&["heap corruption", "heap_corruption", "memory corruption", "poison overwritten", "redzone overwritten"], High, HEAP_IS_CORRUPT),
     (&["command injection", "remote code execution"], Critical, "The input reaches a shell or an interpreter."),
     (&["path traversal", "prototype pollution", "request forgery"], High,
         "The input chooses a file, a host or a property that it should not reach."),

@@ -9,6 +9,7 @@ const UNHANDLED: [&str; 4] =
     ["Unhandled exception.", "Unhandled Exception:", "UNHANDLED EXCEPTION:", "Fatal error."];
 const TERMINATED: &str = "Process terminated.";
 const OVERFLOW: &str = "Stack overflow.";
+const SHARPFUZZ: &str = "at SharpFuzz.";
 const INNER: &str = "---> ";
 const MAX_MESSAGE_LINES: usize = 40;
 /// In a row, between two frames.
@@ -18,7 +19,7 @@ pub struct DotNet;
 
 impl Format for DotNet {
     fn markers(&self) -> &'static [&'static str] {
-        &["Unhandled ", UNHANDLED[2], UNHANDLED[3], TERMINATED, OVERFLOW, ".cs:line "]
+        &["Unhandled ", UNHANDLED[2], UNHANDLED[3], TERMINATED, OVERFLOW, ".cs:line ", SHARPFUZZ]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
@@ -41,7 +42,9 @@ fn unhandled(lines: &[&str]) -> Option<Finding> {
 
 /// A harness such as SharpFuzz's prints the exception as a handler would, and then dies.
 fn printed(lines: &[&str]) -> Option<Finding> {
-    let last_frame = lines.iter().rposition(|line| line.contains(":line ") && frame(line).is_some())?;
+    let last_frame = lines
+        .iter()
+        .rposition(|line| scan::contains_any(line, &[":line ", SHARPFUZZ]) && frame(line).is_some())?;
     let start = lines[..last_frame].iter().rposition(|line| exception(line).is_some())?;
     let below = &lines[start + 1..];
     let (stacks, end) = stacks(below);

@@ -37,7 +37,8 @@ fn death(lines: &[&str]) -> Option<Finding> {
     }
     let (kind, message) = headline(lines[start])?;
     let mut report = crash("go", kind);
-    report.message = scan::non_empty(before(message, " [recovered"));
+    // A signal's description says less than what C code printed before it.
+    report.message = scan::non_empty(before(message, " [recovered")).filter(|_| kind != "SIGABRT");
     let signal = above[start..].iter().find(|line| line.starts_with("[signal ") || line.starts_with("PC="));
     report.address = signal.and_then(|line| scan::hex(after(line, " addr=")?));
     let is_surely_go = starts_with_any(message, &OWN_MESSAGES)

@@ -28,6 +28,9 @@ impl Format for Handler {
         match (report.stacks.first_mut(), counter) {
             (Some(stack), Some(counter)) => put_on_top(stack, counter),
             (Some(_), None) => {}
+            (None, Some(counter)) if counter.function.is_some() => {
+                report.stacks = handler_stack(vec![counter])
+            }
             (None, _) => return Weight::Exit.of(report),
         }
         Weight::Stop.of(report)

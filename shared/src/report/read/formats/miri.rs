@@ -7,11 +7,12 @@ use crate::report::read::symbol::function_name;
 use crate::report::read::{push_frame, runtime};
 use crate::report::{Frame, Stack, StackRole};
 
-const ERRORS: [(&str, &str, Weight); 4] = [
+const ERRORS: [(&str, &str, Weight); 5] = [
     ("error: Undefined Behavior: ", "Undefined Behavior", Weight::MemoryError),
     ("error: memory leaked: ", "memory leak", Weight::Leak),
     ("error: abnormal termination: ", "abnormal termination", Weight::Stop),
     ("error: the evaluated program deadlocked", "deadlock", Weight::Stop),
+    ("error: a thread deadlocked", "deadlock", Weight::Stop),
 ];
 const HISTORY: [(&str, &str, StackRole); 2] = [
     (" was deallocated here", "Freed", StackRole::Free),
@@ -22,7 +23,7 @@ pub struct Miri;
 
 impl Format for Miri {
     fn markers(&self) -> &'static [&'static str] {
-        &[ERRORS[0].0, ERRORS[1].0, ERRORS[2].0, ERRORS[3].0]
+        &[ERRORS[0].0, ERRORS[1].0, ERRORS[2].0, ERRORS[3].0, ERRORS[4].0]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {

@@ -83,6 +83,10 @@ pub fn windows(line: &str) -> Option<Frame> {
 pub fn darwin(line: &str) -> Option<Frame> {
     let (module, rest) = scan::number(line)?.1.split_once("0x")?;
     let call = past_address(rest).filter(|_| module.starts_with([' ', '\t']))?.trim_end_matches(" [inlined]");
+    // KSCrash gives the module's address and the offset first, and then the function in parentheses.
+    let named =
+        scan::trailing_group(call).filter(|(start, it)| start.starts_with("0x") && it.contains(" + "));
+    let call = named.map_or(call, |(_, function)| function);
     let (symbol, rest) = call.rsplit_once(" + ").unwrap_or((call, ""));
     let module = scan::non_empty(module).filter(|module| module != "???");
     let place = scan::frame_at(scan::trailing_group(rest).map_or("", |(_, place)| place));

@@ -89,6 +89,11 @@ fn by_its_words(line: &str) -> Option<Headline<'_>> {
     } else if let Some(origin) = after(line, "kernel BUG at ") {
         let place = scan::source_place(before(origin, "!"));
         Some(Headline { place, ..Headline::unmistakable("kernel BUG", Weight::Panic) })
+    } else if let Some(text) =
+        line.strip_prefix("BUG ").filter(|text| text.contains("ainted")).and_then(|text| after(text, "): "))
+    {
+        // The allocator's own checks: `BUG kmalloc-64 (Not tainted): Poison overwritten`.
+        Some(Headline::unmistakable(before(text, " 0x"), Weight::Recoverable))
     } else if line.contains(PANIC) && line.contains("stack-protector: ") {
         Some(Headline::unmistakable("stack smashing detected", Weight::Panic))
     } else if let Some(message) = after(line, PANIC) {

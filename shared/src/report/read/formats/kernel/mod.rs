@@ -25,6 +25,8 @@ impl Format for Kernel {
             "Call Trace:",
             "Call trace:",
             " Comm: ",
+            "Not tainted",
+            "Tainted: ",
             "Unable to handle kernel",
             "RIP: 0010:",
             PANIC,
