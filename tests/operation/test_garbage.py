@@ -147,6 +147,9 @@ def test_a_year_of_steady_load_levels_off(server, data, machine, tmp_path):
         # In real life the hourly pruning comes before the daily job. After a leap of the clock either may.
         server.command("prune", "--keep-newest", 3)
         data.pass_days(31)
+        # The fuzzers are found silent by a job of its own, which may start later than the daily ones.
+        silent = f"SELECT id FROM notices WHERE title LIKE 'fuzzer f on m{number}-_'"
+        server.settle(until=lambda: len(data.values(silent)) == 5)
         return len(receipts)
 
     submitted = sum(month(number) for number in range(8))
