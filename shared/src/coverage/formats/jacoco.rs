@@ -60,6 +60,10 @@ fn hash(path: &str) -> u64 {
     hasher.finish()
 }
 
+fn counts_covered_lines(counter: &Element) -> Result<bool, Fault> {
+    Ok(counter.text("type")? == "LINE" && counter.numbers(["covered"])?[0].0 > 0)
+}
+
 impl Elements for Jacoco {
     fn open(&mut self, element: &Element, sink: &mut Sink) -> Result<(), Fault> {
         match element.name() {
@@ -69,10 +73,8 @@ impl Elements for Jacoco {
             "sourcefile" => self.file_name = element.text("name")?,
             _ if self.file_name.is_empty() => {}
             "method" => self.method = Some((element.text("name")?, element.numbers(["line"])?[0])),
-            "counter" if self.any_line_ran == Some(false) => {
-                if element.text("type")? == "LINE" && element.numbers(["covered"])?[0].0 > 0 {
-                    return Err(UNSAID.into());
-                }
+            "counter" if self.any_line_ran == Some(false) && counts_covered_lines(element)? => {
+                return Err(UNSAID.into());
             }
             "counter" => {
                 if let Some((name, line)) = &self.method
