@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from mocks.trackers import GitHub
 from support.fuzzing import git
-from support.tools import eventually, require
+from support.tools import asan_log, eventually, require
 from support.triage import split_off
 
 OVERFLOWING = b"S" + b"padding " * 12
@@ -430,6 +430,25 @@ def test_a_proof_is_back_when_the_merge_that_regressed_it_is_undone(server, mach
         machine.work(attack=2, inputs=1, minimize=0.001)
     assert (state(server, bug), state(server, part)) == ("verified", "ignored")
     assert [evidence(server, it)["life"]["check"]["result"] for it in (bug, part)] == ["proven", "crashes"]
+
+
+def test_a_proof_is_back_when_the_merge_that_brought_an_untried_path_is_undone(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = machine.find(broken, "1.0", OVERFLOWING)
+    machine.push(out("OVERFLOW", "MENDED"), "1.1")
+    machine.work(attack=2, inputs=1, minimize=0.001)
+    other = server.submit(asan_log("elsewhere"), version="1.0")["bug"]
+    machine("bug", "set", other, "--state", "ignored")
+    for is_decided in False, True:
+        assert state(server, bug) == "verified"
+        merge = server.post("/group-merges", bugs=[bug, other])
+        server.settle()
+        assert state(server, bug) == "fixed"
+        if is_decided:
+            machine("bug", "set", bug, "--state", "confirmed")
+        server.post(f"/events/{merge['event']}/undo")
+        server.settle()
+    assert state(server, bug) == "confirmed"
 
 
 def test_a_check_is_not_shown_once_the_bug_has_other_paths(server, machine, out):

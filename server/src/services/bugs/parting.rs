@@ -6,7 +6,7 @@ use crashyard_shared::api::bugs::BugState::{self, Fixed, Regressed, Verified};
 use crashyard_shared::api::lifecycle::CheckResult;
 
 use super::journal::{self, Standing, Step};
-use super::states::judge_again;
+use super::states::{self, Change, judge_again};
 use crate::error::Result;
 use crate::ids::{BugId, EventId};
 use crate::services::App;
@@ -14,7 +14,7 @@ use crate::store::Db;
 use crate::store::bugs::{self, Bug, variants};
 use crate::store::builds::{binaries, products};
 use crate::store::events::{self, Source, What};
-use crate::store::fixes::{self, Fix};
+use crate::store::fixes::{self, Fix, suspects};
 use crate::store::tasks::checks;
 
 /// `from` is as it was before `part` was split off it.
@@ -107,4 +107,25 @@ pub fn withdraw_regressions(app: &App, db: &Db, bug: BugId) -> Result {
         format!("took the regression back, as the crashes on {} are another bug's now", versions.join(", "));
     app.event(What::Regrouped, summary).bug(bug).only_of(sources).record(db)?;
     judge_again(app, db, bug)
+}
+
+/// For a bug that had lost its verification only to the paths of `merge`, which is now undone.
+pub fn verify_again(app: &App, db: &Db, bug: BugId, merge: EventId) -> Result {
+    let now = Standing::read(db, bug)?;
+    let earlier = journal::since(db, bug, merge)?.into_iter().rev().find_map(|step| match step {
+        Step::Standing { bug: of, before, .. } if of == bug => Some(before),
+        _ => None,
+    });
+    let Some(earlier) =
+        earlier.filter(|it| (it.state, now.state) == (Verified, Fixed) && it.fixes == now.fixes)
+    else {
+        return Ok(());
+    };
+    if events::state_is_decided(db, bug)? || suspects::of_bug(db, bug)?.iter().any(|it| it.unplaced) {
+        return Ok(());
+    }
+    let because = ", as the path that had not run clean is another bug's now";
+    states::change(app, db, bug, Change { because, ..Change::to(earlier.state, None) })?;
+    // It may have gained another path meanwhile.
+    states::review(app, db, bug)
 }

@@ -118,7 +118,10 @@ fn take_back(app: &App, db: &Db, study: &Study, event: EventId, journal: &Journa
             )));
         }
     }
-    journal::merges(journal).try_for_each(|merge| parting::withdraw_regressions(app, db, merge.into))?;
+    for merge in journal::merges(journal) {
+        parting::withdraw_regressions(app, db, merge.into)?;
+        parting::verify_again(app, db, merge.into, event)?;
+    }
     let by_hand = journal.iter().all(|step| step.bucket().is_none());
     let revived = Vec::from_iter(journal::merges(journal).flat_map(Merge::bugs));
     let mut without_crashes = bugs::themselves(db, &revived)?.into_iter().filter(|bug| bug.count == 0);

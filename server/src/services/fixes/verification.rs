@@ -44,6 +44,8 @@ pub(super) fn after_replays(app: &App, bug: BugId) -> Result {
 /// A person who has called a bug verified may know more than the replays show.
 pub fn review(app: &App, run: &Run) -> Result {
     let bug = run.subject.parse().map_err(Error::internal)?;
+    // A regression comes first, so that taking it back finds the bug verified.
+    regression::judge(app, Some(bug))?;
     decide(app, bug, BugState::Verified, |db, all| {
         let is_whole =
             all.iter().flat_map(|it| &it.evidence.paths).all(|path| path.state == PathState::Fixed);
