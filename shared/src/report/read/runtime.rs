@@ -130,11 +130,23 @@ pub fn mark_native(frames: &mut [Frame]) {
     {
         frames[..signal].iter_mut().for_each(|frame| frame.runtime = true);
     }
+    mark_interrupted_stub(frames);
     // What starts a fuzz target or a Rust program has a `main` of its own.
     let drivers =
         ["fuzzer::FuzzerDriver", "std::rt::lang_start", "ExecuteFilesOnyByOne", "LLVMFuzzerRunDriver"];
     if let Some(driver) = frames.iter().rposition(|frame| starts_with_any(name(frame), &drivers)) {
         frames[driver..].iter_mut().for_each(|frame| frame.runtime = true);
+    }
+}
+
+/// An alarm may come between two functions, or in a stub. That has no name even in a program with all its symbols.
+fn mark_interrupted_stub(frames: &mut [Frame]) {
+    let Some(alarm) = frames.iter().position(|frame| name(frame) == "fuzzer::Fuzzer::AlarmCallback") else {
+        return;
+    };
+    if let [_, signal, stub, caller, ..] = &mut frames[alarm..] {
+        let is_library = stub.module.as_deref().is_some_and(|module| base_name(module).contains(".so"));
+        stub.runtime |= signal.runtime && stub.function.is_none() && !is_library && caller.line.is_some();
     }
 }
 
