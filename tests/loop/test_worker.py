@@ -415,6 +415,7 @@ def test_a_proof_is_back_when_the_merge_that_regressed_it_is_undone(server, mach
     machine.push(broken := out("OVERFLOW"), "1.0")
     bug = min({machine.find(broken, "1.0", it) for it in (OVERFLOWING, b"L123456789")})
     part = split_off(server, bug, "read_long")["bug"]
+    server.settle()
     machine.push(out("OVERFLOW", "GUARDS_SHORT"), "1.1")
     machine.work(attack=2, inputs=1, minimize=0.001)
     machine("bug", "set", part, "--state", "ignored")
@@ -474,6 +475,7 @@ def test_a_reopened_bug_stays_open_in_both_its_parts(server, machine, out):
     assert state(server, bug) == "verified"
     machine("bug", "set", bug, "--state", "confirmed")
     part = split_off(server, bug, "read_long")["bug"]
+    server.settle()
     machine.work(attack=2, minimize=0.001)
     assert (state(server, bug), state(server, part)) == ("confirmed", "new")
 
