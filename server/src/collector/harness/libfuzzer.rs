@@ -224,8 +224,12 @@ impl Fuzzer<'_> {
         {
             command.arg("-dict=dictionary");
         }
+        // Each start begins with short inputs again, so a shallow crash would keep it from ever trying long ones.
+        let tries_any_length = self.has_crashed
+            && fastrand::bool()
+            && options.flags.iter().all(|(name, _)| name != "len_control");
         match self.campaign.mode {
-            Mode::Explore => &mut command,
+            Mode::Explore => command.args(tries_any_length.then_some("-len_control=0")),
             Mode::Attack => command.args(["-use_value_profile=1", "-len_control=0"]),
             Mode::Replay => command.arg("-runs=0").arg(format!("-max_len={PIECE_BYTES}")),
         };
