@@ -73,6 +73,40 @@ fn a_fuzzer_s_chatter_changes_nothing() {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+/// What begins two lines is taken for a prefix, and a harness that goes on prints each report again and again.
+#[test]
+fn a_report_printed_twice_is_still_read() {
+    let mut wrong = Vec::new();
+    for sample in samples::all().iter().filter(|sample| sample.log.ends_with('\n')) {
+        wrong.extend(sample.difference(&parse(format!("{0}\n{0}", sample.log))));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn of_two_reports_by_one_tool_neither_gets_the_other_s_stack() {
+    let outline = |log: &str| {
+        let report = parse(log);
+        let functions = Vec::from_iter(report.cleaned_frames().filter_map(|frame| frame.function.clone()));
+        (report.format, report.kind, functions)
+    };
+    let samples = samples::all().into_iter().map(|sample| (outline(&sample.log), sample));
+    // These two take what they lack from other lines of the log.
+    let samples = samples.filter(|(read, _)| !matches!(read.0.as_str(), "libfuzzer" | "ubsan"));
+    let whole =
+        Vec::from_iter(samples.filter(|(read, sample)| read.2.len() > 1 && sample.log.ends_with('\n')));
+    let mut wrong = Vec::new();
+    for (first, above) in &whole {
+        for (second, below) in whole.iter().filter(|(second, _)| second.0 == first.0) {
+            let both = outline(&format!("{}\n{}", above.log, below.log));
+            if both != *first && both != *second {
+                wrong.push(format!("{} above {}: {both:?}", above.name, below.name));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
 #[test]
 fn titles_hold_no_address_or_process_id() {
     for sample in samples::all() {

@@ -17,7 +17,7 @@ pub fn read(input: &mut Input, sink: &mut Sink) -> Result<Format, ReadError> {
     let mut open: Option<Source> = None;
     let last_line = input.each_line(|line| {
         // With `-k`, the counts are coloured.
-        let line = if line.contains('\x1b') { Cow::from(without_colours(line)) } else { line.into() };
+        let line = without_colours(line);
         // Text that was copied from a web page has no-break spaces.
         let line: &str = &if line.contains('\u{a0}') { Cow::from(line.replace('\u{a0}', " ")) } else { line };
         match (source_path(line), &mut open) {

@@ -7,11 +7,11 @@ use regex_automata::meta::Regex;
 
 use super::scan::{contains_any, number};
 
-/// What begins a line in some report. Text before it on two lines or more is a prefix.
+/// What begins a line in some report. Text before it is a prefix, if nearby lines begin with it too.
 static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
     let landmarks = [
         r"==([0-9:.]+ )?[0-9]+==",
-        r"Node\.js v[0-9]|Uncaught [A-Z][a-z]*Error: ",
+        r"Node\.js v[0-9]|FROM\r?\n",
         r"#[0-9]+ +0x[0-9a-f]+ ",
         r"(-> )?#0 ",
         r"(\* )?frame #[0-9]",
@@ -25,7 +25,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"goroutine [0-9]+ (gp=|\[)",
         r"(Exception in )?thread ['\x22]",
         r"== Java Exception",
-        r"terminate called",
+        r"terminate called|In function:\r?\n",
         r"Program (received|terminated)",
         r"(\t|    )at [^ \r\n]",
         r"Operating system: ",
@@ -60,6 +60,8 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
 const MAX_PREFIX_BYTES: usize = 200;
 /// Lines with a landmark that are tried as the model of the prefix.
 const MAX_MODELS: usize = 4;
+/// Of other programs, between the nearest two lines with a prefix.
+const MAX_FOREIGN_LINES: usize = 1;
 
 /// Trimmed and free of prefixes. A run of blank lines, or of libFuzzer's progress, is kept as one line.
 pub struct Lines<'a> {
@@ -151,12 +153,20 @@ fn find_prefix(text: &str) -> Option<&str> {
         if model.is_empty() {
             return None;
         }
-        let sharing = raw_lines(text).filter(|line| strip_like(line, model).is_some());
-        if model.len() <= MAX_PREFIX_BYTES && sharing.take(2).count() == 2 {
+        if model.len() <= MAX_PREFIX_BYTES && begins_nearby_lines(model, text) {
             return Some(model);
         }
     }
     None
+}
+
+/// A report's own words begin only one of its lines, however many reports there are.
+fn begins_nearby_lines(model: &str, text: &str) -> bool {
+    let lines = raw_lines(text).filter(|line| !line.is_empty()).enumerate();
+    let mut previous = None;
+    lines
+        .filter(|(_, line)| strip_like(line, model).is_some())
+        .any(|(at, _)| previous.replace(at).is_some_and(|previous| at - previous <= MAX_FOREIGN_LINES + 1))
 }
 
 /// Strips a prefix that equals `model` but for its numbers, its padding and the name of the stream.

@@ -20,6 +20,7 @@ struct Table {
     ending_names: HashSet<&'static str>,
     names: HashSet<&'static str>,
     trampolines: HashSet<&'static str>,
+    beside_trampolines: HashSet<&'static str>,
     libc_leaves: HashSet<&'static str>,
     libc_others: HashSet<&'static str>,
     paths: AhoCorasick,
@@ -68,6 +69,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         endings: matcher("[endings]", StartKind::Anchored, false),
         ending_names: section("[ending names]").collect(),
         trampolines: section("[trampolines]").collect(),
+        beside_trampolines: section("[beside trampolines]").collect(),
         names: section("[native names]").collect(),
         libc_leaves: section("[libc leaves]").collect(),
         libc_others: section("[libc others]").collect(),
@@ -124,7 +126,7 @@ pub fn mark_native(frames: &mut [Frame]) {
         frames[..=ending].iter_mut().for_each(|frame| frame.runtime = true);
     }
     // A handler that only reports the signal and aborts is not where the fault is.
-    if let Some(signal) = frames.iter().position(is_signal_frame)
+    if let Some(signal) = frames.iter().position(is_signal_frame).or_else(|| nameless_signal_frame(frames))
         && !frames[..signal].iter().any(|frame| libc_name(name(frame)).starts_with("assert_"))
         && frames[..signal].iter().any(|frame| matches!(libc_name(name(frame)), "abort" | "raise"))
     {
@@ -151,7 +153,20 @@ fn mark_interrupted_stub(frames: &mut [Frame]) {
 }
 
 fn is_signal_frame(frame: &Frame) -> bool {
-    matches!(name(frame), SIGNAL_FRAME | "_sigtramp" | "__restore_rt" | "__kernel_rt_sigreturn")
+    name(frame) == SIGNAL_FRAME || TABLE.trampolines.contains(name(frame))
+}
+
+/// Sanitizers and Valgrind do not name that frame. But any other callback of libc's has libc's entry below it.
+fn nameless_signal_frame(frames: &[Frame]) -> Option<usize> {
+    let is_nameless_in_libc = |frame: &Frame| {
+        let module = base_name(frame.module.as_deref().unwrap_or(""));
+        frame.function.is_none() && starts_with_any(module, &["libc.so", "libc-", "libpthread"])
+    };
+    let handler = frames.iter().take(MAX_HANDLER_FRAMES).position(|frame| !frame.runtime)?;
+    let signal =
+        (handler..frames.len().min(MAX_HANDLER_FRAMES)).find(|at| is_nameless_in_libc(&frames[*at]))?;
+    let interrupted = frames[signal..].iter().find(|frame| !is_nameless_in_libc(frame))?;
+    (!interrupted.runtime && interrupted.function.is_some() || is_leaf(name(interrupted))).then_some(signal)
 }
 
 fn is_ending(function: &str) -> bool {
@@ -166,8 +181,11 @@ fn is_ending(function: &str) -> bool {
 /// In a stack that a signal's handler took, marks the handler: all above the frame from which the kernel called it.
 pub fn mark_handler(frames: &mut [Frame]) {
     // That frame is in libc, which exports no name for it. Nor does it for what calls `main`.
-    let is_trampoline =
-        |frame: &Frame| TABLE.trampolines.contains(name(frame)) || frame.runtime && frame.function.is_none();
+    let is_trampoline = |frame: &Frame| {
+        is_signal_frame(frame)
+            || TABLE.beside_trampolines.contains(name(frame))
+            || frame.runtime && frame.function.is_none()
+    };
     let mut above_main = frames.iter().take(MAX_HANDLER_FRAMES).take_while(|frame| name(frame) != "main");
     if let Some(trampoline) = above_main.position(is_trampoline)
         && frames[trampoline + 1..].iter().any(|frame| !frame.runtime)
@@ -249,7 +267,8 @@ fn is_libc_function(function: &str, file: Option<&str>) -> bool {
     known
         && file.is_none_or(|file| {
             let stem = before(base_name(file), ".");
-            !file.starts_with('/') && (stem.contains(plain) || stem == "malloc" || function.starts_with("__"))
+            !file.starts_with('/')
+                && (stem.contains(plain) || matches!(stem, "malloc" | "msort") || function.starts_with("__"))
         })
 }
 

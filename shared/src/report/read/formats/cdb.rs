@@ -16,31 +16,33 @@ impl Format for Cdb {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let (event, kind) =
-            find_line(lines, analysed).map(|(_, kind)| (0, kind)).or_else(|| last_event(lines))?;
-        let unsymbolised = modules_with_only_exports(lines);
-        let lines = &lines[event..];
-        let mut report = crash("cdb", kind);
-        if let Some((_, attempt)) = find_line(lines, |line| line.strip_prefix("Attempt to ")) {
-            report.access = Some(Access { write: attempt.starts_with("write"), size: None });
-            report.address =
-                after(attempt, "address ").and_then(|address| scan::hex(&address.replace('`', "")));
-        }
-        // `k` on a dump shows the thread waiting for the dump to be written; `!analyze` shows the fault.
-        let frames = ["STACK_TEXT:", " RetAddr"]
-            .iter()
-            .map(|heading| stack(lines, heading, &unsymbolised))
-            .find(|it| !it.is_empty());
-        report.stacks = native_crash_stack(frames.unwrap_or_default());
-        Weight::Stop.of(report)
+        lines.chunk_by(|_, line| !line.starts_with("Microsoft (R) Windows Debugger")).find_map(session)
     }
+}
+
+fn session(lines: &[&str]) -> Option<Finding> {
+    let (event, kind) =
+        find_line(lines, analysed).map(|(_, kind)| (0, kind)).or_else(|| last_event(lines))?;
+    let unsymbolised = modules_with_only_exports(lines);
+    let lines = &lines[event..];
+    let mut report = crash("cdb", kind);
+    if let Some((_, attempt)) = find_line(lines, |line| line.strip_prefix("Attempt to ")) {
+        report.access = Some(Access { write: attempt.starts_with("write"), size: None });
+        report.address = after(attempt, "address ").and_then(|address| scan::hex(&address.replace('`', "")));
+    }
+    // `k` on a dump shows the thread waiting for the dump to be written; `!analyze` shows the fault.
+    let frames = ["STACK_TEXT:", " RetAddr"]
+        .iter()
+        .map(|heading| stack(lines, heading, &unsymbolised))
+        .find(|it| !it.is_empty());
+    report.stacks = native_crash_stack(frames.unwrap_or_default());
+    Weight::Stop.of(report)
 }
 
 /// `Defaulted to export symbols for C:\bin\Type-Set.dll -`
 fn modules_with_only_exports(lines: &[&str]) -> HashSet<String> {
     let paths = lines.iter().filter_map(|line| after(line, "Defaulted to export symbols for "));
-    let files = paths.map(|path| path.rsplit('\\').next().unwrap_or(path));
-    files.filter_map(|file| Some(module_key(file.rsplit_once('.')?.0))).collect()
+    paths.map(scan::base_name).filter_map(|file| Some(module_key(file.rsplit_once('.')?.0))).collect()
 }
 
 /// Stacks name a module after its file, with `_` for what is no letter or digit.

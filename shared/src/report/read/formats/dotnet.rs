@@ -56,23 +56,23 @@ fn printed(lines: &[&str]) -> Option<Finding> {
     chain(lines[start], below, stacks, weight)
 }
 
-/// The innermost exception leads: wrappers look alike for many bugs.
-fn chain<'a>(
-    outermost: &'a str,
-    below: &[&'a str],
-    stacks: Vec<Vec<Frame>>,
-    weight: Weight,
-) -> Option<Finding> {
+/// The class and message of each exception that the lines above the frames name, outermost first.
+fn thrown<'a>(outermost: &'a str, below: &[&'a str]) -> Vec<(&'a str, &'a str)> {
     let heading = below.iter().take(MAX_MESSAGE_LINES).take_while(|line| frame(line).is_none());
-    // An arrow may be the message's own, unless it starts a line or an exception follows it.
-    let is_inner = |(nth, text): &(usize, &str)| *nth == 0 || exception(text).is_some();
-    let parts = |line: &'a str| line.split(INNER).enumerate().filter(is_inner).map(|(_, text)| text);
-    let inner = heading.flat_map(|line| {
-        parts(line.strip_prefix(INNER).unwrap_or(line)).skip(usize::from(!line.starts_with(INNER)))
-    });
+    let mut texts = Vec::new();
+    for (nth, line) in [&outermost].into_iter().chain(heading).enumerate() {
+        let mut parts = line.trim_start_matches(INNER).split(INNER);
+        texts.extend(parts.next().filter(|_| nth == 0 || line.starts_with(INNER)));
+        // An arrow within a line may be the message's own.
+        texts.extend(parts.filter(|text| exception(text).is_some()));
+    }
     // A class with its own `ToString` need not give its name.
-    let named = |text| any_class(text).unwrap_or(("System.Exception", text));
-    let mut thrown: Vec<_> = parts(outermost).chain(inner).map(named).collect();
+    texts.into_iter().map(|text| any_class(text).unwrap_or(("System.Exception", text))).collect()
+}
+
+/// The innermost exception leads: wrappers look alike for many bugs.
+fn chain(outermost: &str, below: &[&str], stacks: Vec<Vec<Frame>>, weight: Weight) -> Option<Finding> {
+    let mut thrown = thrown(outermost, below);
     let (class, message) = thrown.pop()?;
     let mut report = crash("dotnet", class);
     report.message = scan::non_empty(message);

@@ -16,7 +16,7 @@ impl Format for Gdb {
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
         let Some((start, signal)) = fatal_stop(lines) else { return backtrace_alone(lines) };
-        let below = &lines[start + 1..];
+        let below = until_next_stop(&lines[start + 1..]);
         let current = || below.iter().find_map(|line| after(line, "[Current thread is "));
         let thread = after(lines[start], "Thread ").or_else(current).and_then(scan::number);
         let mut frames = backtrace(below, thread.map_or(1, |(number, _)| number));
@@ -40,6 +40,14 @@ fn fatal_stop<'a>(lines: &[&'a str]) -> Option<(usize, &'a str)> {
         lines.iter().enumerate().skip(first).take_while(|(_, line)| numbered(line).is_none());
     let received = until_backtrace.filter(|(_, line)| line.contains(" received "));
     received.filter_map(|(at, line)| Some((at, stop_signal(line)?))).last().or(Some((first, signal)))
+}
+
+/// A later backtrace is of another signal, or of another run.
+fn until_next_stop<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
+    let mut rest = lines.iter().enumerate().skip_while(|(_, line)| numbered(line).is_none());
+    &lines[..rest
+        .find(|(_, line)| line.contains(" received signal ") || stop_signal(line).is_some())
+        .map_or(lines.len(), |(at, _)| at)]
 }
 
 fn stop_signal(line: &str) -> Option<&str> {
@@ -89,7 +97,7 @@ fn backtrace(lines: &[&str], thread: u64) -> Vec<Frame> {
     longest
 }
 
-pub fn keep_longer(longest: &mut Vec<Frame>, frames: Vec<Frame>) {
+fn keep_longer(longest: &mut Vec<Frame>, frames: Vec<Frame>) {
     if frames.len() > longest.len() {
         *longest = frames;
     }

@@ -1,10 +1,11 @@
 //! LLDB, on Linux, macOS or Windows.
 
-use super::gdb::keep_longer;
+use std::cmp::Reverse;
+
 use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, signal};
 use crate::report::Frame;
 use crate::report::read::push_frame;
-use crate::report::read::scan::{self, after, before, find_line, first_word};
+use crate::report::read::scan::{self, after, before, first_word};
 use crate::report::read::symbol::function_name;
 
 const REASON: &str = "stop reason = ";
@@ -17,13 +18,16 @@ impl Format for Lldb {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let (start, kind) = find_line(lines, fault)?;
+        // A stop prints one frame, and a program may handle a signal and go on.
+        let threads = lines.chunk_by(|_, line| !starts_thread(line) && fault(line).is_none());
+        let faulted = threads.filter_map(|thread| Some((thread[0], fault(thread[0])?, backtrace(thread))));
+        let (heading, kind, frames) = faulted.min_by_key(|(.., frames)| Reverse(frames.len()))?;
         let mut report = crash("lldb", kind);
         if matches!(kind, "SIGSEGV" | "SIGBUS" | "EXC_BAD_ACCESS") {
-            let address = ["address: ", "address="].iter().find_map(|label| after(lines[start], label));
+            let address = ["address: ", "address="].iter().find_map(|label| after(heading, label));
             report.address = address.and_then(scan::hex);
         }
-        report.stacks = native_crash_stack(backtrace(&lines[start..]));
+        report.stacks = native_crash_stack(frames);
         Weight::Stop.of(report)
     }
 }
@@ -39,25 +43,22 @@ fn fault(line: &str) -> Option<&str> {
     }
 }
 
-/// The longest under a thread that has a fault: the stop itself prints one frame.
-fn backtrace(lines: &[&str]) -> Vec<Frame> {
-    let (mut longest, mut frames) = (Vec::new(), Vec::new());
-    let (mut wanted, mut last) = (true, None);
-    for line in lines {
-        let line = line.trim_start_matches("* ");
-        if line.starts_with("thread #") {
-            keep_longer(&mut longest, std::mem::take(&mut frames));
-            (wanted, last) = (fault(line).is_some(), None);
-        } else if let Some((number, text)) = line.strip_prefix("frame #").and_then(scan::number)
-            && wanted
+fn starts_thread(line: &str) -> bool {
+    line.trim_start_matches("* ").starts_with("thread #")
+}
+
+fn backtrace(thread: &[&str]) -> Vec<Frame> {
+    let (mut frames, mut last) = (Vec::new(), None);
+    for line in thread {
+        if let Some((number, text)) =
+            line.trim_start_matches("* ").strip_prefix("frame #").and_then(scan::number)
             && last < Some(number)
         {
             push_frame(&mut frames, frame(text));
             last = Some(number);
         }
     }
-    keep_longer(&mut longest, frames);
-    longest
+    frames
 }
 
 /// ``: 0x4005d4 module`caller [inlined] function(argument=1) + 12 at file.c:3:9 [opt]``

@@ -38,7 +38,8 @@ fn for_machines<'a>(lines: &[&'a str]) -> Option<(&'a str, &'a str, Vec<Frame>)>
     let (reason, address, thread) = (fields.next()?, fields.next()?, fields.next()?);
     scan::number(thread)?;
     let mut frames = Vec::new();
-    let of_thread = lines[start..].iter().filter_map(|line| line.strip_prefix(thread)?.strip_prefix('|'));
+    let dump = lines[start + 1..].iter().take_while(|line| !line.starts_with("Crash|"));
+    let of_thread = dump.filter_map(|line| line.strip_prefix(thread)?.strip_prefix('|'));
     of_thread.filter_map(machine_frame).for_each(|frame| push_frame(&mut frames, frame));
     Some((reason, address, frames))
 }

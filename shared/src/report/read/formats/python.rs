@@ -1,11 +1,12 @@
 //! Python: tracebacks with their chains and groups, Atheris, and `faulthandler`.
 
 use super::{CUT_OFF, Finding, Format, Lines, Weight, crash, crash_stack, with_causes};
-use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
+use crate::report::read::scan::{self, after, before, contains_any, find_line, starts_with_any};
 use crate::report::read::{MAX_FRAMES, MAX_STACKS, push_frame, runtime};
 use crate::report::{Assertion, Frame};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
+const FATAL: &str = "Fatal Python error: ";
 const ATHERIS: &str = "Uncaught Python exception";
 const MAX_BANNER_LINES: usize = 40;
 const CHAINS: [&str; 2] =
@@ -15,7 +16,7 @@ pub struct Python;
 
 impl Format for Python {
     fn markers(&self) -> &'static [&'static str] {
-        &[TRACEBACK, "Fatal Python error: ", "Windows fatal exception: ", "(most recent call first)"]
+        &[TRACEBACK, FATAL, "Windows fatal exception: ", "(most recent call first)"]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
@@ -38,9 +39,13 @@ struct Traceback<'a> {
 fn fault(lines: &[&str]) -> Option<Finding> {
     let (start, text) = find_line(lines, |line| {
         let timeout = (line.starts_with("Timeout (") && line.ends_with(")!")).then_some("Timeout");
-        after(line, "Fatal Python error: ").or_else(|| after(line, "Windows fatal exception: ")).or(timeout)
+        after(line, FATAL).or_else(|| after(line, "Windows fatal exception: ")).or(timeout)
     })?;
     let below = &lines[start + 1..];
+    let dump =
+        below.iter().position(|line| line.ends_with("(most recent call first):")).unwrap_or(below.len());
+    let length = below[dump..].iter().take_while(|line| !contains_any(line, &[TRACEBACK, FATAL])).count();
+    let below = &below[..dump + length];
     let current = below.iter().position(|line| line.starts_with("Current thread "));
     let first =
         current.or_else(|| below.iter().rposition(|line| line.ends_with("(most recent call first):")));

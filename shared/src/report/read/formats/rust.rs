@@ -43,7 +43,10 @@ fn first_failure(lines: &[&str]) -> Option<(usize, Report)> {
     let (start, mut report) =
         panic(lines).or_else(|| coloured_panic(lines)).or_else(|| find_line(lines, abort))?;
     let below = &lines[start + 1..];
-    let end = below.iter().position(|line| panic_text(line).is_some()).unwrap_or(below.len());
+    let end = below
+        .iter()
+        .position(|line| panic_text(line).is_some() || line.ends_with(COLOURED))
+        .unwrap_or(below.len());
     report.stacks = native_crash_stack(backtrace(&below[..end]));
     Some((start, report))
 }

@@ -102,23 +102,20 @@ type Error<'a> = (usize, (&'a str, Weight));
 /// The first error, and whether others were passed over. Libraries often use an uninitialised value harmlessly,
 /// so a use in a function that had returned explains only the death of one of its callers.
 fn first_that_matters<'a>(lines: &[&'a str]) -> (bool, Option<Error<'a>>) {
-    let errors = || lines.iter().enumerate().filter_map(|(at, line)| Some((at, error(line)?)));
+    let errors: Vec<_> = lines.iter().enumerate().filter_map(|(at, line)| Some((at, error(line)?))).collect();
     let calls = |start: usize| {
         let texts = lines[start + 1..].iter().filter_map(|line| Some(tagged(line)?.1)).take(MAX_ERROR_LINES);
         texts.take_while(|text| !text.is_empty()).filter_map(frame_text).map(|call| before(call, " ("))
     };
-    let first = errors().next();
-    let Some((death, _)) = errors().find(|(_, (_, weight))| *weight == Weight::Stop) else {
-        return (false, first);
-    };
-    let dying: Vec<_> = calls(death).collect();
+    let death = errors.iter().find(|(_, (_, weight))| *weight == Weight::Stop);
+    let dying: Vec<_> = death.into_iter().flat_map(|(at, _)| calls(*at)).collect();
     let is_survived = |(at, (kind, _)): &Error| {
         let is_unrelated =
             |top| !dying.contains(&top) && calls(*at).all(|caller| Some(&caller) != dying.first());
         kind.to_lowercase().contains("uninitialised") && calls(*at).next().is_some_and(is_unrelated)
     };
-    let fatal = errors().find(|error| dying.is_empty() || !is_survived(error));
-    (fatal.map(|it| it.0) != first.map(|it| it.0), fatal)
+    let survived = errors.iter().take_while(|error| !dying.is_empty() && is_survived(error)).count();
+    (survived > 0, errors.get(survived).copied())
 }
 
 /// The process and the text of `==123== text`. With `--time-stamp` the time comes before the process.

@@ -1,5 +1,6 @@
 //! The stacks of a report of the kernel.
 
+use super::headline;
 use crate::report::read::layouts::numbered;
 use crate::report::read::scan::{self, after, before, contains_any, starts_with_any};
 use crate::report::read::symbol::function_name;
@@ -45,7 +46,9 @@ pub fn stacks(lines: &[&str], named: Option<Frame>, is_hang: bool) -> Vec<Stack>
                 (stacks[open].role, stacks[open].label) = (StackRole::Other, "RCU's thread".into());
             }
             push_frame(&mut stacks[open].frames, frame);
-        } else if has_trace && ends_report(line) {
+        } else if has_trace && ends_report(line)
+            || !is_hang && (link.is_some() || !counter.is_empty()) && begins_another(line)
+        {
             break;
         } else if let Some(row) = HEADINGS.iter().position(|(words, ..)| contains_any(line, words)) {
             match HEADINGS[row].1 {
@@ -86,7 +89,13 @@ fn ends_report(line: &str) -> bool {
     starts_with_any(
         line,
         &["=====", "---[ end", "------------[ cut", "Kernel panic", "Showing all locks", "Sending NMI"],
-    ) || starts_with_any(line, &["BUG: ", "WARNING: ", "INFO: task ", "unreferenced object"])
+    ) || starts_with_any(line, &["BUG: ", "WARNING: ", "unreferenced object"])
+        || headline::read(line).is_some()
+}
+
+/// Below the registers of a report whose trace is missing. A panic there still prints the same trace.
+fn begins_another(line: &str) -> bool {
+    line.starts_with("---[ end trace") || headline::read(line).is_some_and(|it| it.message.is_empty())
 }
 
 /// Some architectures repeat the faulting function in the trace; on others the trace begins with its caller.
