@@ -69,6 +69,32 @@ fn leaders(logs: &[String]) -> Vec<usize> {
 }
 
 #[test]
+fn wasm_functions_without_names_differ_by_their_index_also_below_an_abort() {
+    let log = |(trap, indices): (&str, &[u32])| {
+        let frame = |index| format!("    at wasm://wasm/00a41c7e:wasm-function[{index}]:0x4d2a\n");
+        format!("RuntimeError: {trap}\n{}\nNode.js v20.1.0\n", String::from_iter(indices.iter().map(frame)))
+    };
+    let abort = |caller| [29, 10, 25, 23, 21, 20, 35, 61, 63, caller, 5];
+    let wild = "memory access out of bounds";
+    let stacks = [(wild, &[3, 5][..]), (wild, &[4, 5]), (wild, &[3, 6])];
+    assert_eq!(leaders(&stacks.map(log)), [0, 1, 0]);
+    assert_eq!(leaders(&[1, 2, 1].map(|caller| log(("unreachable", &abort(caller))))), [0, 1, 0]);
+}
+
+#[test]
+fn aborts_of_a_static_program_without_symbols_differ_below_libc() {
+    let log = |caller: u32| {
+        let offsets = [0x14cb, 0x9162, 0x11f9, 0xd8af, caller, 0x196e].into_iter().enumerate();
+        let frames = offsets.map(|(at, offset)| format!("    #{at} 0x55  (/out/fuzz+{offset:#x})\n"));
+        format!(
+            "==1==ERROR: AddressSanitizer: ABRT on unknown address 0x1 (pc 0x55 T0)\n{}",
+            String::from_iter(frames)
+        )
+    };
+    assert_eq!(leaders(&[0x1c31, 0x1d02, 0x1c31].map(log)), [0, 1, 0]);
+}
+
+#[test]
 fn crashes_are_not_one_bug_for_having_the_same_nearest_export() {
     let log = |offset: u32| {
         format!(

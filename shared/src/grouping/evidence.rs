@@ -13,6 +13,8 @@ use super::vocabulary::{Words, is_accessor};
 /// Distinct functions kept of the crashing stack, and of each other stack.
 const STACK_DEPTH: usize = 8;
 const RELATED_DEPTH: usize = 4;
+/// Rust's runtime takes ten functions to get from a panic to an abort.
+const NAMELESS_ABORT_DEPTH: usize = 14;
 
 /// The format and the kind of a failure that is no crash.
 pub(super) const FAILURE: &str = "failure";
@@ -106,13 +108,13 @@ impl Evidence {
         // Where such a stack ends, and so what the tool says of it, is chance.
         let sampled = matches!(fault, Fault::Recursion | Fault::Hang) && !stack.is_empty();
         let access = report.access.as_ref().filter(|_| !sampled);
+        let kind = report.kind.as_deref().unwrap_or(if report.format == FAILURE { FAILURE } else { "crash" });
+        let is_deep = !indirect && is_nameless_abort(kind, &message, &stack);
+        let depth = if is_deep { NAMELESS_ABORT_DEPTH } else { STACK_DEPTH };
         Some(Self {
             fault,
-            stack: if fault == Fault::Recursion { cycle(stack) } else { folded(stack, STACK_DEPTH) },
-            kind: report
-                .kind
-                .clone()
-                .unwrap_or_else(|| if report.format == FAILURE { FAILURE } else { "crash" }.into()),
+            stack: if fault == Fault::Recursion { cycle(stack) } else { folded(stack, depth) },
+            kind: kind.into(),
             message: if sampled { String::new() } else { message },
             write: access.map(|access| access.write),
             size: access.and_then(|access| access.size).filter(|_| !indirect && fault != Fault::Leak),
@@ -139,6 +141,7 @@ impl Evidence {
     pub fn key(&self) -> String {
         let depth = match self.fault {
             Fault::Recursion => CYCLE_SIZE,
+            _ if self.hides_its_abort() => NAMELESS_ABORT_DEPTH,
             Fault::Error | Fault::Assertion => self.leading_helpers() + 1,
             _ => self.leading_helpers().max(2) + 1,
         };
@@ -165,10 +168,21 @@ impl Evidence {
         self.related.iter().take_while(|place| memory::releases(place)).count().max(2) + 1
     }
 
+    /// Whether the routines that abort are linked in without names, so that any frame may still be one of them.
+    pub(super) fn hides_its_abort(&self) -> bool {
+        !self.indirect && is_nameless_abort(&self.kind, &self.message, &self.stack)
+    }
+
     pub(super) fn leading_helpers(&self) -> usize {
         let general = |name: &str| name.is_empty() || is_accessor(name) || Words::of(name).only_checks();
         self.stack.iter().take_while(|place| general(&place.function)).count()
     }
+}
+
+/// WebAssembly aborts by its instruction `unreachable`, which Node gives as a message.
+fn is_nameless_abort(kind: &str, message: &str, stack: &[Place]) -> bool {
+    let is_silent = message.is_empty() && (kind.ends_with("ABRT") || kind.contains("unreachable"));
+    (is_silent || message == "unreachable") && stack.first().is_some_and(Place::lacks_symbols)
 }
 
 /// `memcpy`, `strlen` and their like, as opposed to inlined accessors of a standard library.

@@ -44,6 +44,7 @@ impl Suspect<'_, '_> {
         // Without symbols, whatever calls the allocator may be its wrapper.
         let may_wrap = depth == 0 && first.site()[depth].place.lacks_symbols();
         match first.fault {
+            _ if first.evidence.hides_its_abort() && first.site()[depth].place.lacks_symbols() => true,
             Fault::Bounds | Fault::Null if depth == 0 && words.wraps_routine() => true,
             Fault::Bounds => depth < 2 && self.is_lent_its_bounds(),
             Fault::Null => depth == 0 && self.passes_pointers_on(),

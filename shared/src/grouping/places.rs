@@ -15,6 +15,8 @@ use super::{IgnoreList, names};
 const CYCLE_WINDOW: usize = 200;
 const CYCLE_REPEATS: usize = 3;
 pub const CYCLE_SIZE: usize = 16;
+/// In a module without names, the number that follows is all that tells functions apart.
+const WASM_INDEX: &str = "wasm-function[";
 const TEXT_LENGTH: usize = 200;
 /// How far out a stated place is looked for, and how far from a frame's line it is still that frame's.
 const BLAME_DEPTH: usize = 4;
@@ -38,6 +40,7 @@ impl Place {
     pub fn of(frame: &Frame) -> Option<Self> {
         let file = frame.file.as_deref().map(base_name).unwrap_or_default();
         let function = match (&frame.function, &frame.module, frame.offset) {
+            (Some(function), ..) if function.starts_with(WASM_INDEX) => function.into(),
             (Some(function), ..) => names::canonical(clipped_to(function, 4096)),
             (None, Some(module), Some(offset)) if file.is_empty() => {
                 format!("{}+{offset:#x}", base_name(module)).into()
@@ -54,9 +57,9 @@ impl Place {
         })
     }
 
-    /// It is an offset into a binary, and so another in each build.
+    /// It is an offset or an index into a binary, and so another in each build.
     pub fn lacks_symbols(&self) -> bool {
-        self.function.contains("+0x")
+        self.function.contains("+0x") || self.function.starts_with(WASM_INDEX)
     }
 
     /// `file:line`, as far as the log gives them.

@@ -53,6 +53,8 @@ struct Line {
 #[derive(Deserialize)]
 struct Branch {
     count: Number,
+    #[serde(default, rename = "gcovr/excluded")]
+    excluded: bool,
 }
 
 #[derive(Deserialize)]
@@ -63,6 +65,8 @@ struct Function {
     start_line: Number,
     #[serde(default)]
     execution_count: Number,
+    #[serde(default, rename = "gcovr/excluded")]
+    excluded: bool,
 }
 
 struct File<'a, 's> {
@@ -78,12 +82,15 @@ impl Fields for File<'_, '_> {
                 if line.excluded || line.noncode {
                     return Ok(());
                 }
-                for (index, branch) in (0..).zip(line.branches) {
+                for (index, branch) in (0..).zip(line.branches).filter(|(_, branch)| !branch.excluded) {
                     self.sink.branch(line.line_number, 0, index, branch.count)?;
                 }
                 self.sink.line(line.line_number, line.count)
             }),
             "functions" => each(map, |it: Function| {
+                if it.excluded {
+                    return Ok(());
+                }
                 let name = it.name.or(it.demangled_name).unwrap_or_default();
                 self.sink.function(&name, it.start_line, it.execution_count)
             }),

@@ -37,6 +37,16 @@ fn branches_and_functions_equal_the_reports_own_summaries() {
 }
 
 #[test]
+fn what_gcovr_excludes_is_not_counted() {
+    let report = r#"{"gcovr/format_version": "0.14", "files": [{"file": "a.c",
+        "lines": [{"line_number": 2, "count": 1, "branches": [{"count": 1}, {"count": 0, "gcovr/excluded": true}]}],
+        "functions": [{"name": "f", "lineno": 1, "execution_count": 1},
+                      {"name": "g", "lineno": 5, "execution_count": 0, "gcovr/excluded": true}]}]}"#;
+    let totals = totals(&parse(report));
+    assert_eq!([totals.branches, totals.functions], [Tally { covered: 1, total: 1 }; 2]);
+}
+
+#[test]
 fn reports_read_the_same_however_they_were_saved() {
     for name in FIXTURES.into_iter().filter(|name| !name.ends_with(".gz")) {
         let text = String::from_utf8(fixture(&format!("after/{name}"))).unwrap();

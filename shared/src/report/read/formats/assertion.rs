@@ -141,7 +141,7 @@ fn place_first<'a>(lines: &[&'a str]) -> Option<(&'a str, Frame)> {
 
 /// systemd: `Assertion 'text' failed at file.c:3, function f(). Aborting.` It survives those that end in `Ignoring.`
 fn systemd<'a>(lines: &[&'a str]) -> Option<(&'a str, Frame)> {
-    let (claim, origin) = lines[0].strip_suffix("(). Aborting.")?.rsplit_once(" at ")?;
+    let (claim, origin) = lines[0].rsplit_once("(). Aborting.")?.0.rsplit_once(" at ")?;
     let (at, function) = origin.split_once(", function ")?;
     let text = after(claim, "Assertion '").and_then(|quoted| quoted.strip_suffix("' failed"));
     let text = text.or_else(|| claim.contains(UNREACHED).then_some(UNREACHED))?;

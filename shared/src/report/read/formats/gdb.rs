@@ -1,11 +1,11 @@
 //! GDB, on a live process or a core file.
 
-use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, signal};
-use crate::report::Frame;
+use super::{Finding, Format, Lines, Weight, crash, fatal_stop, native_crash_stack, signal};
 use crate::report::read::push_frame;
 use crate::report::read::runtime::SIGNAL_FRAME;
-use crate::report::read::scan::{self, after, before, find_line};
+use crate::report::read::scan::{self, after, before};
 use crate::report::read::symbol::function_name;
+use crate::report::{Frame, Report};
 
 pub struct Gdb;
 
@@ -15,39 +15,30 @@ impl Format for Gdb {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let Some((start, signal)) = fatal_stop(lines) else { return backtrace_alone(lines) };
-        let below = until_next_stop(&lines[start + 1..]);
-        let current = || below.iter().find_map(|line| after(line, "[Current thread is "));
-        let thread = after(lines[start], "Thread ").or_else(current).and_then(scan::number);
-        let mut frames = backtrace(below, thread.map_or(1, |(number, _)| number));
-        if frames.is_empty() {
-            let stopped_at = below.iter().take(4).find(|line| arguments_start(line).is_some());
-            frames.extend(stopped_at.map(|line| frame(line)));
-        }
-        let mut report = crash("gdb", signal);
-        if signal::has_address(signal) {
-            report.address = below.iter().find_map(|line| scan::hex(after(line, "si_addr = ")?));
-        }
-        report.stacks = native_crash_stack(frames);
-        Weight::Stop.of(report)
+        let stops =
+            lines.chunk_by(|_, line| !line.contains(" received signal ") && stop_signal(line).is_none());
+        fatal_stop(stops.filter_map(stop).collect())
+            .map_or_else(|| backtrace_alone(lines), |it| Weight::Stop.of(it))
     }
 }
 
-/// A program may handle signals and go on, so this is the last one before a backtrace is asked for.
-fn fatal_stop<'a>(lines: &[&'a str]) -> Option<(usize, &'a str)> {
-    let (first, signal) = find_line(lines, stop_signal)?;
-    let until_backtrace =
-        lines.iter().enumerate().skip(first).take_while(|(_, line)| numbered(line).is_none());
-    let received = until_backtrace.filter(|(_, line)| line.contains(" received "));
-    received.filter_map(|(at, line)| Some((at, stop_signal(line)?))).last().or(Some((first, signal)))
-}
-
-/// A later backtrace is of another signal, or of another run.
-fn until_next_stop<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
-    let mut rest = lines.iter().enumerate().skip_while(|(_, line)| numbered(line).is_none());
-    &lines[..rest
-        .find(|(_, line)| line.contains(" received signal ") || stop_signal(line).is_some())
-        .map_or(lines.len(), |(at, _)| at)]
+/// From the line that names a signal, up to the next such line.
+fn stop(lines: &[&str]) -> Option<Report> {
+    let (heading, below) = lines.split_first()?;
+    let signal = stop_signal(heading)?;
+    let current = || below.iter().find_map(|line| after(line, "[Current thread is "));
+    let thread = after(heading, "Thread ").or_else(current).and_then(scan::number);
+    let mut frames = backtrace(below, thread.map_or(1, |(number, _)| number));
+    if frames.is_empty() {
+        let stopped_at = below.iter().take(4).find(|line| arguments_start(line).is_some());
+        frames.extend(stopped_at.map(|line| frame(line)));
+    }
+    let mut report = crash("gdb", signal);
+    if signal::has_address(signal) {
+        report.address = below.iter().find_map(|line| scan::hex(after(line, "si_addr = ")?));
+    }
+    report.stacks = native_crash_stack(frames);
+    Some(report)
 }
 
 fn stop_signal(line: &str) -> Option<&str> {

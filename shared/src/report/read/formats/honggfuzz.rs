@@ -1,10 +1,13 @@
 //! honggfuzz's `HONGGFUZZ.REPORT.TXT`.
 
 use super::{Finding, Format, Lines, Weight, asan, crash, native_crash_stack, note_further_reports, signal};
+use crate::report::Frame;
 use crate::report::read::layouts::{self, rows};
 use crate::report::read::scan::{self, after, find_line, first_word};
 
 const HASH: &str = "STACK HASH: ";
+/// Two addresses that are closer are taken to be in one module.
+const MODULE_BYTES: u64 = 1 << 28;
 
 pub struct Honggfuzz;
 
@@ -23,8 +26,19 @@ impl Format for Honggfuzz {
         if described.is_some() || signal::has_address(signal) {
             report.address = field("FAULT ADDRESS: ").and_then(scan::hex);
         }
-        report.stacks = native_crash_stack(layouts::stack(below.get(1..).unwrap_or(&[]), rows::honggfuzz));
+        let rows = below.get(1..).unwrap_or(&[]);
+        let mut frames = layouts::stack(rows, rows::honggfuzz);
+        let counter = field("PC: ").and_then(scan::hex).filter(|_| described.is_none());
+        frames.splice(..0, counter.and_then(|counter| unlisted_top(counter, rows.first()?)));
+        report.stacks = native_crash_stack(frames);
         note_further_reports(&mut report, below.iter().filter(|line| line.starts_with(HASH)).count());
         Weight::Stop.of(report)
     }
+}
+
+/// honggfuzz's own unwinder begins with the caller. What faults in another module, such as libc, is left out.
+fn unlisted_top(counter: u64, first_row: &str) -> Option<Frame> {
+    let distance = counter.abs_diff(scan::hex(first_row.strip_prefix('<')?)?);
+    let offset = rows::offset_in_program(counter).filter(|_| (2..MODULE_BYTES).contains(&distance))?;
+    Some(Frame { module: rows::honggfuzz(first_row)?.module, offset: Some(offset), ..Frame::default() })
 }

@@ -1,12 +1,10 @@
 //! LLDB, on Linux, macOS or Windows.
 
-use std::cmp::Reverse;
-
-use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, signal};
-use crate::report::Frame;
+use super::{Finding, Format, Lines, Weight, crash, fatal_stop, native_crash_stack, signal};
 use crate::report::read::push_frame;
 use crate::report::read::scan::{self, after, before, first_word};
 use crate::report::read::symbol::function_name;
+use crate::report::{Frame, Report};
 
 const REASON: &str = "stop reason = ";
 
@@ -18,18 +16,20 @@ impl Format for Lldb {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        // A stop prints one frame, and a program may handle a signal and go on.
         let threads = lines.chunk_by(|_, line| !starts_thread(line) && fault(line).is_none());
-        let faulted = threads.filter_map(|thread| Some((thread[0], fault(thread[0])?, backtrace(thread))));
-        let (heading, kind, frames) = faulted.min_by_key(|(.., frames)| Reverse(frames.len()))?;
-        let mut report = crash("lldb", kind);
-        if matches!(kind, "SIGSEGV" | "SIGBUS" | "EXC_BAD_ACCESS") {
-            let address = ["address: ", "address="].iter().find_map(|label| after(heading, label));
-            report.address = address.and_then(scan::hex);
-        }
-        report.stacks = native_crash_stack(frames);
-        Weight::Stop.of(report)
+        Weight::Stop.of(fatal_stop(threads.filter_map(stop).collect())?)
     }
+}
+
+fn stop(thread: &[&str]) -> Option<Report> {
+    let kind = fault(thread[0])?;
+    let mut report = crash("lldb", kind);
+    if matches!(kind, "SIGSEGV" | "SIGBUS" | "EXC_BAD_ACCESS") {
+        let address = ["address: ", "address="].iter().find_map(|label| after(thread[0], label));
+        report.address = address.and_then(scan::hex);
+    }
+    report.stacks = native_crash_stack(backtrace(thread));
+    Some(report)
 }
 
 /// Breakpoints and steps are stop reasons too.

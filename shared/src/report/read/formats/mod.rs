@@ -200,6 +200,17 @@ pub fn names_function(stacks: &[Stack]) -> bool {
     crashing.flat_map(Stack::own_frames).any(|frame| frame.function.is_some())
 }
 
+/// Of the stops in a debugger's session. A program may handle a signal and go on, so it is the last that is in its code.
+/// It may be shown several times: without its callers, and again below a handler that aborts.
+fn fatal_stop(stops: Vec<Report>) -> Option<Report> {
+    let top = |stop: &Report| stop.cleaned_frames().next().map(|it| (it.function.clone(), it.line));
+    let last = stops.iter().rev().find(|stop| names_function(&stop.stacks)).map(top);
+    let shown = || stops.iter().filter(|stop| last.as_ref().is_none_or(|last| top(stop) == *last));
+    let fullest = shown().max_by_key(|stop| stop.stacks.first().map(|stack| stack.frames.len()))?;
+    let cause = if last.is_some() { shown().next()? } else { fullest };
+    Some(Report { stacks: fullest.stacks.clone(), ..cause.clone() })
+}
+
 /// Adds a stack for each of the other exceptions in a chain, given by name.
 fn with_causes<'a>(
     mut stacks: Vec<Stack>,

@@ -1,5 +1,7 @@
 //! Wasmtime's traps.
 
+use std::borrow::Cow;
+
 use super::{Finding, Format, Lines, Weight, crash, native_crash_stack};
 use crate::report::Frame;
 use crate::report::read::layouts::listed;
@@ -27,7 +29,12 @@ impl Format for Wasmtime {
         let is_frame = |text: &str| text.starts_with("0x") || before(text, " ").contains('!');
         let rows = lines[heading.map_or(lines.len(), |at| at + 1)..].iter();
         let rows = rows.take_while(|line| !line.is_empty() && listed::entry(line).is_none_or(is_frame));
-        report.stacks = native_crash_stack(listed::frames(rows, call));
+        // A function into which the one above was inlined has no number.
+        let rows = Vec::from_iter(
+            rows.map(|row| row.strip_prefix("- ").map_or(Cow::from(*row), |it| format!("0: {it}").into())),
+        );
+        let rows = Vec::from_iter(rows.iter().map(Cow::as_ref));
+        report.stacks = native_crash_stack(listed::frames(rows.iter(), call));
         Weight::Stop.of(report)
     }
 }

@@ -112,11 +112,19 @@ pub fn node(line: &str) -> Option<Frame> {
 pub fn honggfuzz(line: &str) -> Option<Frame> {
     let fields = after(past_address(line.strip_prefix('<')?)?, "[func:")?.strip_suffix(']')?;
     let (symbol, place) = fields.rsplit_once(" file:")?;
+    let function = function_name(symbol).filter(|name| name != "UNKNOWN");
     Some(Frame {
-        function: function_name(symbol).filter(|name| name != "UNKNOWN"),
+        offset: scan::hex(&line[1..]).and_then(offset_in_program).filter(|_| function.is_none()),
+        function,
         file: scan::non_empty(before(place, " line:")),
         line: after(place, " line:").map(first_word).and_then(scan::line_number).filter(|line| *line > 0),
         module: after(place, " module:").and_then(scan::non_empty),
         ..Frame::default()
     })
+}
+
+/// For a program that is not randomised, as under honggfuzz. Linux loads it low or, on x86-64 and Arm, at a fixed base.
+pub fn offset_in_program(address: u64) -> Option<u64> {
+    let bases = [0, 0x5555_5555_4000, 0xaaaa_aaaa_0000];
+    bases.into_iter().find_map(|base| address.checked_sub(base).filter(|offset| *offset <= u32::MAX.into()))
 }
