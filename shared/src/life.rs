@@ -1,6 +1,6 @@
 //! A bug's life in five steps, for its page and for `bug show`.
 
-use crate::api::builds::short_version;
+use crate::api::builds::{short_version, version_in_words};
 use crate::api::lifecycle::{CheckResult, Evidence, Fix, Life, RangeCommit, Verdict, VersionRange};
 use crate::words::plural;
 
@@ -42,12 +42,14 @@ fn step(name: &'static str, progress: Progress, text: &str) -> Step<'static> {
 }
 
 fn within<'a>(name: &'static str, range: &'a VersionRange) -> Step<'a> {
-    let until = short_version(&range.until);
+    let until = version_in_words(&range.until);
     match (range.commit(), &range.after) {
         (commit @ Some(_), _) => Step { commit, ..step(name, Progress::Shown, "") },
-        (None, Some(after)) => {
-            step(name, Progress::Shown, &format!("After {}, in {until} at the latest", short_version(after)))
-        }
+        (None, Some(after)) => step(
+            name,
+            Progress::Shown,
+            &format!("After {}, in {until} at the latest", version_in_words(after)),
+        ),
         (None, None) => step(name, Progress::Open, &format!("In {until} or earlier")),
     }
 }

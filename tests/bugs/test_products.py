@@ -35,6 +35,20 @@ def test_another_products_build_does_not_regress_a_fix(server, shared, named):
     assert after(server, shared, "library", "1.2") == "regressed"
 
 
+def test_a_bug_is_listed_as_open_until_each_product_has_a_fix(server, shared):
+    def listed(client, **filters):
+        return [
+            (it["state"], it["partly_fixed"]) for it in client.get("/bugs", state="open", **filters)["bugs"]
+        ]
+
+    user = Client(server.url, server.post("/account/tokens", scope={"products": ["library"]})["secret"])
+    change(server, shared, state="fixed", fixed_in="1.1")
+    assert (listed(server), listed(server, product="browser")) == ([("fixed", True)], [("confirmed", False)])
+    assert listed(user) == listed(server, product="library") == []
+    change(server, shared, state="fixed", fixed_in="122")
+    assert listed(server) == []
+
+
 def test_each_product_has_its_own_fix(server, shared):
     change(server, shared, state="fixed", fixed_in="1.1")
     change(server, shared, state="fixed", fixed_in="122")
@@ -87,6 +101,32 @@ def test_a_user_of_one_product_sees_and_changes_only_its_fix(server, shared):
     assert [(it["product"], it["version"]) for it in server.get(f"/bugs/{shared}/lifecycle")["fixes"]] == [
         ("library", "1.1")
     ]
+
+
+def test_a_user_of_one_product_can_tell_what_was_done_to_a_bug_since_merged(server):
+    own, other = (server.submit(LOG, product=name)["bug"] for name in ("library", "browser"))
+    for id in own, other:
+        change(server, id, state="confirmed")
+    add_bucket(server, "decode", bug=own)
+    server.settle()
+    user = Client(server.url, server.post("/account/tokens", scope={"products": ["library"]})["secret"])
+    events = [it for it in user.get("/events", bug=own) if it["kind"] == "triage.state"]
+    assert [(it["bugs"][0]["id"], bool(it["bugs"][0]["title"])) for it in events] == [
+        (other, False),
+        (own, True),
+    ]
+
+
+@pytest.mark.parametrize("host", ["library", "browser"])
+def test_a_bucket_that_joins_two_products_keeps_the_fix_of_one(server, host):
+    bugs = {name: server.submit(LOG, product=name, version="1.0")["bug"] for name in ("library", "browser")}
+    change(server, bugs["library"], state="fixed", fixed_in="1.1")
+    change(server, bugs["browser"], state="confirmed")
+    add_bucket(server, "decode", bug=bugs[host])
+    server.settle()
+    assert [all_bugs(server, product=name)[0]["state"] for name in bugs] == ["fixed", "confirmed"]
+    assert [it["id"] for it in server.get("/bugs", state="open")["bugs"]] == [bugs[host]]
+    assert after(server, bugs[host], "library", "1.2") == "regressed"
 
 
 def test_a_replay_takes_the_testcase_of_its_own_product(server, shared):

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 import requests
+from support.fuzzing import git
 from support.server import Client
 from support.tools import crashyard, eventually, report
 from support.triage import all_bugs, stack_signature
@@ -79,3 +80,10 @@ def test_metrics_need_a_token_and_count_what_came(server):
     text = server.request("GET", "/metrics").text
     assert 'crashyard_crashes{product="odd \\"name\\""} 1\n' in text
     assert re.search(r'crashyard_http_requests_total\{status="401"\} 1\n', text)
+
+
+def test_new_data_is_kept_out_of_git_and_a_command_in_the_wrong_folder_says_so(tmp_path):
+    git(tmp_path, "init")
+    first, second = (crashyard("repo", "add", name, ".", cwd=tmp_path).stderr for name in ("one", "two"))
+    assert "crashyard-data has no data yet" in first and "no data" not in second
+    assert git(tmp_path, "status", "--short") == ""

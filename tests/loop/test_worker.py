@@ -452,6 +452,46 @@ def test_a_proof_is_back_when_the_merge_that_brought_an_untried_path_is_undone(s
     assert state(server, bug) == "confirmed"
 
 
+def test_a_bug_that_only_a_merge_has_opened_is_proven_again(server, machine, out):
+    machine.push(broken := out("OVERFLOW", "STALE"), "1.0")
+    bug = machine.find(broken, "1.0", OVERFLOWING)
+    machine.push(half := out("STALE"), "1.1")
+    machine.work(attack=2, inputs=1, minimize=0.001)
+    other = machine.find(half, "1.1", b"Rx")
+    assert state(server, bug) == "verified"
+    server.post("/group-merges", bugs=[bug, other])
+    assert (server.get(f"/bugs/{other}")["bug"]["id"], state(server, bug)) == (bug, "new")
+    machine.push(out(), "1.2")
+    machine.work(attack=2, inputs=1, minimize=0.001)
+    assert state(server, bug) == "verified"
+
+
+def test_a_fix_that_was_never_committed_can_be_thrown_away_and_made_again(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug, mended = machine.find(broken, "1.0", OVERFLOWING), out("OVERFLOW", "MENDED")
+    for folder, version, expected in (
+        (mended, "", "verified"),
+        (broken, "1.0", "regressed"),
+        (mended, "", "verified"),
+    ):
+        machine.push(folder, version)
+        machine.work(attack=2, inputs=1, minimize=0.001)
+        assert state(server, bug) == expected
+    assert "in a build without a version at the latest" in machine("bug", "show", bug).stdout
+
+
+def test_the_worker_tells_when_the_server_doubts_its_proof(server, machine, out):
+    machine.push(broken := out("OVERFLOW"), "1.0")
+    bug = machine.find(broken, "1.0", OVERFLOWING)
+    server.post("/group-merges", bugs=[bug, server.submit(asan_log("elsewhere"), version="1.0")["bug"]])
+    machine.push(out("OVERFLOW", "MENDED"), "1.1")
+    log = machine.work(attack=2, inputs=1, minimize=0.001).stderr
+    assert "does not take that for proof. One of its paths has no testcase" in log
+    assert state(server, bug) == "new"
+    ended = max(it["ended"] for it in server.get("/tasks")["tasks"])
+    assert server.get("/tasks")["workers"][0]["last_seen"] >= ended
+
+
 def test_a_check_is_not_shown_once_the_bug_has_other_paths(server, machine, out):
     machine.push(broken := out("OVERFLOW"), "1.0")
     bug = machine.find(broken, "1.0", OVERFLOWING)

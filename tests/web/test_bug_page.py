@@ -60,6 +60,16 @@ def test_old_addresses_lead_to_the_bug(server, page):
         expect(page.get_by_role("heading", name="Not found")).to_be_visible()
 
 
+def test_a_change_that_a_merge_has_overtaken_is_not_dropped_in_silence(server, page):
+    bugs = [server.submit(asan_log(name, "main"))["bug"] for name in ("decode", "encode")]
+    page.goto(f"/bugs/{bugs[1]}")
+    press(page, "Fixed…")
+    server.post("/group-merges", bugs=bugs)
+    press(page, "Apply")
+    expect(page.get_by_text("Bug 2 has been merged into bug 1. Your change was not made.")).to_be_visible()
+    expect(page).to_have_url("/bugs/1")
+
+
 def test_a_fix_is_of_one_product(server, page):
     id = add_bucket(server, "decode")["bug"]
     for product in ("viewer", "editor"):

@@ -104,6 +104,7 @@ def test_an_admin_adds_a_restricted_user(server, page, new_page):
     page.get_by_label("May push builds").check()
     (id,) = [it["id"] for it in server.get("/admin/users") if it["name"] == "guest"]
     page.get_by_label("Only these products").fill("open, next")
+    expect(page.get_by_text("No crash has named “next” yet.")).to_be_visible()
     server.patch(f"/admin/users/{id}", scope={"products": ["open"], "tools": ["fuzzer"]})
     press(page, "Save")
     expect(page.locator("tr", has_text="guest")).to_contain_text("pushes builds")

@@ -34,6 +34,13 @@ pub fn severity_badge(severity: Severity) -> AnyView {
     view! { <span class=format!("severity severity-{}", severity.as_str())><span>{severity.as_str()}</span></span> }.into_any()
 }
 
+pub fn bug_badge(bug: &BugRow) -> AnyView {
+    match bug.partly_fixed {
+        true => badge(Tone::Warn, "Partly fixed"),
+        false => state_badge(bug.state),
+    }
+}
+
 pub fn state_badge(state: BugState) -> AnyView {
     let tone = match state {
         BugState::New => Tone::Accent,

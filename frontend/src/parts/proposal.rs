@@ -53,12 +53,15 @@ fn loss(loss: &Loss) -> AnyView {
         false if loss.count < loss.total => "and keeps the rest",
         false => "but stays a bug of its own",
     };
+    let note = (loss.merged && loss.touched)
+        .then_some(" The more open of the two bugs gives the assignee, and in its product the state.");
     view! {
         <li>
             <div class="inline">{named_bug(loss.bug, &loss.title)}{styled("faint clip short", &loss.product)}{state_badge(loss.state)}</div>
             <p class="muted">
                 "Loses "<strong>{format!("{} of {}", count(loss.count), plural(loss.total, "crash"))}</strong>{format!(" {fate}. ")}
                 {if loss.touched { styled("warn", "Someone has worked on it.") } else { styled("", "Nobody has touched it.") }}
+                {note}
             </p>
         </li>
     }

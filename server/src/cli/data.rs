@@ -35,7 +35,24 @@ pub struct Reading {
 impl DataArgs {
     /// Creates what is missing, and migrates what is old. Works beside a running server of this version.
     pub fn open(&self) -> anyhow::Result<App> {
-        self.upgrade(self.find()?)
+        let is_new = !self.directory.exists();
+        let app = self.upgrade(self.find()?)?;
+        if is_new && self.directory.exists() {
+            // It is often inside a work tree, and must not be committed with that.
+            std::fs::write(self.directory.join(".gitignore"), "*\n")?;
+        }
+        Ok(app)
+    }
+
+    /// The same, for a command that is most often meant for the data of a running server.
+    pub fn open_to_add(&self) -> anyhow::Result<App> {
+        if !self.exists() {
+            eprintln!(
+                "crashyard: warning: {} has no data yet, so this begins anew there. For a server that keeps its data elsewhere, give --data",
+                self.directory.display()
+            );
+        }
+        self.open()
     }
 
     /// Creates nothing.

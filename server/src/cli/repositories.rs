@@ -84,7 +84,7 @@ fn add(args: AddArgs, caller: &Caller) -> anyhow::Result<()> {
         }
         None => args.token_stdin.then(|| super::secret::read_secret("token")).transpose()?,
     };
-    let app = args.data.open()?;
+    let app = args.data.open_to_add()?;
     let Repository { id, name, remote, .. } =
         repositories::add(&app, caller, AddRepository { name: args.name, location: args.location, secret })?;
     let finish = || {

@@ -73,8 +73,11 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Add { name, kind, url, project, option, data, .. } => {
             let (token, options) = (super::secret::read_secret("token")?, option.into_iter().collect());
-            let added =
-                manage::add(&data.open()?, caller, AddTracker { name, kind, url, project, token, options })?;
+            let added = manage::add(
+                &data.open_to_add()?,
+                caller,
+                AddTracker { name, kind, url, project, token, options },
+            )?;
             eprintln!("Added the tracker {}. `crashyard tracker sync` tries it.", added.name);
         }
         Command::Sync { data } => sync_all(&data.open()?, caller)?,

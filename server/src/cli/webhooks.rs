@@ -40,7 +40,7 @@ pub fn run(Command::Add { url, slack, product, label, data }: Command) -> anyhow
         kinds: Vec::new(),
         secret: None,
     };
-    let added = webhooks::add(&data.open()?, &Caller::command_line(), request)?;
+    let added = webhooks::add(&data.open_to_add()?, &Caller::command_line(), request)?;
     eprintln!("Added a webhook to {}. Its messages are signed with this key:", added.webhook.origin);
     println!("{}", added.secret);
     Ok(ExitCode::SUCCESS)

@@ -92,6 +92,9 @@ wire! {
         /// In a list of one product, a bug that was fixed only in other products is `confirmed`, and one
         /// that regressed only in others is `fixed`.
         pub state: BugState,
+        /// It is fixed, but not in each of its products. The list of open bugs has it too.
+        #[serde(default)]
+        pub partly_fixed: bool,
         /// Ids, ascending.
         pub buckets: Vec<BucketId>,
         /// Absent if it has buckets, and they hold all its crashes.

@@ -123,6 +123,11 @@ impl StoredBuild {
     }
 }
 
+/// For a sentence.
+pub fn version_in_words(version: &str) -> &str {
+    if version.is_empty() { "a build without a version" } else { short_version(version) }
+}
+
 /// A full commit id is cut to ten digits.
 pub fn short_version(version: &str) -> &str {
     let is_commit = version.len() >= 40 && version.bytes().all(|byte| byte.is_ascii_hexdigit());

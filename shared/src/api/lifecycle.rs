@@ -1,7 +1,7 @@
 //! A bug's state, the evidence that its fix held, and a product's overview.
 
 use super::bugs::BugState;
-use super::builds::short_version;
+use super::builds::{short_version, version_in_words};
 use super::submit::Rate;
 use super::trackers::{Attempt, Ticket};
 use super::{BugId, CollectionId, CrashId, EventId, Share, Timestamp};
@@ -337,10 +337,10 @@ impl VersionRange {
 
     /// Reads on from "introduced" or "fixed".
     pub fn in_words(&self) -> String {
-        let until = short_version(&self.until);
+        let until = version_in_words(&self.until);
         match (self.commit(), &self.after) {
             (Some(commit), _) => format!("by {until} of {}: {}", commit.author, commit.summary),
-            (None, Some(after)) => format!("after {}, in {until} at the latest", short_version(after)),
+            (None, Some(after)) => format!("after {}, in {until} at the latest", version_in_words(after)),
             (None, None) => format!("in {until} or earlier"),
         }
     }

@@ -16,7 +16,7 @@ pub const MAX_TASK_LOG_BYTES: usize = 64 << 10;
 endpoints! {
     LeaseTask: Post "/tasks/leases" Triage => Leased;
     RenewLease: Post "/tasks/{id}/renewals" Triage => Done;
-    FinishTask: Post "/tasks/{id}/result" Triage => Done;
+    FinishTask: Post "/tasks/{id}/result" Triage => Finished;
     ListTasks: Get "/tasks" View => TaskPage;
     GetTask: Get "/tasks/{id}" View => TaskDetail;
 }
@@ -101,6 +101,11 @@ wire! {
         pub attempt: i64,
         pub log: String,
         pub outcome: TaskOutcome,
+    }
+
+    pub struct Finished {
+        /// What the server has made of the outcome.
+        pub summary: String,
     }
 
     #[serde(rename_all = "snake_case")]

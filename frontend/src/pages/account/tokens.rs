@@ -1,4 +1,5 @@
 use crashyard_shared::api::account::{CreateToken, ListTokens, RevokeToken, Scope, Token};
+use crashyard_shared::api::crashes::{FilterValues, GetFilterValues};
 
 use crate::prelude::*;
 
@@ -58,10 +59,30 @@ fn form(open: RwSignal<bool>, secret: RwSignal<String>) -> AnyView {
         <Form mutation on_submit=create submit="Create token">
             <TextField label="Label" name="label" value=label placeholder="Where it will be used" />
             <SelectField label="Expires" name="expires_in_days" value=lifetime options=|| options(LIFETIMES) />
-            <TextField label="Only these products" name="products" value=products placeholder="All" hint="Names with commas between them." />
-            <TextField label="Only these tools" name="tools" value=tools placeholder="All" />
+            {scope_fields(products, tools)}
             <CheckField label="Submit only" name="submit_only" value=submit_only hint="It can send crashes and coverage, and read nothing." />
         </Form>
+    }
+    .into_any()
+}
+
+/// A name may be meant for crashes that are yet to come, so one that is unknown is only pointed out.
+pub fn scope_fields(products: RwSignal<String>, tools: RwSignal<String>) -> AnyView {
+    let values = load(|| GetFilterValues { product: None });
+    let unknown = move |list: RwSignal<String>, known: fn(&FilterValues) -> &[String]| {
+        live(move || {
+            let mut unknown = names(&list.get()).unwrap_or_default();
+            unknown.retain(|name| values.get().is_some_and(|values| !known(&values).contains(name)));
+            when(!unknown.is_empty(), || {
+                styled("warn", &format!("No crash has named “{}” yet.", unknown.join("”, “")))
+            })
+        })
+    };
+    view! {
+        <TextField label="Only these products" name="products" value=products placeholder="All" hint="Names with commas between them." />
+        {unknown(products, |it| &it.products)}
+        <TextField label="Only these tools" name="tools" value=tools placeholder="All" />
+        {unknown(tools, |it| &it.tools)}
     }
     .into_any()
 }

@@ -3,7 +3,7 @@ use crashyard_shared::api::admin::{CreateUser, EditUser, ListUsers, ManagedUser}
 
 use super::dialog_button;
 use crate::pages::account::PASSWORD_HINT;
-use crate::pages::account::tokens::{names, scope_text};
+use crate::pages::account::tokens::{names, scope_fields, scope_text};
 use crate::prelude::*;
 
 const COLUMNS: &[Column] = &[
@@ -93,8 +93,7 @@ fn form(user: Option<&ManagedUser>, open: RwSignal<bool>) -> AnyView {
                 <TextField label="Password" name="password" value=password hint=PASSWORD_HINT kind="password" autocomplete="new-password" placeholder=if id.is_some() { "Unchanged" } else { "" } />
             })}
             <SelectField label="Role" name="role" value=role options=|| options(ROLES) />
-            <TextField label="Only these products" name="products" value=products placeholder="All" hint="Names with commas between them." />
-            <TextField label="Only these tools" name="tools" value=tools placeholder="All" />
+            {scope_fields(products, tools)}
             <CheckField label="May push builds" name="pushes_builds" value=pushes hint="Whoever pushes a build runs code on the workers and fuzzing machines. An admin always may." />
             {when(id.is_some(), || view! { <CheckField label="Disabled" name="disabled" value=disabled hint="Neither logins nor tokens work." /> })}
         </Form>

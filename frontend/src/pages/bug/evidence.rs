@@ -1,6 +1,6 @@
 //! A bug's fixes, whether they held, and the commits between which the bug came and went.
 
-use crashyard_shared::api::builds::short_version;
+use crashyard_shared::api::builds::{short_version, version_in_words};
 use crashyard_shared::api::lifecycle::{
     Evidence, Finding, Fix, GetEvidence, PathEvidence, PathState, Topic, Verdict, VersionRange, Weight,
 };
@@ -162,7 +162,7 @@ fn range(label: &'static str, range: &VersionRange) -> AnyView {
         format!("{}{}", if range.more { "over " } else { "" }, plural(range.commits.len() as i64, "commit"));
     view! {
         <div class="stack tight">
-            <p>{label}" "<strong title=range.until.clone()>{short_version(&range.until).to_owned()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {}", short_version(after))))}</p>
+            <p>{label}" "<strong title=range.until.clone()>{version_in_words(&range.until).to_owned()}</strong>{each(&range.after, |after| styled("muted", &format!(", after {}", version_in_words(after))))}</p>
             {each(range.commit(), |commit| styled("muted", &format!("Written by {}", commit.author)))}
             {when(!range.commits.is_empty(), || view! { <details open={range.commits.len() <= 5}><summary>{number}</summary>{commits}</details> })}
         </div>

@@ -3,7 +3,7 @@
 use crashyard_shared::api::Share;
 use crashyard_shared::api::bugs::{BugDetail, BugRow};
 
-use crate::parts::marks::{best_testcase_link, issue_status, severity_badge, state_badge};
+use crate::parts::marks::{best_testcase_link, bug_badge, issue_status, severity_badge};
 use crate::prelude::*;
 
 pub fn summary(bug: &BugRow) -> AnyView {
@@ -17,7 +17,7 @@ pub fn summary(bug: &BugRow) -> AnyView {
             {fact(if bug.product_count > 1 { "Products" } else { "Product" }, if products.is_empty() { dash() } else { products.into_any() })}
             {fact("Crashes", count(bug.count))}
             {fact("Severity", severity_badge(bug.severity))}
-            {fact("State", state_badge(bug.state))}
+            {fact("State", bug_badge(bug))}
             {fact("Issue", issue_status(bug.ticket.as_ref()))}
             {fact("First seen", ago_or_dash(bug.first_seen))}
             {fact("Last seen", ago_or_dash(bug.last_seen))}

@@ -39,6 +39,8 @@ struct Bug {
     lifecycle: Loaded<Lifecycle>,
     /// The bucket at whose address the page is. It comes first.
     front: Option<Loaded<Bucket>>,
+    /// Whether the dialog that changes it is open.
+    editing: RwSignal<bool>,
 }
 
 impl Bug {
@@ -51,12 +53,21 @@ impl Bug {
 pub fn page(id: BugId, front: Option<Loaded<Bucket>>) -> AnyView {
     set_title(&format!("Bug {id}"));
     let detail = load(move || GetBug { id }).poll(5);
-    let bug = Bug { id, detail, lifecycle: load(move || GetLifecycle { id }).poll(5), front };
+    let bug = Bug {
+        id,
+        detail,
+        lifecycle: load(move || GetLifecycle { id }).poll(5),
+        front,
+        editing: RwSignal::new(false),
+    };
     let content = detail.part(
         |detail| (detail.bug.id, detail.bug.whole),
         move |&(now, _)| {
             if now == id {
                 return content(bug);
+            }
+            if bug.editing.get_untracked() {
+                toast_error(&format!("Bug {id} has been merged into bug {now}. Your change was not made."));
             }
             move_draft(&comments::draft_name(id), &comments::draft_name(now));
             // A bucket's address stays, and follows the bucket by itself.

@@ -14,7 +14,7 @@ const ALL: &str = "*";
 
 /// The buttons, and apart from them their dialog, which must stay when they are drawn again.
 pub(super) fn controls(bug: Bug) -> (Getter<AnyView>, AnyView) {
-    let (open, fixing) = (RwSignal::new(false), RwSignal::new(false));
+    let (open, fixing) = (bug.editing, RwSignal::new(false));
     let edit = move |fix| {
         fixing.set(fix);
         open.set(true);
@@ -62,7 +62,10 @@ fn steps(bug @ Bug { id, detail, .. }: Bug, shown: BugState) -> AnyView {
             let seen = vec![SeenBug { id, state: shown, assignee, fixed_in: None }];
             let change =
                 ChangeBugs { bugs: vec![id], state, reopen: state.is_none(), seen, ..Default::default() };
-            send(change, move |reply| announce(&format!("Bug {id} {done}"), &reply.events));
+            send(change, move |reply| match reply.changed {
+                0 => toast(&format!("Bug {id} had changed since you saw it. Nothing was left to do.")),
+                _ => announce(&format!("Bug {id} {done}"), &reply.events),
+            });
         };
         view! { <Button on_click=change>{label}</Button> }.into_any()
     };

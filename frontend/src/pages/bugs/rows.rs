@@ -31,8 +31,7 @@ pub fn bug_table(bugs: &[BugRow], selection: Selection) -> AnyView {
     ];
     let selectable = can(Permission::Triage);
     let rows = each(bugs, move |bug| {
-        let state =
-            view! { <div class="inline">{state_badge(bug.state)}{each(&bug.ticket, ticket_link)}</div> };
+        let state = view! { <div class="inline">{bug_badge(bug)}{each(&bug.ticket, ticket_link)}</div> };
         view! {
             <tr>
                 {when(selectable, || cell("pick", selection.checkbox(Some(bug.id))))}
@@ -80,7 +79,7 @@ pub fn bucket_table(bugs: &[BugRow]) -> AnyView {
                 {cell("", severity_badge(bug.severity))}
                 {cell("grow", vec![row_link(&href, &bug.title), several])}
                 {product_cell(bug)}
-                {cell("wide", state_badge(bug.state))}
+                {cell("wide", bug_badge(bug))}
                 {cell("wide", issue_status(bug.ticket.as_ref()))}
                 {activity_cells(bug)}
                 {testcase_cell(bug)}
@@ -97,7 +96,7 @@ fn title(bug: &BugRow) -> AnyView {
             {when(bug.unseen, || view! { <span class="unseen" role="img" title=UNSEEN aria-label=UNSEEN></span> })}
             {row_link(&bug.id.page(), &bug.title)}
             {when(!bug.buckets.is_empty(), || signature_mark("Has a signature"))}
-            {when(!matches!(bug.state, BugState::New | BugState::Confirmed), || view! { <span class="instead-of-wide">{state_badge(bug.state)}</span> })}
+            {when(!matches!(bug.state, BugState::New | BugState::Confirmed), || view! { <span class="instead-of-wide">{bug_badge(bug)}</span> })}
             <span class="inline asides wide">
                 {each(&bug.assignee, |name| styled("", &format!("@{name}")))}
                 {each(&bug.labels, |label| badge(Tone::Neutral, label))}

@@ -123,8 +123,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         "BUG", "STATE", "SEVERITY", "CRASHES", "PRODUCT"
     );
     for Listed { bug, .. } in &bugs {
-        let (id, state, severity, title) =
-            (bug.id, bug.state.as_str(), bug.severity.as_str(), one_line(&bug.title, 200));
+        let (id, state, severity, title) = (
+            bug.id,
+            if bug.partly_fixed { "partial" } else { bug.state.as_str() },
+            bug.severity.as_str(),
+            one_line(&bug.title, 200),
+        );
         table += &format!(
             "{id:>6}  {state:9}  {severity:8}  {:>8}  {:width$}  {title}\n",
             bug.count,

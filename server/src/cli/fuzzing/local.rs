@@ -101,12 +101,7 @@ impl LocalServer {
 }
 
 fn login(data: &DataArgs) -> anyhow::Result<(String, String)> {
-    let is_new = !data.directory.exists();
     let (app, file) = (data.open()?, data.directory.join(LOGIN_FILE));
-    if is_new {
-        // It is usually inside a work tree, and must not be committed with that.
-        fs::write(data.directory.join(".gitignore"), "*\n")?;
-    }
     if let Some((password, token)) = fs::read_to_string(&file).unwrap_or_default().split_once('\n') {
         return Ok((password.into(), token.trim().into()));
     }

@@ -1,7 +1,7 @@
 //! Narrowing down where a path came, went or came back: over stored builds, and then over commits.
 
 use anyhow::{Context, ensure};
-use crashyard_shared::api::builds::{StoredBuild, short_version};
+use crashyard_shared::api::builds::{StoredBuild, short_version, version_in_words};
 use crashyard_shared::api::lifecycle::{RangeCommit, VersionRange};
 use crashyard_shared::api::tasks::{Bisection, Change, PathJob};
 use crashyard_shared::lifecycle::bisect::{Bisect, Side};
@@ -100,10 +100,7 @@ fn conclusion(change: Change, range: &VersionRange) -> String {
         Change::Fixed => "one path was fixed",
         Change::Returned => "brought back",
     };
-    let name = |version: &str| match version {
-        "" => "a build without a version".to_owned(),
-        _ => short_version(version).to_owned(),
-    };
+    let name = version_in_words;
     match (range.commits.first().filter(|_| range.exact), &range.after) {
         (Some(RangeCommit { id, author, summary, .. }), _) => {
             format!("{verb} in {} by {author}: {summary}", name(id))

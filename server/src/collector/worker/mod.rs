@@ -16,9 +16,11 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::api::tasks::{
-    FinishTask, LEASE_SECONDS, Lease, LeaseTask, Leased, RenewLease, TaskJob, TaskOutcome,
+    FinishTask, Finished, LEASE_SECONDS, Lease, LeaseTask, Leased, RenewLease, TaskJob, TaskOutcome,
 };
+use crashyard_shared::lifecycle::markup::one_line;
 
 use super::ClientError;
 use super::backoff::patiently;
@@ -102,7 +104,17 @@ fn carry_out(
         let request = FinishTask { id, attempt, log: log.text(), outcome };
         patiently(patience, || client.call(&request))
     };
+    let proof = match &outcome {
+        TaskOutcome::Checked { check, .. } if check.result == CheckResult::Proven => {
+            Some(one_line(&check.text, 500))
+        }
+        _ => None,
+    };
     match finish(outcome) {
+        // The server knows of paths and builds that the task did not have.
+        Ok(Finished { summary }) if proof.is_some_and(|text| text != summary) => {
+            log.say(format!("But the server does not take that for proof. {summary}"));
+        }
         Err(error) if error.status().is_some_and(|status| matches!(status, 400 | 404 | 409 | 413)) => {
             log.say(error.to_string());
             _ = finish(TaskOutcome::Failed { reason: error.to_string() });

@@ -33,7 +33,9 @@ pub fn list(app: &App, caller: &Caller, request: ListEvents) -> Result<Vec<Event
         for event in &mut found {
             event.undoable =
                 event.undoable && reach::may_undo(db, caller, event.id)? && !undo::is_blocked(db, event.id)?;
-            event.bugs.retain(|bug| allowed.contains(&bug.id));
+            event.bugs.retain(|bug| allowed.contains(&bug.id) || family.contains(&bug.id));
+            // Its number says that the event was of a bug since merged. Its title may be of crashes that are hidden.
+            event.bugs.iter_mut().filter(|bug| !allowed.contains(&bug.id)).for_each(|bug| bug.title.clear());
             event.bug = event.bug.filter(|bug| allowed.contains(bug) || family.contains(bug)).or(request.bug);
         }
         Ok(found)

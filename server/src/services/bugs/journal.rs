@@ -190,6 +190,15 @@ pub fn record(db: &Db, mut event: NewEvent, journal: &Journal) -> Result<EventId
     event.bugs(merged_bugs(journal)).telling(audiences(db, journal)?).undoable(journal).record(db)
 }
 
+/// If it was a merge that last changed the bug's state, the bugs that this brought.
+pub fn merged_at_last_change(db: &Db, bug: BugId) -> Result<Option<Vec<BugId>>> {
+    let sets_state = |step: &Step| matches!(step, Step::Standing { bug: of, .. } if *of == bug);
+    let journals = events::journals::<Journal>(db, &[bug], EventId::default())?;
+    let last = journals.into_iter().rfind(|(_, journal)| journal.iter().any(sets_state));
+    let brought = last.map(|(_, journal)| Vec::from_iter(merges(&journal).flat_map(Merge::bugs)));
+    Ok(brought.filter(|bugs| !bugs.is_empty()))
+}
+
 /// The steps of the bug's events after `event` that have not been undone.
 pub fn since(db: &Db, bug: BugId, event: EventId) -> Result<Journal> {
     Ok(events::journals::<Journal>(db, &[bug], event)?.into_iter().flat_map(|(_, journal)| journal).collect())

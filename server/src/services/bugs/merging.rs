@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use crashyard_shared::api::bugs::BugState::{self, Fixed, Regressed, Verified};
 use crashyard_shared::grouping::Evidence;
 
 use super::journal::{self, Journal, Merge, Merged, Standing, Step};
@@ -11,6 +12,7 @@ use crate::ids::{BugId, EventId, ProductId, VariantId};
 use crate::services::App;
 use crate::store::bugs::variants::{self, Variant};
 use crate::store::bugs::{self, Bug, buckets, triage};
+use crate::store::fixes::Fix;
 use crate::store::notifications::watches;
 use crate::store::people::accounts;
 use crate::store::{Db, tickets};
@@ -56,16 +58,16 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
         merged.push(Merged { bug: other, variants, buckets, ticket });
     }
     let mut labels = triage::labels_of_each(db, &ids)?.concat();
+    let mut heard: Vec<&Bug> =
+        [into].into_iter().chain(others).filter(|it| it.touched || voices == Voices::All).collect();
+    heard.sort_by_key(|it| states::openness(it.state));
+    let standing = joint_standing(db, &heard)?;
     bugs::set_merged_into(db, &ids, Some(bug))?;
     buckets::give(db, &merged.iter().flat_map(|it| it.buckets.clone()).collect::<Vec<_>>(), bug)?;
     variants::give(db, merged.iter().map(|it| (bug, &it.variants[..])))?;
     let mut journal = vec![Step::Merge(Merge { into: bug, merged, last_variant: variants::last_id(db)? })];
 
-    let mut heard: Vec<&Bug> =
-        [into].into_iter().chain(others).filter(|it| it.touched || voices == Voices::All).collect();
-    heard.sort_by_key(|it| states::openness(it.state));
-    let standings = Standing::read_each(db, &Vec::from_iter(heard.iter().map(|it| it.id)))?;
-    if let Some(winner) = states::most_open(&standings) {
+    if let Some(winner) = standing {
         journal.extend(states::replace(db, bug, Standing::read(db, bug)?, winner)?);
     }
     let assignee = heard.iter().find_map(|it| it.assignee.clone());
@@ -89,6 +91,34 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
         journal.push(Step::Labels { bug, added: labels, removed: Vec::new() });
     }
     states::judge_again(app, db, bug).map(|()| journal)
+}
+
+/// The most open one. But a bug that is open in one product takes no fix from another.
+fn joint_standing(db: &Db, bugs: &[&Bug]) -> Result<Option<Standing>> {
+    let mut standings = Standing::read_each(db, &Vec::from_iter(bugs.iter().map(|it| it.id)))?;
+    let Some(winner) = states::most_open(&standings) else { return Ok(None) };
+    standings.retain(|it| matches!(it.state, Fixed | Verified));
+    let mut fixes = states::most_open(&standings).map(|it| it.fixes).unwrap_or_default();
+    if !BugState::OPEN.contains(&winner.state) || winner.state == Regressed && winner.fixes.is_empty() {
+        return Ok(Some(winner));
+    }
+    for open in bugs.iter().filter(|it| BugState::OPEN.contains(&it.state)) {
+        fixes.retain(|fix| !fix.is_of(open.product));
+        if !fixes.is_empty() {
+            let paths = variants::of_bug(db, open.id)?;
+            fixes.retain(|fix| paths.iter().all(|path| !fix.is_of(path.product)));
+        }
+    }
+    fixes.retain(|fix| winner.fixes.iter().all(|own| !own.is_of(fix.product)));
+    Ok(Some(match winner.state {
+        _ if fixes.is_empty() => winner,
+        Regressed => {
+            fixes.extend(winner.fixes);
+            fixes.sort_by_key(Fix::order);
+            Standing { fixes, ..winner }
+        }
+        open => Standing { state: Fixed, reopens_as: Some(open), fixes },
+    }))
 }
 
 /// Takes back the merge that `event` made. A variant that has come since goes with the one most like it.

@@ -53,7 +53,7 @@ pub fn list(app: &App, caller: &Caller, request: ListBugs) -> Result<BugPage> {
         if let Some(product) = &request.product {
             let states: HashMap<BugId, BugState> =
                 bug_list::states_in(db, &ids, Some(std::slice::from_ref(product)))?.into_iter().collect();
-            bugs.iter_mut().for_each(|bug| bug.state = states[&bug.id]);
+            bugs.iter_mut().for_each(|bug| (bug.state, bug.partly_fixed) = (states[&bug.id], false));
         }
         Ok(BugPage {
             bugs,

@@ -14,7 +14,7 @@ use super::kin::Kinship;
 use super::wanted::{Product, Wanted, can_run, digest};
 use crate::error::Result;
 use crate::ids::{BugId, CrashId, StoredBuildId};
-use crate::services::bugs::journal::Standing;
+use crate::services::bugs::journal::{self, Standing};
 use crate::services::fixes::cases;
 use crate::store::bugs::notes;
 use crate::store::builds::{binaries, stored};
@@ -285,6 +285,17 @@ impl Bug<'_> {
         })
     }
 
+    /// Whether it is open only for a merge with bugs whose own proofs nobody has overruled.
+    fn only_gained_paths(&self) -> Result<bool> {
+        let Some(brought) = journal::merged_at_last_change(self.db, self.id)? else { return Ok(false) };
+        for bug in brought {
+            if checks::last(self.db, bug, self.product.id)?.is_some_and(|it| it.was_proven) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn checking(&self, known: &[Known]) -> Result<Option<Wanted>> {
         let Some(newest) =
             known.iter().find_map(|path| path.lane.last().filter(|_| path.crashed_at + 1 < path.lane.len()))
@@ -301,7 +312,8 @@ impl Bug<'_> {
         // Whoever has reopened a proven bug knows something that the same check would not show.
         let is_overruled = earlier.as_ref().is_some_and(|it| it.was_proven)
             && BugState::OPEN.contains(&state)
-            && regressed_on.is_none();
+            && regressed_on.is_none()
+            && !self.only_gained_paths()?;
         let attacks = state != BugState::Verified && !is_overruled;
         let (other_bugs, mut through) = (notes::dismissed(self.db, self.id)?, Vec::new());
         let is_added =

@@ -1,5 +1,7 @@
 //! Leasing tasks to workers. One that dies costs only time.
 
+use std::cell::RefCell;
+
 use crashyard_shared::api::Done;
 use crashyard_shared::api::tasks::*;
 use crashyard_shared::lifecycle::markup::one_line;
@@ -91,12 +93,15 @@ pub fn finish(
     app: &App,
     caller: &Caller,
     FinishTask { id, attempt, log, outcome }: FinishTask,
-) -> Result<Done> {
+) -> Result<Finished> {
     input::size("log", log.len(), MAX_TASK_LOG_BYTES)?;
     let (task, product) = app.store.read(|db| held(db, caller, id, attempt))?;
+    let kept = RefCell::new(String::new());
     let end = |db: &Db, state, summary: &str| {
         leases::renew(db, held(db, caller, id, attempt)?.0.id, &log, app.now())?;
-        leases::end(db, id, state, &one_line(summary, 500), app.now())
+        workers::note_end(db, id, app.now())?;
+        kept.replace(one_line(summary, 500));
+        leases::end(db, id, state, &kept.borrow(), app.now())
     };
     match outcome {
         TaskOutcome::Failed { reason } => app.store.write(|db| end(db, TaskState::Failed, &reason))?,
@@ -110,5 +115,5 @@ pub fn finish(
             task.bug.map_or(Ok(()), |bug| regression::judge(app, Some(bug)))?;
         }
     }
-    Ok(Done {})
+    Ok(Finished { summary: kept.into_inner() })
 }

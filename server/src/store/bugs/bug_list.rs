@@ -89,6 +89,17 @@ pub(in crate::store) fn state_in(conditions: &mut Conditions, products: Option<&
     )
 }
 
+/// Whether the bug `b` counts as fixed, but has crashes in a product without a fix. Only a bucket spans products.
+pub(super) fn is_partly_fixed(conditions: &mut Conditions, scope: &Scope) -> String {
+    let allowed = conditions.nested(|conditions| sources::restrict(conditions, scope));
+    format!(
+        "(b.state IN ('fixed', 'verified') AND {HAS_BUCKET} AND EXISTS (
+             SELECT 1 FROM parts p CROSS JOIN tool_tallies s WHERE p.bug_id = b.id AND s.part_id = p.id AND s.count > 0 AND {}
+             AND NOT EXISTS (SELECT 1 FROM fixes f WHERE f.bug_id = b.id AND f.product_id IN (0, s.product_id))))",
+        allowed.as_deref().unwrap_or("1 = 1")
+    )
+}
+
 /// Each bug's state, as a list of these products shows it.
 pub fn states_in(db: &Db, ids: &[BugId], products: Option<&[String]>) -> Result<Vec<(BugId, BugState)>> {
     let mut conditions = Conditions::default();
@@ -107,7 +118,12 @@ fn add_filters(conditions: &mut Conditions, search: &Search) {
         filter.product.as_ref().map(std::slice::from_ref).or(search.scope.products.as_deref()),
     );
     let in_state = conditions.among(&state, search.states);
-    conditions.and(in_state);
+    if filter.product.is_none() && BugState::OPEN.iter().all(|state| search.states.contains(state)) {
+        let partly_fixed = is_partly_fixed(conditions, search.scope);
+        conditions.and(format!("({in_state} OR {partly_fixed})"));
+    } else {
+        conditions.and(in_state);
+    }
     conditions.compare("b.severity >=", filter.severity);
     conditions.compare("b.assignee =", filter.assignee.as_ref());
     match filter.kind {

@@ -55,8 +55,10 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64) -> Result<R
     let bugs = bug_list::visible_bugs(&mut conditions, scope, Some(ids));
     conditions.among_ids("b.id", ids);
     let state = bug_list::state_in(&mut conditions, scope.products.as_deref());
+    let partly_fixed = bug_list::is_partly_fixed(&mut conditions, scope);
     let sql = format!(
-        "SELECT b.id, b.title, b.severity, {state}, b.count, b.first_seen, b.last_seen, b.appeared_with, b.assignee,
+        "SELECT b.id, b.title, b.severity, {state}, CASE WHEN {partly_fixed} THEN 1 ELSE 0 END,
+                b.count, b.first_seen, b.last_seen, b.appeared_with, b.assignee,
                 (SELECT COUNT(*) FROM bugs w WHERE w.id = b.id AND w.count = b.count),
                 t.tracker, t.key, t.url, t.status, t.closed, t.resolution, t.assignee,
                 t.duplicate_of, t.replaces, {OTHER_PROJECT}
@@ -69,6 +71,7 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64) -> Result<R
             title: row.get()?,
             severity: row.get()?,
             state: row.get()?,
+            partly_fixed: row.get::<i64>()? > 0,
             count: row.get()?,
             first_seen: row.get()?,
             last_seen: row.get()?,
@@ -106,7 +109,7 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64) -> Result<R
             best_testcase: None,
             labels: Vec::new(),
         };
-        rows.insert(bug.id, bug);
+        rows.insert(bug.id, BugRow { partly_fixed: bug.partly_fixed && bug.state.has_had_fix(), ..bug });
         Ok(())
     })?;
     Ok(rows)

@@ -71,12 +71,21 @@ pub fn add(db: &Db, new: &NewBuild, now: i64) -> Result<StoredBuildId> {
 }
 
 /// The last that was pushed with this version, sanitizer and engine, if it has these files.
+/// Only pushes order a build that has no version, so one that comes again after or as such a build is a step back.
 pub fn repeated(db: &Db, build: BuildId, pushed: &PushBuild, digest: &[u8]) -> Result<Option<StoredBuildId>> {
     let last: Option<(StoredBuildId, Vec<u8>)> = db.optional(
         "SELECT id, digest FROM stored_builds WHERE build_id = ?1 AND sanitizer = ?2 AND engine = ?3 ORDER BY id DESC LIMIT 1",
         &[&build, &pushed.sanitizer, &pushed.targets[0].binary.engine],
     )?;
-    Ok(last.filter(|(_, own)| own == digest).map(|(id, _)| id))
+    let Some((id, _)) = last.filter(|(_, own)| own == digest) else { return Ok(None) };
+    let later: Vec<String> = db.all(
+        "SELECT b.version FROM stored_builds s JOIN stored_builds l
+            ON l.product_id = s.product_id AND l.sanitizer = s.sanitizer AND l.engine = s.engine AND l.position > s.position
+         JOIN builds b ON b.id = l.build_id WHERE s.id = ?1",
+        &[&id],
+    )?;
+    let is_step_back = !later.is_empty() && (pushed.version.is_empty() || later.iter().all(String::is_empty));
+    Ok((!is_step_back).then_some(id))
 }
 
 pub fn find(db: &Db, id: StoredBuildId) -> Result<Option<StoredBuild>> {

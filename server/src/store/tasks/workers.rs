@@ -4,7 +4,7 @@ use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::tasks::{LeaseTask, Worker};
 
 use crate::error::Result;
-use crate::ids::ProductId;
+use crate::ids::{ProductId, TaskId};
 use crate::store::Db;
 use crate::store::builds::stored;
 use crate::store::db::sql::from_row;
@@ -20,6 +20,13 @@ pub fn note(db: &Db, product: ProductId, worker: &LeaseTask, now: i64) -> Result
         "INSERT INTO workers (product_id, name, machine, builds_source, last_seen) VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT (product_id, name) DO UPDATE SET machine = ?3, builds_source = ?4, last_seen = ?5",
         &[&product, &worker.worker, &worker.machine, &!worker.recipe.is_empty(), &now],
+    )
+}
+
+pub fn note_end(db: &Db, task: TaskId, now: i64) -> Result {
+    db.run(
+        "UPDATE workers SET last_seen = ?2 WHERE (product_id, name) IN (SELECT product_id, worker FROM tasks WHERE id = ?1)",
+        &[&task, &now],
     )
 }
 
