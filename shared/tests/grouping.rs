@@ -82,6 +82,23 @@ fn wasm_functions_without_names_differ_by_their_index_also_below_an_abort() {
 }
 
 #[test]
+fn an_allocator_that_gives_up_with_a_message_is_not_the_bug() {
+    let log = |caller| {
+        let stop = signal("ABRT", &format!("g_logv g_malloc:136 {caller} main:9"));
+        format!("(fuzz:7): GLib-ERROR **: 06:06:02.977: failed to allocate 4096 bytes\n{stop}")
+    };
+    assert_eq!(leaders(&["read_rows:20", "read_names:40", "read_rows:20"].map(log)), [0, 1, 0]);
+}
+
+#[test]
+fn a_wasm_panic_without_the_program_s_frames_is_unread() {
+    let log = "RuntimeError: unreachable\n    at m.wasm.rust_panic (wasm://wasm/m.wasm-00645daa:wasm-function[84]:0x307c)\n\nNode.js v20.1.0\n";
+    let report = report::parse(Logs::from_stderr(log.as_bytes()));
+    assert!(report.crashed && report.notes[0].contains("--stack-trace-limit"));
+    assert_eq!(Evidence::of(&report, &IgnoreList::default()), None);
+}
+
+#[test]
 fn aborts_of_a_static_program_without_symbols_differ_below_libc() {
     let log = |caller: u32| {
         let offsets = [0x14cb, 0x9162, 0x11f9, 0xd8af, caller, 0x196e].into_iter().enumerate();

@@ -49,6 +49,18 @@ def test_a_bug_is_listed_as_open_until_each_product_has_a_fix(server, shared):
     assert listed(server) == []
 
 
+def test_a_fix_is_lost_neither_to_another_products_user_nor_to_a_stale_page(server, shared):
+    user = Client(server.url, server.post("/account/tokens", scope={"products": ["browser"]})["secret"])
+    change(server, shared, state="fixed", fixed_in="1.1")
+    change(user, shared, state="regressed", status=400)
+    change(server, shared, state="regressed", product="browser", status=400)
+    change(user, shared, fixed_in="122")
+    change(
+        server, shared, reopen=True, seen=[{"id": shared, "state": "fixed", "fixed_in": ["1.1"]}], status=409
+    )
+    assert len(server.get(f"/bugs/{shared}/lifecycle")["fixes"]) == 2
+
+
 def test_each_product_has_its_own_fix(server, shared):
     change(server, shared, state="fixed", fixed_in="1.1")
     change(server, shared, state="fixed", fixed_in="122")
@@ -120,11 +132,11 @@ def test_a_user_of_one_product_can_tell_what_was_done_to_a_bug_since_merged(serv
 @pytest.mark.parametrize("host", ["library", "browser"])
 def test_a_bucket_that_joins_two_products_keeps_the_fix_of_one(server, host):
     bugs = {name: server.submit(LOG, product=name, version="1.0")["bug"] for name in ("library", "browser")}
-    change(server, bugs["library"], state="fixed", fixed_in="1.1")
+    change(server, bugs["library"], state="verified", fixed_in="1.1")
     change(server, bugs["browser"], state="confirmed")
     add_bucket(server, "decode", bug=bugs[host])
     server.settle()
-    assert [all_bugs(server, product=name)[0]["state"] for name in bugs] == ["fixed", "confirmed"]
+    assert [all_bugs(server, product=name)[0]["state"] for name in bugs] == ["verified", "confirmed"]
     assert [it["id"] for it in server.get("/bugs", state="open")["bugs"]] == [bugs[host]]
     assert after(server, bugs[host], "library", "1.2") == "regressed"
 

@@ -70,6 +70,20 @@ def test_a_change_that_a_merge_has_overtaken_is_not_dropped_in_silence(server, p
     expect(page).to_have_url("/bugs/1")
 
 
+def test_confirming_the_open_list_spares_the_fix_of_a_partly_fixed_bug(server, page):
+    id = add_bucket(server, "decode")["bug"]
+    for product in ("viewer", "editor"):
+        server.submit(asan_log("decode", "main"), product=product, version="1.0")
+    other = server.submit(asan_log("encode", "main"))["bug"]
+    server.post("/bugs/changes", bugs=[id], fixed_in="1.1", product="viewer")
+    page.goto("/")
+    expect(page.locator("tr", has_text="Partly fixed")).to_have_count(1)
+    page.get_by_label("Select all").check()
+    press(page, "Confirm")
+    expect(page.get_by_text("1 bug changed")).to_be_visible()
+    assert [bug(server, it)["state"] for it in (id, other)] == ["fixed", "confirmed"]
+
+
 def test_a_fix_is_of_one_product(server, page):
     id = add_bucket(server, "decode")["bug"]
     for product in ("viewer", "editor"):

@@ -16,6 +16,9 @@ const RELATED_DEPTH: usize = 4;
 /// Rust's runtime takes ten functions to get from a panic to an abort.
 const NAMELESS_ABORT_DEPTH: usize = 14;
 
+/// The instruction by which WebAssembly aborts. Node gives it as the message.
+const WASM_ABORT: &str = "unreachable";
+
 /// The format and the kind of a failure that is no crash.
 pub(super) const FAILURE: &str = "failure";
 
@@ -95,7 +98,8 @@ impl Evidence {
             (Some(assertion), None) => clipped(&assertion.text),
             (None, None) => String::new(),
         };
-        if stack.is_empty() && related.is_empty() && message.is_empty() {
+        // Node's ten frames often end within the routines of a panic.
+        if stack.is_empty() && related.is_empty() && matches!(&*message, "" | WASM_ABORT) {
             return None;
         }
         let entry = match fault {
@@ -109,7 +113,7 @@ impl Evidence {
         let sampled = matches!(fault, Fault::Recursion | Fault::Hang) && !stack.is_empty();
         let access = report.access.as_ref().filter(|_| !sampled);
         let kind = report.kind.as_deref().unwrap_or(if report.format == FAILURE { FAILURE } else { "crash" });
-        let is_deep = !indirect && is_nameless_abort(kind, &message, &stack);
+        let is_deep = !indirect && is_nameless_abort(fault, kind, &message, &stack);
         let depth = if is_deep { NAMELESS_ABORT_DEPTH } else { STACK_DEPTH };
         Some(Self {
             fault,
@@ -170,7 +174,7 @@ impl Evidence {
 
     /// Whether the routines that abort are linked in without names, so that any frame may still be one of them.
     pub(super) fn hides_its_abort(&self) -> bool {
-        !self.indirect && is_nameless_abort(&self.kind, &self.message, &self.stack)
+        !self.indirect && is_nameless_abort(self.fault, &self.kind, &self.message, &self.stack)
     }
 
     pub(super) fn leading_helpers(&self) -> usize {
@@ -179,10 +183,10 @@ impl Evidence {
     }
 }
 
-/// WebAssembly aborts by its instruction `unreachable`, which Node gives as a message.
-fn is_nameless_abort(kind: &str, message: &str, stack: &[Place]) -> bool {
-    let is_silent = message.is_empty() && (kind.ends_with("ABRT") || kind.contains("unreachable"));
-    (is_silent || message == "unreachable") && stack.first().is_some_and(Place::lacks_symbols)
+/// An assertion states its own place.
+fn is_nameless_abort(fault: Fault, kind: &str, message: &str, stack: &[Place]) -> bool {
+    let aborts = kind.ends_with("ABRT") || kind.contains(WASM_ABORT) || message == WASM_ABORT;
+    aborts && fault != Fault::Assertion && stack.first().is_some_and(Place::lacks_symbols)
 }
 
 /// `memcpy`, `strlen` and their like, as opposed to inlined accessors of a standard library.

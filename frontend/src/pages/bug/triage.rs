@@ -55,11 +55,13 @@ fn watch_button(Bug { id, lifecycle, .. }: Bug) -> AnyView {
     })
 }
 
-fn steps(bug @ Bug { id, detail, .. }: Bug, shown: BugState) -> AnyView {
+fn steps(bug @ Bug { id, detail, lifecycle, .. }: Bug, shown: BugState) -> AnyView {
     let step = move |label: &'static str, done: &'static str, state: Option<BugState>| {
         let change = move || {
             let assignee = detail.get().and_then(|detail| detail.bug.assignee.clone());
-            let seen = vec![SeenBug { id, state: shown, assignee, fixed_in: None }];
+            let fixed_in =
+                lifecycle.get().map(|it| it.fixes.iter().filter_map(|fix| fix.version.clone()).collect());
+            let seen = vec![SeenBug { id, state: shown, assignee, fixed_in }];
             let change =
                 ChangeBugs { bugs: vec![id], state, reopen: state.is_none(), seen, ..Default::default() };
             send(change, move |reply| match reply.changed {

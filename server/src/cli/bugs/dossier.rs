@@ -119,7 +119,11 @@ impl Dossier {
             .map(|(first, last)| format!(", from {} to {}", iso_time(first), iso_time(last)));
         let versions: Vec<String> = self.all_versions.iter().map(|share| share.value.clone()).collect();
         let facts = [
-            ("State", bug.state.as_str().into()),
+            (
+                "State",
+                bug.state.as_str().to_owned()
+                    + if bug.partly_fixed { ", but not in each of its products" } else { "" },
+            ),
             (
                 "Severity",
                 format!("{}. {}", bug.severity.as_str(), report.map_or("", |it| &it.severity_reason))

@@ -98,7 +98,9 @@ fn joint_standing(db: &Db, bugs: &[&Bug]) -> Result<Option<Standing>> {
     let mut standings = Standing::read_each(db, &Vec::from_iter(bugs.iter().map(|it| it.id)))?;
     let Some(winner) = states::most_open(&standings) else { return Ok(None) };
     standings.retain(|it| matches!(it.state, Fixed | Verified));
-    let mut fixes = states::most_open(&standings).map(|it| it.fixes).unwrap_or_default();
+    let Some(Standing { state, mut fixes, .. }) = states::most_open(&standings) else {
+        return Ok(Some(winner));
+    };
     if !BugState::OPEN.contains(&winner.state) || winner.state == Regressed && winner.fixes.is_empty() {
         return Ok(Some(winner));
     }
@@ -117,7 +119,7 @@ fn joint_standing(db: &Db, bugs: &[&Bug]) -> Result<Option<Standing>> {
             fixes.sort_by_key(Fix::order);
             Standing { fixes, ..winner }
         }
-        open => Standing { state: Fixed, reopens_as: Some(open), fixes },
+        open => Standing { state, reopens_as: Some(open), fixes },
     }))
 }
 

@@ -164,6 +164,15 @@ pub fn plan(app: &App, db: &Db, situation: &Situation, change: &Change) -> Resul
             }
             (with(change.state, fixes), fixed)
         }
+        Regressed
+            if concerned.len() < all.len()
+                && before.fixes.iter().any(|fix| !concerned.contains(&fix.product)) =>
+        {
+            let why = format!(
+                "that would void the fix of bug {bug} in another product; reopen it in this one instead"
+            );
+            return Err(Error::field("state", why));
+        }
         Regressed => {
             (Standing { state: Regressed, reopens_as: None, fixes: before.fixes.clone() }, Vec::new())
         }

@@ -208,7 +208,7 @@ impl<'a> Wish<'a> {
         // A restricted user has not seen them all.
         let versions: Vec<String> =
             situation.standing.fixes.iter().filter_map(|fix| fix.version.clone()).collect();
-        let missed_fix = self.fixed_in.is_some()
+        let missed_fix = (self.fixed_in.is_some() || self.request.reopen)
             && allowed.is_none()
             && bug.state.has_had_fix()
             && seen.and_then(|seen| seen.fixed_in.as_ref()).is_some_and(|seen| *seen != versions);

@@ -1,17 +1,22 @@
 //! GDB, on a live process or a core file.
 
 use super::{Finding, Format, Lines, Weight, crash, fatal_stop, native_crash_stack, signal};
+use crate::report::read::layouts::rows::offset_in_program;
 use crate::report::read::push_frame;
 use crate::report::read::runtime::SIGNAL_FRAME;
 use crate::report::read::scan::{self, after, before};
 use crate::report::read::symbol::function_name;
 use crate::report::{Frame, Report};
 
+const CAUGHT: &str = " (signal SIG";
+/// GDB names no module for the program's own code.
+const PROGRAM: &str = "program";
+
 pub struct Gdb;
 
 impl Format for Gdb {
     fn markers(&self) -> &'static [&'static str] {
-        &[" received signal SIG", "Program terminated with signal ", "#0  "]
+        &[" received signal SIG", "Program terminated with signal ", CAUGHT, "#0  "]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
@@ -29,9 +34,14 @@ fn stop(lines: &[&str]) -> Option<Report> {
     let current = || below.iter().find_map(|line| after(line, "[Current thread is "));
     let thread = after(heading, "Thread ").or_else(current).and_then(scan::number);
     let mut frames = backtrace(below, thread.map_or(1, |(number, _)| number));
-    if frames.is_empty() {
-        let stopped_at = below.iter().take(4).find(|line| arguments_start(line).is_some());
-        frames.extend(stopped_at.map(|line| frame(line)));
+    // `up` prints a caller alone.
+    if !below.iter().any(|line| matches!(numbered(line), Some((0, _)))) || frames.is_empty() {
+        let mut unnumbered = below.iter().copied().take(4).filter(|line| numbered(line).is_none());
+        let stopped_at = unnumbered.find(|line| arguments_start(line).is_some());
+        frames.splice(
+            ..0,
+            after(heading, "), ").filter(|_| heading.contains(CAUGHT)).or(stopped_at).map(frame),
+        );
     }
     let mut report = crash("gdb", signal);
     if signal::has_address(signal) {
@@ -42,6 +52,11 @@ fn stop(lines: &[&str]) -> Option<Report> {
 }
 
 fn stop_signal(line: &str) -> Option<&str> {
+    if line.contains("Catchpoint ")
+        && let Some((name, _)) = after(line, " (signal ").and_then(|it| it.split_once("), "))
+    {
+        return signal::fatal(name);
+    }
     let received =
         || after(line, " received signal ").filter(|_| scan::contains_any(line, &["Program ", "Thread "]));
     let (name, _) = after(line, "Program terminated with signal ").or_else(received)?.split_once(',')?;
@@ -64,17 +79,20 @@ fn backtrace_alone(lines: &[&str]) -> Option<Finding> {
 fn backtrace(lines: &[&str], thread: u64) -> Vec<Frame> {
     let (mut longest, mut frames) = (Vec::new(), Vec::new());
     let (mut heading, mut wanted, mut last) = (None, true, None);
+    let mut selected = thread;
     for line in lines {
         if let Some((number, text)) = numbered(line) {
             if number == 0 {
                 keep_longer(&mut longest, std::mem::take(&mut frames));
-                (wanted, last) = (heading.take().is_none_or(|heading| heading == thread), None);
+                (wanted, last) = (heading.take().unwrap_or(selected) == thread, None);
             }
             // `frame 3` and `up` print a frame again.
             if wanted && last < Some(number) {
                 push_frame(&mut frames, frame(text));
                 last = Some(number);
             }
+        } else if let Some((number, _)) = after(line, "[Switching to thread ").and_then(scan::number) {
+            selected = number;
         } else if let Some((number, rest)) = line.strip_prefix("Thread ").and_then(scan::number) {
             heading = rest.ends_with(':').then_some(number);
         } else if let Some(frame) =
@@ -104,10 +122,16 @@ fn frame(text: &str) -> Frame {
     if text.starts_with(SIGNAL_FRAME) {
         return Frame { function: Some(SIGNAL_FRAME.into()), ..Frame::default() };
     }
+    let address = text.strip_prefix("0x").and_then(scan::hex);
     let text = if text.starts_with("0x") { after(text, " in ").unwrap_or("") } else { text };
     let (function, rest) = text.split_at(arguments_start(text).unwrap_or(text.len()));
     let mut frame = Frame { function: function_name(function), ..Frame::default() };
     read_place(&mut frame, rest);
+    if frame.is_unknown_code()
+        && let Some(offset) = address.and_then(offset_in_program)
+    {
+        (frame.module, frame.offset) = (Some(PROGRAM.into()), Some(offset));
+    }
     frame
 }
 

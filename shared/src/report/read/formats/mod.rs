@@ -202,7 +202,11 @@ pub fn names_function(stacks: &[Stack]) -> bool {
 
 /// Of the stops in a debugger's session. A program may handle a signal and go on, so it is the last that is in its code.
 /// It may be shown several times: without its callers, and again below a handler that aborts.
-fn fatal_stop(stops: Vec<Report>) -> Option<Report> {
+fn fatal_stop(mut stops: Vec<Report>) -> Option<Report> {
+    // What follows an abort is another run.
+    let is_abort = |stop: &Report| stop.kind.as_deref() == Some("SIGABRT");
+    let abort = stops.iter().position(is_abort).unwrap_or(stops.len());
+    stops.truncate(abort + stops[abort..].iter().take_while(|stop| is_abort(stop)).count());
     let top = |stop: &Report| stop.cleaned_frames().next().map(|it| (it.function.clone(), it.line));
     let last = stops.iter().rev().find(|stop| names_function(&stop.stacks)).map(top);
     let shown = || stops.iter().filter(|stop| last.as_ref().is_none_or(|last| top(stop) == *last));

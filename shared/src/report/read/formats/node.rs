@@ -92,6 +92,11 @@ fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Op
     let wasm = root.frames.iter().take_while(|frame| frame.module.is_some()).count();
     runtime::mark_native(&mut root.frames[..wasm]);
     let mut report = crash("node", root.name);
+    if wasm > 0 && root.frames.iter().all(|frame| frame.runtime) {
+        report.notes.push(
+            "The stack ends above the program's own code. Run Node with --stack-trace-limit=50.".into(),
+        );
+    }
     // Node wraps a rejected value that is no error in advice that is always the same.
     let rejected = after(root.message, REJECTED).and_then(|value| value.strip_suffix("\"."));
     report.message = scan::non_empty(rejected.unwrap_or(root.message));

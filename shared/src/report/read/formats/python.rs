@@ -7,6 +7,7 @@ use crate::report::{Assertion, Frame};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
 const FATAL: &str = "Fatal Python error: ";
+const WAITING: [&str; 2] = ["threading.py\"", "futures/thread.py\""];
 const ATHERIS: &str = "Uncaught Python exception";
 const MAX_BANNER_LINES: usize = 40;
 const CHAINS: [&str; 2] =
@@ -47,8 +48,18 @@ fn fault(lines: &[&str]) -> Option<Finding> {
     let length = below[dump..].iter().take_while(|line| !contains_any(line, &[TRACEBACK, FATAL])).count();
     let below = &below[..dump + length];
     let current = below.iter().position(|line| line.starts_with("Current thread "));
+    // Without a current one it is the main thread, which comes last, unless that only waits for another.
+    let headings = (0..below.len()).filter(|at| below[*at].ends_with("(most recent call first):"));
+    let waits = |at: &usize| {
+        below[*at..]
+            .iter()
+            .take(MAX_BANNER_LINES)
+            .find(|line| line.starts_with("File "))
+            .is_some_and(|top| contains_any(top, &WAITING))
+    };
+    let main = headings.clone().next_back();
     let first =
-        current.or_else(|| below.iter().rposition(|line| line.ends_with("(most recent call first):")));
+        current.or(main.filter(|at| !waits(at))).or_else(|| headings.clone().find(|at| !waits(at))).or(main);
     let mut frames = Vec::new();
     for line in below[first.map_or(0, |heading| heading + 1)..]
         .iter()

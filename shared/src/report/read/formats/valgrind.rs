@@ -105,7 +105,7 @@ fn first_that_matters<'a>(lines: &[&'a str]) -> (bool, Option<Error<'a>>) {
     let errors: Vec<_> = lines.iter().enumerate().filter_map(|(at, line)| Some((at, error(line)?))).collect();
     let calls = |start: usize| {
         let texts = lines[start + 1..].iter().filter_map(|line| Some(tagged(line)?.1)).take(MAX_ERROR_LINES);
-        texts.take_while(|text| !text.is_empty()).filter_map(frame_text).map(|call| before(call, " ("))
+        texts.take_while(|text| !text.is_empty()).filter_map(identity)
     };
     let death = errors.iter().find(|(_, (_, weight))| *weight == Weight::Stop);
     let dying: Vec<_> = death.into_iter().flat_map(|(at, _)| calls(*at)).collect();
@@ -164,11 +164,17 @@ fn stacks(body: &[&str]) -> Vec<Stack> {
             stacks.push(Stack { role, label, frames: Vec::new() });
         }
         if let Some(stack) = stacks.last_mut() {
-            push_frame(&mut stack.frames, frame(call));
+            push_frame(&mut stack.frames, frame(call, scan::hex(&text["at ".len()..])));
         }
     }
     stacks.iter_mut().for_each(|stack| runtime::mark_native(&mut stack.frames));
     stacks
+}
+
+/// The function's name, or without one its address.
+fn identity(text: &str) -> Option<&str> {
+    let name = before(frame_text(text)?, " (");
+    Some(if name == "???" { before(&text["at ".len()..], ":") } else { name })
 }
 
 fn frame_text(text: &str) -> Option<&str> {
@@ -176,12 +182,24 @@ fn frame_text(text: &str) -> Option<&str> {
 }
 
 /// `function (file.c:3)` or `function (in module)`.
-fn frame(text: &str) -> Frame {
+fn frame(text: &str, address: Option<u64>) -> Frame {
     let (function, place) =
         scan::trailing_group(text).filter(|(start, _)| start.ends_with(' ')).unwrap_or((text, ""));
     let function = function_name(function).filter(|name| name != "UnknownInlinedFun");
     match place.strip_prefix("in ") {
-        Some(module) => Frame { function, module: scan::non_empty(module), ..Frame::default() },
+        Some(module) => {
+            let offset = address.filter(|_| function.is_none()).and_then(offset_in_program);
+            Frame { function, module: scan::non_empty(module), offset, ..Frame::default() }
+        }
         None => Frame { function, ..scan::frame_at(place) },
+    }
+}
+
+/// Valgrind loads a program at its linked address or at a fixed one, and the libraries above it.
+fn offset_in_program(address: u64) -> Option<u64> {
+    match address {
+        0x10_8000..0x40_0000 => Some(address - 0x10_8000),
+        0x40_0000..0x400_0000 => Some(address),
+        _ => None,
     }
 }

@@ -123,8 +123,15 @@ pub fn honggfuzz(line: &str) -> Option<Frame> {
     })
 }
 
-/// For a program that is not randomised, as under honggfuzz. Linux loads it low or, on x86-64 and Arm, at a fixed base.
+/// For a program whose place is not random, as under honggfuzz and GDB. `None` for a library or a wild address.
 pub fn offset_in_program(address: u64) -> Option<u64> {
-    let bases = [0, 0x5555_5555_4000, 0xaaaa_aaaa_0000];
-    bases.into_iter().find_map(|base| address.checked_sub(base).filter(|offset| *offset <= u32::MAX.into()))
+    const MAX_BYTES: u64 = 1 << 28;
+    const LINKED_AT: u64 = 0x40_0000;
+    match address {
+        LINKED_AT..MAX_BYTES => Some(address),
+        // Where Linux loads it on x86-64 and on Arm.
+        _ => [0x5555_5555_4000, 0xaaaa_aaaa_0000]
+            .into_iter()
+            .find_map(|base| address.checked_sub(base).filter(|it| *it < MAX_BYTES)),
+    }
 }
