@@ -11,6 +11,7 @@ use crate::{endpoints, wire};
 pub const LEASE_SECONDS: i64 = 30;
 /// After so many a task rests for a day.
 pub const MAX_ATTEMPTS: i64 = 3;
+pub const MAX_SUMMARY_CHARS: usize = 500;
 pub const MAX_TASK_LOG_BYTES: usize = 64 << 10;
 
 endpoints! {

@@ -55,12 +55,15 @@ fn watch_button(Bug { id, lifecycle, .. }: Bug) -> AnyView {
     })
 }
 
+fn fixed_versions(lifecycle: Loaded<Lifecycle>) -> Option<Vec<String>> {
+    Some(lifecycle.get()?.fixes.iter().filter_map(|fix| fix.version.clone()).collect())
+}
+
 fn steps(bug @ Bug { id, detail, lifecycle, .. }: Bug, shown: BugState) -> AnyView {
     let step = move |label: &'static str, done: &'static str, state: Option<BugState>| {
         let change = move || {
             let assignee = detail.get().and_then(|detail| detail.bug.assignee.clone());
-            let fixed_in =
-                lifecycle.get().map(|it| it.fixes.iter().filter_map(|fix| fix.version.clone()).collect());
+            let fixed_in = fixed_versions(lifecycle);
             let seen = vec![SeenBug { id, state: shown, assignee, fixed_in }];
             let change =
                 ChangeBugs { bugs: vec![id], state, reopen: state.is_none(), seen, ..Default::default() };
@@ -137,17 +140,7 @@ fn form(Bug { id, detail, lifecycle, .. }: Bug, bug: &BugRow, fixing: bool, open
     let following = |value: fn(&BugRow) -> String| {
         Draft::of(&value(bug)).following(mutation, move || Some(value(&detail.get()?.bug)))
     };
-    let fixes = move || {
-        Some(
-            lifecycle
-                .get()?
-                .fixes
-                .iter()
-                .filter_map(|fix| fix.version.clone())
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
-    };
+    let fixes = move || Some(fixed_versions(lifecycle)?.join("\n"));
     let (several_products, product) = (bug.product_count > 1, RwSignal::<String>::default());
     // A version that the bug has come back after is no fix to go on from.
     let version = move || {

@@ -18,7 +18,8 @@ use std::time::Duration;
 
 use crashyard_shared::api::lifecycle::CheckResult;
 use crashyard_shared::api::tasks::{
-    FinishTask, Finished, LEASE_SECONDS, Lease, LeaseTask, Leased, RenewLease, TaskJob, TaskOutcome,
+    FinishTask, Finished, LEASE_SECONDS, Lease, LeaseTask, Leased, MAX_SUMMARY_CHARS, RenewLease, TaskJob,
+    TaskOutcome,
 };
 use crashyard_shared::lifecycle::markup::one_line;
 
@@ -106,7 +107,7 @@ fn carry_out(
     };
     let proof = match &outcome {
         TaskOutcome::Checked { check, .. } if check.result == CheckResult::Proven => {
-            Some(one_line(&check.text, 500))
+            Some(one_line(&check.text, MAX_SUMMARY_CHARS))
         }
         _ => None,
     };

@@ -105,10 +105,11 @@ fn joint_standing(db: &Db, bugs: &[&Bug]) -> Result<Option<Standing>> {
         return Ok(Some(winner));
     }
     for open in bugs.iter().filter(|it| BugState::OPEN.contains(&it.state)) {
-        fixes.retain(|fix| !fix.is_of(open.product));
-        if !fixes.is_empty() {
-            let paths = variants::of_bug(db, open.id)?;
-            fixes.retain(|fix| paths.iter().all(|path| !fix.is_of(path.product)));
+        // A bucket has moved the crashes by now, but not the paths. A bug without any may be of any product.
+        let paths = variants::of_bug(db, open.id)?;
+        fixes.retain(|fix| !paths.is_empty() && paths.iter().all(|path| !fix.is_of(path.product)));
+        if fixes.is_empty() {
+            break;
         }
     }
     fixes.retain(|fix| winner.fixes.iter().all(|own| !own.is_of(fix.product)));

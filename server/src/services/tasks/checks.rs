@@ -7,7 +7,7 @@ use crashyard_shared::api::bugs::BugState;
 use crashyard_shared::api::builds::StoredBuild;
 use crashyard_shared::api::lifecycle::{CheckResult, FixCheck};
 use crashyard_shared::api::repro::CaseResult;
-use crashyard_shared::api::tasks::PathResult;
+use crashyard_shared::api::tasks::{MAX_SUMMARY_CHARS, PathResult};
 use crashyard_shared::lifecycle::markup::one_line;
 use crashyard_shared::lifecycle::targets::{same_target, stem};
 use crashyard_shared::lifecycle::versions::Ancestry;
@@ -96,7 +96,11 @@ pub fn weigh(
     check: FixCheck,
     paths: &[PathResult],
 ) -> Result<FixCheck> {
-    let check = FixCheck { text: one_line(&check.text, 500), build: one_line(&check.build, 255), ..check };
+    let check = FixCheck {
+        text: one_line(&check.text, MAX_SUMMARY_CHARS),
+        build: one_line(&check.build, 255),
+        ..check
+    };
     let (crashed, fixes, builds) = app.store.read(|db| {
         let bug = bugs::get(db, task.bug.unwrap_or_default())?.id;
         let crashed =

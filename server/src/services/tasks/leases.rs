@@ -100,7 +100,7 @@ pub fn finish(
     let end = |db: &Db, state, summary: &str| {
         leases::renew(db, held(db, caller, id, attempt)?.0.id, &log, app.now())?;
         workers::note_end(db, id, app.now())?;
-        kept.replace(one_line(summary, 500));
+        kept.replace(one_line(summary, MAX_SUMMARY_CHARS));
         leases::end(db, id, state, &kept.borrow(), app.now())
     };
     match outcome {

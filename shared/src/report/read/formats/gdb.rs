@@ -1,6 +1,7 @@
 //! GDB, on a live process or a core file.
 
-use super::{Finding, Format, Lines, Weight, crash, fatal_stop, native_crash_stack, signal};
+use super::session::fatal_stop;
+use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, signal};
 use crate::report::read::layouts::rows::offset_in_program;
 use crate::report::read::push_frame;
 use crate::report::read::runtime::SIGNAL_FRAME;

@@ -1,6 +1,7 @@
 //! LLDB, on Linux, macOS or Windows.
 
-use super::{Finding, Format, Lines, Weight, crash, fatal_stop, native_crash_stack, signal};
+use super::session::fatal_stop;
+use super::{Finding, Format, Lines, Weight, crash, native_crash_stack, signal};
 use crate::report::read::push_frame;
 use crate::report::read::scan::{self, after, before, first_word};
 use crate::report::read::symbol::function_name;

@@ -39,6 +39,7 @@ mod python;
 mod ruby;
 mod rust;
 mod sanitizer;
+mod session;
 mod signal;
 mod swift;
 mod tsan;
@@ -198,21 +199,6 @@ fn handler_stack(mut frames: Vec<Frame>) -> Vec<Stack> {
 pub fn names_function(stacks: &[Stack]) -> bool {
     let crashing = stacks.iter().filter(|stack| stack.role == StackRole::Crash);
     crashing.flat_map(Stack::own_frames).any(|frame| frame.function.is_some())
-}
-
-/// Of the stops in a debugger's session. A program may handle a signal and go on, so it is the last that is in its code.
-/// It may be shown several times: without its callers, and again below a handler that aborts.
-fn fatal_stop(mut stops: Vec<Report>) -> Option<Report> {
-    // What follows an abort is another run.
-    let is_abort = |stop: &Report| stop.kind.as_deref() == Some("SIGABRT");
-    let abort = stops.iter().position(is_abort).unwrap_or(stops.len());
-    stops.truncate(abort + stops[abort..].iter().take_while(|stop| is_abort(stop)).count());
-    let top = |stop: &Report| stop.cleaned_frames().next().map(|it| (it.function.clone(), it.line));
-    let last = stops.iter().rev().find(|stop| names_function(&stop.stacks)).map(top);
-    let shown = || stops.iter().filter(|stop| last.as_ref().is_none_or(|last| top(stop) == *last));
-    let fullest = shown().max_by_key(|stop| stop.stacks.first().map(|stack| stack.frames.len()))?;
-    let cause = if last.is_some() { shown().next()? } else { fullest };
-    Some(Report { stacks: fullest.stacks.clone(), ..cause.clone() })
 }
 
 /// Adds a stack for each of the other exceptions in a chain, given by name.
