@@ -91,6 +91,28 @@ fn an_allocator_that_gives_up_with_a_message_is_not_the_bug() {
 }
 
 #[test]
+fn each_caller_that_breaks_a_precondition_of_glib_has_its_own_bug() {
+    let log = |callers| {
+        let stop = signal("TRAP", &format!("g_logv g_log g_str_has_prefix {callers} main:9"));
+        format!(
+            "(fuzz:7): GLib-CRITICAL **: 06:06:02.977: g_str_has_prefix: assertion 'str != NULL' failed\n{stop}"
+        )
+    };
+    assert_eq!(leaders(&["load_icon:20", "load_theme:40", "load_icon:20 reload:60"].map(log)), [0, 1, 0]);
+}
+
+#[test]
+fn statements_on_one_line_of_minified_code_stay_apart() {
+    let log = |column| {
+        format!(
+            "TypeError: Cannot read properties of undefined (reading 'length')\n    at t (/app/lib.min.js:1:{column})\n    \
+             at run (/app/fuzz.js:7:3)\n\nNode.js v20.1.0\n"
+        )
+    };
+    assert_eq!(leaders(&[4100, 4712, 4116].map(log)), [0, 1, 0]);
+}
+
+#[test]
 fn a_wasm_panic_without_the_program_s_frames_is_unread() {
     let log = "RuntimeError: unreachable\n    at m.wasm.rust_panic (wasm://wasm/m.wasm-00645daa:wasm-function[84]:0x307c)\n\nNode.js v20.1.0\n";
     let report = report::parse(Logs::from_stderr(log.as_bytes()));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Frame, Report, StackRole, normalize_message};
+use crate::report::{Frame, Report, Stack, StackRole, normalize_message};
 
 use super::IgnoreList;
 use super::fault::Fault;
@@ -54,6 +54,9 @@ pub struct Evidence {
     /// The block is a `std::vector`'s.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) in_vector: bool,
+    /// The failed check is of an argument, as GLib's `g_return_if_fail` is, and so blames the caller.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) precondition: bool,
     /// The variable that was overflowed, or the type that an object had when its cast failed.
     pub(super) variable: Option<String>,
     pub(super) allocation: Vec<Place>,
@@ -134,6 +137,8 @@ impl Evidence {
             in_vector: fault == Fault::Bounds
                 && !wild
                 && report.stack(StackRole::Allocation).is_some_and(memory::is_of_vector),
+            precondition: fault == Fault::Assertion
+                && report.stack(StackRole::Crash).is_some_and(is_logged_by_glib),
             variable: report.variable.clone().or_else(|| memory::actual_type(report)),
             allocation: folded(allocation, RELATED_DEPTH),
             related: folded(related, if fault == Fault::Freed { STACK_DEPTH } else { RELATED_DEPTH }),
@@ -179,7 +184,7 @@ impl Evidence {
 
     pub(super) fn leading_helpers(&self) -> usize {
         let general = |name: &str| name.is_empty() || is_accessor(name) || Words::of(name).only_checks();
-        self.stack.iter().take_while(|place| general(&place.function)).count()
+        self.stack.iter().take_while(|place| general(&place.function)).count().max(self.precondition.into())
     }
 }
 
@@ -187,6 +192,15 @@ impl Evidence {
 fn is_nameless_abort(fault: Fault, kind: &str, message: &str, stack: &[Place]) -> bool {
     let aborts = kind.ends_with("ABRT") || kind.contains(WASM_ABORT) || message == WASM_ABORT;
     aborts && fault != Fault::Assertion && stack.first().is_some_and(Place::lacks_symbols)
+}
+
+/// GLib logs a broken precondition, and prints its other assertions itself.
+fn is_logged_by_glib(stack: &Stack) -> bool {
+    stack
+        .frames
+        .iter()
+        .take_while(|frame| frame.runtime)
+        .any(|frame| frame.function.as_deref() == Some("g_log"))
 }
 
 /// `memcpy`, `strlen` and their like, as opposed to inlined accessors of a standard library.

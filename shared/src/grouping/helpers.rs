@@ -54,6 +54,7 @@ impl Suspect<'_, '_> {
             }
             Fault::Leak | Fault::Exhaustion => depth < 3 && (words.allocates() || may_wrap),
             Fault::Error | Fault::Assertion | Fault::Abort if words.only_checks() => true,
+            Fault::Assertion => depth == 0 && self.any(|crash| crash.evidence.precondition),
             Fault::Abort if depth < 2 && words.wraps_allocator() => true,
             // A silent failure routine, then perhaps the one check that uses it.
             Fault::Abort if !self.any(|crash| !crash.template.is_empty()) => {

@@ -35,7 +35,7 @@ pub use partition::Partition;
 pub use variant::{PathKey, Position};
 
 /// Rises whenever the same reports may give other evidence, keys or groups.
-pub const GROUPING_VERSION: i64 = 8;
+pub const GROUPING_VERSION: i64 = 9;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Grouping {

@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Frame, Report, Stack, base_name};
+use crate::report::{Frame, Report, Stack, WASM_INDEX, base_name};
 
 use super::{IgnoreList, names};
 
@@ -15,8 +15,6 @@ use super::{IgnoreList, names};
 const CYCLE_WINDOW: usize = 200;
 const CYCLE_REPEATS: usize = 3;
 pub const CYCLE_SIZE: usize = 16;
-/// In a module without names, the number that follows is all that tells functions apart.
-const WASM_INDEX: &str = "wasm-function[";
 const TEXT_LENGTH: usize = 200;
 /// How far out a stated place is looked for, and how far from a frame's line it is still that frame's.
 const BLAME_DEPTH: usize = 4;

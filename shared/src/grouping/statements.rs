@@ -16,6 +16,8 @@ use super::places::Place;
 
 /// One missing check lets through the accesses of several lines, each within this many of the last.
 const NEARBY_LINES: u32 = 8;
+/// Columns that are further apart are in minified code, where one line holds many statements.
+const STATEMENT_COLUMNS: u32 = 120;
 
 /// A crash at one depth of its site.
 struct Spot<'a> {
@@ -85,7 +87,9 @@ impl<'a> Spot<'a> {
         match self.place.line - earlier.place.line {
             0 => {
                 agree(self.mark(), earlier.mark())
-                    || self.words == earlier.words && agree(self.write, earlier.write)
+                    || self.place.column.abs_diff(earlier.place.column) <= STATEMENT_COLUMNS
+                        && self.words == earlier.words
+                        && agree(self.write, earlier.write)
             }
             // Few mistakes lead before a block's start, so one function hardly makes two.
             _ if self.below

@@ -2,6 +2,9 @@
 
 use crate::wire;
 
+/// Begins the name of a function in a module without names. The number that follows is all that tells them apart.
+pub const WASM_INDEX: &str = "wasm-function[";
+
 wire! {
     #[derive(Default)]
     pub struct Report {

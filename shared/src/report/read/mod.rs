@@ -23,7 +23,7 @@ use crate::logs::Logs;
 use crate::report::{Frame, Report};
 
 /// Raise it when the same logs would be read differently: stored reports are then derived again.
-pub const PARSER_VERSION: i64 = 8;
+pub const PARSER_VERSION: i64 = 9;
 
 /// Of one stack. Sanitizers print no more, and it holds several turns of any likely recursion.
 const MAX_FRAMES: usize = 256;

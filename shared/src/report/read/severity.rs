@@ -20,7 +20,7 @@ const BY_KIND: &[(&[&str], Severity, &str)] = &[
     (&["does not point to an object", "incorrect function type", "control flow integrity", "bad-cast"], High,
         "An object or a function is used as the wrong type."),
     (&["accessviolation"], Medium, "Native or unsafe code makes a bad memory access."),
-    (&["out of bounds", "insufficient space"], Medium, "An index or a pointer is outside its object."),
+    (&["out of bounds", "insufficient space"], Medium, OUTSIDE),
     (&["uninit", "infoleak"], Medium, "An uninitialised value is used, which may leak or steer the program."),
     (&["data race", "data-race", "concurrent map"], Medium, "Threads use the same memory without synchronisation."),
     (&["mismatch", "overlap"], Medium, "A memory function is misused, which may corrupt data."),
@@ -43,6 +43,9 @@ const LANGUAGES: [&str; 13] = [
 /// Overflows of a number, not of a buffer.
 const ARITHMETIC: [&str; 6] = ["calloc-", "valloc-", "allocarray-", "integer-", "shift-", "cast-"];
 const HEAP_IS_CORRUPT: &str = "The allocator found the heap corrupted or a bad pointer freed.";
+const OUTSIDE: &str = "An index or a pointer is outside its object.";
+/// How Node words the trap that Wasmtime gives as a kind.
+const WASM_BOUNDS: &str = "memory access out of bounds";
 const UNDEFINED: &str = "Undefined behaviour, with no sign of a bad memory access.";
 const ORDERLY: &str = "An unhandled error stops the program in an orderly way.";
 const BAD_ACCESSES: [&str; 12] = [
@@ -122,6 +125,8 @@ fn rule(report: &Report) -> (Severity, &'static str) {
         (Low, "An assertion stops the program. Builds without it may go on in a bad state.")
     } else if aborted && contains_any(message, &HEAP_CHECKS) && !message.starts_with("uncaught ") {
         (High, HEAP_IS_CORRUPT)
+    } else if kind == "runtimeerror" && message == WASM_BOUNDS {
+        (Medium, OUTSIDE)
     } else if managed && is_exception(report, &kind) {
         (Low, ORDERLY)
     } else if kind.starts_with("jump to") && report.address_class() == AddressClass::Null {
@@ -174,7 +179,7 @@ fn in_miri(message: &str) -> (Severity, &'static str) {
     } else if contains_any(message, &["memory access failed", "out-of-bounds"])
         && !message.contains("null pointer")
     {
-        (Medium, "An index or a pointer is outside its object.")
+        (Medium, OUTSIDE)
     } else {
         let known = ["uninitialized", "Data race"].into_iter().find(|words| message.contains(words));
         known.and_then(|words| by_kind(&words.to_ascii_lowercase())).unwrap_or((Low, UNDEFINED))

@@ -6,8 +6,6 @@ use crate::report::read::layouts::{self, rows};
 use crate::report::read::scan::{self, after, find_line, first_word};
 
 const HASH: &str = "STACK HASH: ";
-/// Two addresses that are closer are taken to be in one module.
-const MODULE_BYTES: u64 = 1 << 28;
 
 pub struct Honggfuzz;
 
@@ -39,6 +37,7 @@ impl Format for Honggfuzz {
 /// honggfuzz's own unwinder begins with the caller. What faults in another module, such as libc, is left out.
 fn unlisted_top(counter: u64, first_row: &str) -> Option<Frame> {
     let distance = counter.abs_diff(scan::hex(first_row.strip_prefix('<')?)?);
-    let offset = rows::offset_in_program(counter).filter(|_| (2..MODULE_BYTES).contains(&distance))?;
+    let offset =
+        rows::offset_in_program(counter).filter(|_| (2..rows::MAX_PROGRAM_BYTES).contains(&distance))?;
     Some(Frame { module: rows::honggfuzz(first_row)?.module, offset: Some(offset), ..Frame::default() })
 }

@@ -36,7 +36,7 @@ impl Format for Miri {
         report.message = scan::non_empty(message);
         report.location = body.iter().find_map(|line| pointed_at(line));
         let frames = match body.iter().position(|line| line.ends_with("stack backtrace:")) {
-            Some(heading) => listed::frames(body[heading..].iter(), listed::symbol),
+            Some(heading) => listed::frames(body[heading..].iter()),
             None => notes(body),
         };
         report.stacks = native_crash_stack(frames);

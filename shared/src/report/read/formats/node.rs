@@ -1,13 +1,12 @@
 //! Node.js: uncaught errors and rejections with their causes, and Jazzer.js.
 
 use super::{Finding, Format, Lines, Weight, crash, crash_stack, with_causes};
-use crate::report::Frame;
 use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
 use crate::report::read::symbol::function_name;
 use crate::report::read::{MAX_STACKS, push_frame, runtime};
+use crate::report::{Frame, WASM_INDEX};
 
 const FOOTER: &str = "Node.js v";
-const WASM_FUNCTION: &str = "wasm-function[";
 const REJECTED: &str = "The promise rejected with the reason \"";
 /// What fuzzers and older versions put before the error.
 const BANNERS: [&str; 3] = ["Uncaught Exception: ", "UnhandledPromiseRejectionWarning: ", "Uncaught "];
@@ -17,7 +16,7 @@ pub struct Node;
 
 impl Format for Node {
     fn markers(&self) -> &'static [&'static str] {
-        &[FOOTER, ".js:", ".mjs:", ".cjs:", ".ts:", "(node:", WASM_FUNCTION]
+        &[FOOTER, ".js:", ".mjs:", ".cjs:", ".ts:", "(node:", WASM_INDEX]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
@@ -185,7 +184,7 @@ pub fn call(text: &str) -> Option<Frame> {
     let (function, location) =
         scan::trailing_group(text).filter(|(name, _)| name.ends_with(' ')).unwrap_or(("", text));
     let location = if location.starts_with("eval at ") { "<anonymous>" } else { location };
-    if location.contains(WASM_FUNCTION) {
+    if location.contains(WASM_INDEX) {
         return wasm_frame(function.trim_end(), location);
     }
     let built_in = starts_with_any(location, &["<anonymous>", "native", "index "]);
@@ -196,7 +195,7 @@ pub fn call(text: &str) -> Option<Frame> {
 
 /// `module.function (wasm://wasm/module-00a41c7e:wasm-function[31]:0x4d2a)`. Without names, only the index is known.
 fn wasm_frame(name: &str, location: &str) -> Option<Frame> {
-    let (url, call) = location.split_at(location.find(WASM_FUNCTION)?);
+    let (url, call) = location.split_at(location.find(WASM_INDEX)?);
     let module = scan::base_name(url).rsplit_once('-').map_or("wasm", |(module, _hash)| module);
     let name = name.strip_prefix(module).and_then(|name| name.strip_prefix('.')).unwrap_or(name);
     let name = Some(name).filter(|name| !matches!(*name, "<anonymous>" | "null.<anonymous>"));

@@ -43,36 +43,33 @@ fn fault(lines: &[&str]) -> Option<Finding> {
         after(line, FATAL).or_else(|| after(line, "Windows fatal exception: ")).or(timeout)
     })?;
     let below = &lines[start + 1..];
-    let dump =
-        below.iter().position(|line| line.ends_with("(most recent call first):")).unwrap_or(below.len());
+    let dump = below.iter().position(is_thread_heading).unwrap_or(below.len());
     let length = below[dump..].iter().take_while(|line| !contains_any(line, &[TRACEBACK, FATAL])).count();
     let below = &below[..dump + length];
-    let current = below.iter().position(|line| line.starts_with("Current thread "));
-    // Without a current one it is the main thread, which comes last, unless that only waits for another.
-    let headings = (0..below.len()).filter(|at| below[*at].ends_with("(most recent call first):"));
-    let waits = |at: &usize| {
-        below[*at..]
-            .iter()
-            .take(MAX_BANNER_LINES)
-            .find(|line| line.starts_with("File "))
-            .is_some_and(|top| contains_any(top, &WAITING))
-    };
-    let main = headings.clone().next_back();
-    let first =
-        current.or(main.filter(|at| !waits(at))).or_else(|| headings.clone().find(|at| !waits(at))).or(main);
     let mut frames = Vec::new();
-    for line in below[first.map_or(0, |heading| heading + 1)..]
-        .iter()
-        .take_while(|line| !line.starts_with("Thread 0x"))
-    {
-        frame(line).into_iter().for_each(|frame| push_frame(&mut frames, frame));
-    }
+    faulting_thread(below).iter().filter_map(|line| frame(line)).for_each(|it| push_frame(&mut frames, it));
     let (kind, message) =
         text.split_once(": ").map_or((text, None), |(_, message)| ("Fatal Python error", Some(message)));
     let mut report = crash("python", kind);
     report.message = message.and_then(scan::non_empty);
     report.stacks = crash_stack(frames);
     Weight::Panic.of(report)
+}
+
+fn is_thread_heading(line: &&str) -> bool {
+    line.ends_with("(most recent call first):")
+}
+
+/// Without a current one it is the main thread, which comes last, unless that only waits for another.
+fn faulting_thread<'s, 'a>(dump: &'s [&'a str]) -> &'s [&'a str] {
+    let threads = dump.chunk_by(|_, line| !is_thread_heading(line));
+    let threads = Vec::from_iter(threads.filter(|thread| is_thread_heading(&thread[0])));
+    let is_busy = |thread: &&&[&str]| {
+        thread.iter().find(|line| line.starts_with("File ")).is_none_or(|top| !contains_any(top, &WAITING))
+    };
+    let current = threads.iter().find(|thread| thread[0].starts_with("Current thread "));
+    let busy = || threads.last().into_iter().chain(&threads).find(is_busy);
+    current.or_else(busy).or(threads.last()).map_or(dump, |thread| thread)
 }
 
 fn exception<'a>(lines: &Lines<'a>) -> Option<Finding> {

@@ -154,7 +154,7 @@ fn backtrace(lines: &[&str]) -> Vec<Frame> {
     let Some(heading) = lines.iter().position(is_heading) else { return Vec::new() };
     let below = &lines[heading + 1..];
     let rows = below.iter().take_while(|line| !starts_with_any(line, &["note: ", BACKTRACE]));
-    let frames = listed::frames(rows, listed::symbol);
+    let frames = listed::frames(rows);
     // Some systems leave the printing to their own symboliser.
     if frames.is_empty() { layouts::stack_below(below) } else { frames }
 }

@@ -1,11 +1,9 @@
 //! Wasmtime's traps.
 
-use std::borrow::Cow;
-
 use super::{Finding, Format, Lines, Weight, crash, native_crash_stack};
-use crate::report::Frame;
 use crate::report::read::layouts::listed;
 use crate::report::read::scan::{self, after, before, find_line};
+use crate::report::{Frame, WASM_INDEX};
 
 const TRAP: &str = "wasm trap: ";
 const BACKTRACE: &str = "wasm backtrace:";
@@ -29,14 +27,14 @@ impl Format for Wasmtime {
         let is_frame = |text: &str| text.starts_with("0x") || before(text, " ").contains('!');
         let rows = lines[heading.map_or(lines.len(), |at| at + 1)..].iter();
         let rows = rows.take_while(|line| !line.is_empty() && listed::entry(line).is_none_or(is_frame));
-        // A function into which the one above was inlined has no number.
-        let rows = Vec::from_iter(
-            rows.map(|row| row.strip_prefix("- ").map_or(Cow::from(*row), |it| format!("0: {it}").into())),
-        );
-        let rows = Vec::from_iter(rows.iter().map(Cow::as_ref));
-        report.stacks = native_crash_stack(listed::frames(rows.iter(), call));
+        report.stacks = native_crash_stack(listed::frames_by(rows, entry, call));
         Weight::Stop.of(report)
     }
+}
+
+/// A function into which the one above was inlined has no number.
+fn entry(line: &str) -> Option<&str> {
+    listed::entry(line).or_else(|| line.strip_prefix("- "))
 }
 
 /// `module!function`, or `<unknown>!<wasm function 31>` without names.
@@ -46,7 +44,7 @@ fn call(text: &str) -> Frame {
     let module = scan::non_empty(module).filter(|module| module != "<unknown>");
     match symbol.strip_prefix("<wasm function ").and_then(scan::number) {
         Some((index, _)) => {
-            Frame { function: Some(format!("wasm-function[{index}]")), module, ..Frame::default() }
+            Frame { function: Some(format!("{WASM_INDEX}{index}]")), module, ..Frame::default() }
         }
         None => Frame { module, ..listed::symbol(symbol) },
     }

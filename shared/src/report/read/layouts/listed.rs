@@ -5,8 +5,16 @@ use crate::report::read::push_frame;
 use crate::report::read::scan::{self, after, before};
 use crate::report::read::symbol::function_name;
 
-/// `call` reads what follows a frame's number and address.
-pub fn frames<'a>(lines: impl Iterator<Item = &'a &'a str>, call: impl Fn(&str) -> Frame) -> Vec<Frame> {
+pub fn frames<'a>(lines: impl Iterator<Item = &'a &'a str>) -> Vec<Frame> {
+    frames_by(lines, entry, symbol)
+}
+
+/// `entry` knows a frame's first line, and `call` reads what follows its address.
+pub fn frames_by<'a>(
+    lines: impl Iterator<Item = &'a &'a str>,
+    entry: fn(&str) -> Option<&str>,
+    call: fn(&str) -> Frame,
+) -> Vec<Frame> {
     let mut frames = Vec::new();
     let mut awaits_place = false;
     for line in lines {

@@ -123,15 +123,17 @@ pub fn honggfuzz(line: &str) -> Option<Frame> {
     })
 }
 
+/// Two addresses that are further apart are taken to be in different modules.
+pub const MAX_PROGRAM_BYTES: u64 = 1 << 28;
+
 /// For a program whose place is not random, as under honggfuzz and GDB. `None` for a library or a wild address.
 pub fn offset_in_program(address: u64) -> Option<u64> {
-    const MAX_BYTES: u64 = 1 << 28;
     const LINKED_AT: u64 = 0x40_0000;
     match address {
-        LINKED_AT..MAX_BYTES => Some(address),
+        LINKED_AT..MAX_PROGRAM_BYTES => Some(address),
         // Where Linux loads it on x86-64 and on Arm.
         _ => [0x5555_5555_4000, 0xaaaa_aaaa_0000]
             .into_iter()
-            .find_map(|base| address.checked_sub(base).filter(|it| *it < MAX_BYTES)),
+            .find_map(|base| address.checked_sub(base).filter(|it| *it < MAX_PROGRAM_BYTES)),
     }
 }
