@@ -45,6 +45,8 @@ def test_a_bug_is_listed_as_open_until_each_product_has_a_fix(server, shared):
     change(server, shared, state="fixed", fixed_in="1.1")
     assert (listed(server), listed(server, product="browser")) == ([("fixed", True)], [("confirmed", False)])
     assert listed(user) == listed(server, product="library") == []
+    assert server.post("/bugs/changes", bugs=[shared], state="confirmed")["changed"] == 0
+    assert listed(server) == [("fixed", True)]
     change(server, shared, state="fixed", fixed_in="122")
     assert listed(server) == []
 

@@ -35,14 +35,6 @@ impl Selection {
             .collect()
     }
 
-    /// To confirm a partly fixed bug would take its fix away.
-    fn to_become(self, state: BugState) -> Vec<SeenBug> {
-        let page = self.page.get().filter(|_| state == BugState::Confirmed);
-        let is_spared =
-            |id| page.iter().flat_map(|page| &page.bugs).any(|bug| bug.id == id && bug.partly_fixed);
-        self.seen().into_iter().filter(|bug| !is_spared(bug.id)).collect()
-    }
-
     fn all(self, test: impl Fn(&BugRow) -> bool) -> bool {
         let ticked = self.ticked.get();
         self.page.get().is_none_or(|page| page.bugs.iter().filter(|bug| ticked.contains(&bug.id)).all(test))
@@ -128,12 +120,7 @@ pub fn bulk_bar(selection: Selection, choices: Loaded<TriageChoices>) -> AnyView
         move || {
             if selection.or_focused_row() {
                 // A refusal is a toast, since the row and the bar may both be gone after it.
-                match selection.to_become(state) {
-                    seen if seen.is_empty() => {
-                        toast("A partly fixed bug is confirmed already where it has no fix.")
-                    }
-                    seen => send(change_of(seen, Some(state)), move |reply| selection.changed(reply)),
-                }
+                send(change_of(selection.seen(), Some(state)), move |reply| selection.changed(reply));
             }
         }
     };

@@ -190,13 +190,25 @@ pub fn record(db: &Db, mut event: NewEvent, journal: &Journal) -> Result<EventId
     event.bugs(merged_bugs(journal)).telling(audiences(db, journal)?).undoable(journal).record(db)
 }
 
-/// If it was a merge that last changed the bug's state, the bugs that this brought.
-pub fn merged_at_last_change(db: &Db, bug: BugId) -> Result<Option<Vec<BugId>>> {
-    let sets_state = |step: &Step| matches!(step, Step::Standing { bug: of, .. } if *of == bug);
-    let journals = events::journals::<Journal>(db, &[bug], EventId::default())?;
-    let last = journals.into_iter().rfind(|(_, journal)| journal.iter().any(sets_state));
-    let brought = last.map(|(_, journal)| Vec::from_iter(merges(&journal).flat_map(Merge::bugs)));
-    Ok(brought.filter(|bugs| !bugs.is_empty()))
+pub struct StateChange {
+    pub before: Standing,
+    pub after: Standing,
+    /// The bugs that were merged in the same event.
+    pub merged: Vec<BugId>,
+}
+
+/// The last change of the bug's state after `event`.
+pub fn last_state_change(db: &Db, bug: BugId, event: EventId) -> Result<Option<StateChange>> {
+    Ok(events::journals::<Journal>(db, &[bug], event)?.iter().rev().find_map(|(_, journal)| {
+        journal.iter().rev().find_map(|step| match step {
+            Step::Standing { bug: of, before, after } if *of == bug => Some(StateChange {
+                before: before.clone(),
+                after: after.clone(),
+                merged: merges(journal).flat_map(Merge::bugs).collect(),
+            }),
+            _ => None,
+        })
+    }))
 }
 
 /// The steps of the bug's events after `event` that have not been undone.

@@ -20,7 +20,6 @@ pub mod states;
 pub mod triage;
 pub mod undo;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crashyard_shared::api::Done;
@@ -49,17 +48,12 @@ pub fn list(app: &App, caller: &Caller, request: ListBugs) -> Result<BugPage> {
         let (ids, next) = input::page(&found.positions, size);
         let ids: Vec<BugId> = ids.into_iter().map(BugId).collect();
         let spreads = app.own::<Remembered>().spreads(db, scope, &ids, app.now())?;
-        let mut bugs = bug_rows::assemble(db, scope, &ids, (seen_crash, app.now()), &spreads)?;
-        if let Some(product) = &request.product {
-            let states: HashMap<BugId, BugState> =
-                bug_list::states_in(db, &ids, Some(std::slice::from_ref(product)))?.into_iter().collect();
-            bugs.iter_mut().for_each(|bug| (bug.state, bug.partly_fixed) = (states[&bug.id], false));
-        }
+        let product = request.product.as_deref();
         Ok(BugPage {
-            bugs,
+            bugs: bug_rows::assemble(db, (scope, product), &ids, (seen_crash, app.now()), &spreads)?,
             total: found.total,
             unseen: found.unseen,
-            unread_crashes: crash_list::unread(db, scope, [request.product.as_deref(), None, None])?,
+            unread_crashes: crash_list::unread(db, scope, [product, None, None])?,
             any_stored: crash_list::any_stored(db, scope)?,
             next,
         })
@@ -90,7 +84,8 @@ pub fn row(app: &App, db: &Db, caller: &Caller, id: BugId) -> Result<BugRow> {
 fn row_and_spread(app: &App, db: &Db, caller: &Caller, id: BugId) -> Result<(BugRow, Arc<Spread>)> {
     let (current, seen_crash) = (bugs::get(db, id)?.id, accounts::seen_crash(db, caller.user)?);
     let mut spreads = app.own::<Remembered>().spreads(db, &caller.scope, &[current], app.now())?;
-    let row = bug_rows::assemble(db, &caller.scope, &[current], (seen_crash, app.now()), &spreads)?.pop();
+    let row =
+        bug_rows::assemble(db, (&caller.scope, None), &[current], (seen_crash, app.now()), &spreads)?.pop();
     let mut row = row.ok_or_else(|| Error::missing("bug", id))?;
     // After a partial fix, the smallest testcase may be one of the path that was mended.
     if let Some(best) = row.best_testcase.as_mut().filter(|_| BugState::OPEN.contains(&row.state))

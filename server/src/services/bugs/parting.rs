@@ -71,17 +71,9 @@ fn has_broken(db: &Db, bug: BugId, fix: &Fix) -> Result<bool> {
     Ok(fix.regressed_on.as_ref().is_some_and(|build| names.contains(build)))
 }
 
-/// The bug's standing before and after its last change since `event`.
-fn last_change(db: &Db, bug: BugId, event: EventId) -> Result<Option<(Standing, Standing)>> {
-    Ok(journal::since(db, bug, event)?.into_iter().rev().find_map(|step| match step {
-        Step::Standing { bug: of, before, after } if of == bug => Some((before, after)),
-        _ => None,
-    }))
-}
-
 /// What the bug was with these fixes, if verified, and by a person or by checks that are still its last.
 fn verified_before(db: &Db, bug: BugId, fixes: &[Fix]) -> Result<Option<Standing>> {
-    let last = last_change(db, bug, EventId::default())?.map(|(_, after)| after);
+    let last = journal::last_state_change(db, bug, EventId::default())?.map(|it| it.after);
     let mut is_proven = true;
     for fix in fixes {
         is_proven &=
@@ -117,7 +109,7 @@ pub fn withdraw_regressions(app: &App, db: &Db, bug: BugId) -> Result {
 /// For a bug that had lost its verification only to the paths of `merge`, which is now undone.
 pub fn verify_again(app: &App, db: &Db, bug: BugId, merge: EventId) -> Result {
     let now = Standing::read(db, bug)?;
-    let earlier = last_change(db, bug, merge)?.map(|(before, _)| before);
+    let earlier = journal::last_state_change(db, bug, merge)?.map(|it| it.before);
     let Some(earlier) =
         earlier.filter(|it| (it.state, now.state) == (Verified, Fixed) && it.fixes == now.fixes)
     else {

@@ -95,6 +95,7 @@ struct Subject {
     bug: Bug,
     /// Its state as the caller sees it.
     shown: BugState,
+    is_partly_fixed: bool,
     situation: Situation,
     labels: Vec<String>,
     /// What is wrong with the wished assignee.
@@ -166,15 +167,14 @@ impl<'a> Wish<'a> {
         if let Some(at) = ids.iter().position(|id| !visible.contains(id)) {
             return Err(Error::missing("bug", request.bugs[at]));
         }
-        let named = self.product().map(|name| [name.to_owned()]);
-        let products = named.as_ref().map(|it| &it[..]).or(caller.scope.products.as_deref());
-        let shown: HashMap<BugId, BugState> = bug_list::states_in(db, &ids, products)?.into_iter().collect();
+        let shown = bug_list::shown(db, &ids, &caller.scope, self.product())?;
         let may_fix = request.reopen || self.state.is_some_and(|state| state.has_had_fix());
         let situations = Situation::of_each(db, &ids, may_fix.then(|| app.now()))?;
         let unfit = self.assignee.flatten().map(|name| assignees::unfit_for(db, name, &ids));
         let mut unfit = unfit.transpose()?.unwrap_or_default();
         let subject = |((bug, situation), labels): ((Bug, _), _)| Subject {
-            shown: shown[&bug.id],
+            shown: shown[&bug.id].0,
+            is_partly_fixed: shown[&bug.id].1,
             unfit: unfit.remove(&bug.id),
             bug,
             situation,
@@ -194,7 +194,9 @@ impl<'a> Wish<'a> {
     ) -> Result<Vec<Edit>> {
         let (Subject { bug, situation, .. }, shown) = (subject, subject.shown);
         let (product, allowed) = (self.product(), caller.scope.products.as_deref());
-        let state = if self.request.reopen { situation.reopened(shown) } else { self.state };
+        // A partly fixed bug is confirmed already where it has no fix. Only reopening takes its fix away.
+        let wished = self.state.filter(|&state| state != BugState::Confirmed || !subject.is_partly_fixed);
+        let state = if self.request.reopen { situation.reopened(shown) } else { wished };
         // Muting is of the whole bug.
         if state.is_some_and(|state| (state == BugState::Ignored) != (bug.state == BugState::Ignored)) {
             sight::require_whole(db, caller, bug)?;

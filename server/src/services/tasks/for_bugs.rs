@@ -13,7 +13,7 @@ use crashyard_shared::lifecycle::versions::is_same;
 use super::kin::Kinship;
 use super::wanted::{Product, Wanted, can_run, digest};
 use crate::error::Result;
-use crate::ids::{BugId, CrashId, StoredBuildId};
+use crate::ids::{BugId, CrashId, EventId, StoredBuildId};
 use crate::services::bugs::journal::{self, Standing};
 use crate::services::fixes::cases;
 use crate::store::bugs::notes;
@@ -287,7 +287,10 @@ impl Bug<'_> {
 
     /// Whether it is open only for a merge with bugs whose own proofs nobody has overruled.
     fn only_gained_paths(&self) -> Result<bool> {
-        let Some(brought) = journal::merged_at_last_change(self.db, self.id)? else { return Ok(false) };
+        let last = journal::last_state_change(self.db, self.id, EventId::default())?;
+        let Some(brought) = last.map(|it| it.merged).filter(|bugs| !bugs.is_empty()) else {
+            return Ok(false);
+        };
         for bug in brought {
             if checks::last(self.db, bug, self.product.id)?.is_some_and(|it| it.was_proven) {
                 return Ok(false);

@@ -1,7 +1,5 @@
 //! Leasing tasks to workers. One that dies costs only time.
 
-use std::cell::RefCell;
-
 use crashyard_shared::api::Done;
 use crashyard_shared::api::tasks::*;
 use crashyard_shared::lifecycle::markup::one_line;
@@ -96,24 +94,23 @@ pub fn finish(
 ) -> Result<Finished> {
     input::size("log", log.len(), MAX_TASK_LOG_BYTES)?;
     let (task, product) = app.store.read(|db| held(db, caller, id, attempt))?;
-    let kept = RefCell::new(String::new());
     let end = |db: &Db, state, summary: &str| {
         leases::renew(db, held(db, caller, id, attempt)?.0.id, &log, app.now())?;
         workers::note_end(db, id, app.now())?;
-        kept.replace(one_line(summary, MAX_SUMMARY_CHARS));
-        leases::end(db, id, state, &kept.borrow(), app.now())
+        let summary = one_line(summary, MAX_SUMMARY_CHARS);
+        leases::end(db, id, state, &summary, app.now()).map(|()| Finished { summary })
     };
     match outcome {
-        TaskOutcome::Failed { reason } => app.store.write(|db| end(db, TaskState::Failed, &reason))?,
-        TaskOutcome::Abandoned => {
-            app.store.write(|db| {
-                end(db, TaskState::Failed, "Its worker was stopped").and_then(|()| leases::forgive(db, id))
-            })?;
-        }
+        TaskOutcome::Failed { reason } => app.store.write(|db| end(db, TaskState::Failed, &reason)),
+        TaskOutcome::Abandoned => app.store.write(|db| {
+            let finished = end(db, TaskState::Failed, "Its worker was stopped")?;
+            leases::forgive(db, id).map(|()| finished)
+        }),
         outcome => {
-            outcomes::apply(app, &task, &product, outcome, |db, summary| end(db, TaskState::Done, summary))?;
-            task.bug.map_or(Ok(()), |bug| regression::judge(app, Some(bug)))?;
+            let finished = outcomes::apply(app, &task, &product, outcome, |db, summary| {
+                end(db, TaskState::Done, summary)
+            })?;
+            task.bug.map_or(Ok(()), |bug| regression::judge(app, Some(bug))).map(|()| finished)
         }
     }
-    Ok(Finished { summary: kept.into_inner() })
 }

@@ -3,7 +3,7 @@
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::repro::{CaseResult, MAX_RUNS, ReproOutcome};
 use crashyard_shared::api::submit::Rate;
-use crashyard_shared::api::tasks::{Bisection, Change, Reproduction, TaskOutcome};
+use crashyard_shared::api::tasks::{Bisection, Change, Finished, Reproduction, TaskOutcome};
 use crashyard_shared::lifecycle::markup::one_line;
 use crashyard_shared::words::plural;
 
@@ -29,8 +29,8 @@ pub fn apply(
     task: &TaskRow,
     product: &str,
     outcome: TaskOutcome,
-    end: impl Fn(&Db, &str) -> Result,
-) -> Result {
+    end: impl Fn(&Db, &str) -> Result<Finished>,
+) -> Result<Finished> {
     let write = |keep: &dyn Fn(&Db, &Report) -> Result<String>| {
         app.store.write(|db| {
             // It may have been merged since the lease.

@@ -1,6 +1,6 @@
 //! Finding bugs by filters, a page at a time.
 
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use crashyard_shared::api::account::Scope;
 use crashyard_shared::api::bugs::{BugKind, BugSort, BugState, ListBugs};
@@ -89,23 +89,51 @@ pub(in crate::store) fn state_in(conditions: &mut Conditions, products: Option<&
     )
 }
 
-/// Whether the bug `b` counts as fixed, but has crashes in a product without a fix. Only a bucket spans products.
-pub(super) fn is_partly_fixed(conditions: &mut Conditions, scope: &Scope) -> String {
-    let allowed = conditions.nested(|conditions| sources::restrict(conditions, scope));
-    format!(
-        "(b.state IN ('fixed', 'verified') AND {HAS_BUCKET} AND EXISTS (
-             SELECT 1 FROM parts p CROSS JOIN tool_tallies s WHERE p.bug_id = b.id AND s.part_id = p.id AND s.count > 0 AND {}
-             AND NOT EXISTS (SELECT 1 FROM fixes f WHERE f.bug_id = b.id AND f.product_id IN (0, s.product_id))))",
-        allowed.as_deref().unwrap_or("1 = 1")
-    )
+/// How a list shows the bug `b`, as two expressions.
+pub(super) struct Shown {
+    pub state: String,
+    /// It counts as fixed, but has crashes in a product without a fix.
+    pub is_partly_fixed: String,
 }
 
-/// Each bug's state, as a list of these products shows it.
-pub fn states_in(db: &Db, ids: &[BugId], products: Option<&[String]>) -> Result<Vec<(BugId, BugState)>> {
+impl Shown {
+    /// `product` is the one to which the list is narrowed.
+    pub fn of(conditions: &mut Conditions, scope: &Scope, product: Option<&str>) -> Self {
+        if let Some(name) = product {
+            return Self {
+                state: state_in(conditions, Some(&[name.into()])),
+                is_partly_fixed: "1 = 0".into(),
+            };
+        }
+        let state = state_in(conditions, scope.products.as_deref());
+        // Only a bucket spans products.
+        let is_partly_fixed = format!(
+            "({state} IN ('fixed', 'verified') AND {HAS_BUCKET} AND EXISTS (
+                 SELECT 1 FROM parts p CROSS JOIN tool_tallies s WHERE p.bug_id = b.id AND s.part_id = p.id AND s.count > 0 AND {}
+                 AND NOT EXISTS (SELECT 1 FROM fixes f WHERE f.bug_id = b.id AND f.product_id IN (0, s.product_id))))",
+            conditions.nested(|conditions| sources::restrict(conditions, scope)).as_deref().unwrap_or("1 = 1")
+        );
+        Self { state, is_partly_fixed }
+    }
+
+    pub fn columns(&self) -> String {
+        format!("{}, CASE WHEN {} THEN 1 ELSE 0 END", self.state, self.is_partly_fixed)
+    }
+}
+
+/// Each bug's state as a list shows it, and whether it is partly fixed there.
+pub fn shown(
+    db: &Db,
+    ids: &[BugId],
+    scope: &Scope,
+    product: Option<&str>,
+) -> Result<HashMap<BugId, (BugState, bool)>> {
     let mut conditions = Conditions::default();
-    let state = state_in(&mut conditions, products);
+    let columns = Shown::of(&mut conditions, scope, product).columns();
     conditions.among_ids("b.id", ids);
-    db.all(&format!("SELECT b.id, {state} FROM bugs b WHERE {conditions}"), &conditions.params())
+    let rows: Vec<(BugId, BugState, i64)> =
+        db.all(&format!("SELECT b.id, {columns} FROM bugs b WHERE {conditions}"), &conditions.params())?;
+    Ok(rows.into_iter().map(|(id, state, partly_fixed)| (id, (state, partly_fixed > 0))).collect())
 }
 
 fn add_filters(conditions: &mut Conditions, search: &Search) {
@@ -113,17 +141,10 @@ fn add_filters(conditions: &mut Conditions, search: &Search) {
     conditions.and(format!(
         "b.merged_into IS NULL AND (b.count > 0 OR {HAS_BUCKET} OR b.id IN (SELECT bug_id FROM tickets))"
     ));
-    let state = state_in(
-        conditions,
-        filter.product.as_ref().map(std::slice::from_ref).or(search.scope.products.as_deref()),
-    );
+    let Shown { state, is_partly_fixed } = Shown::of(conditions, search.scope, filter.product.as_deref());
     let in_state = conditions.among(&state, search.states);
-    if filter.product.is_none() && BugState::OPEN.iter().all(|state| search.states.contains(state)) {
-        let partly_fixed = is_partly_fixed(conditions, search.scope);
-        conditions.and(format!("({in_state} OR {partly_fixed})"));
-    } else {
-        conditions.and(in_state);
-    }
+    let wants_open = i64::from(BugState::OPEN.iter().all(|state| search.states.contains(state)));
+    conditions.and(format!("({in_state} OR {wants_open} = 1 AND {is_partly_fixed})"));
     conditions.compare("b.severity >=", filter.severity);
     conditions.compare("b.assignee =", filter.assignee.as_ref());
     match filter.kind {

@@ -25,18 +25,18 @@ type Rows = BTreeMap<BugId, BugRow>;
 
 /// In the order of `ids`. Bugs that do not exist, or have no crash that `scope` allows, are left out.
 pub fn rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64, now: i64) -> Result<Vec<BugRow>> {
-    assemble(db, scope, ids, (seen_crash, now), &spread::count(db, scope, ids)?)
+    assemble(db, (scope, None), ids, (seen_crash, now), &spread::count(db, scope, ids)?)
 }
 
-/// As [`rows`], in a time that does not grow with the builds that the bugs have crashed on.
+/// As [`rows`], in a time that does not grow with the builds that the bugs have crashed on. States are those of `product`, if given.
 pub fn assemble(
     db: &Db,
-    scope: &Scope,
+    (scope, product): (&Scope, Option<&str>),
     ids: &[BugId],
     (seen_crash, now): (i64, i64),
     spreads: &Spreads,
 ) -> Result<Vec<BugRow>> {
-    let mut rows = bare_rows(db, scope, ids, seen_crash)?;
+    let mut rows = bare_rows(db, scope, product, ids, seen_crash)?;
     add_members(db, &mut rows, ids)?;
     add_sources(db, &mut rows, scope, ids)?;
     add_spreads(&mut rows, spreads);
@@ -46,18 +46,17 @@ pub fn assemble(
 
 /// With its products and tools, and without what takes longer to find: members, versions and the trend.
 pub fn brief(db: &Db, id: BugId) -> Result<Option<BugRow>> {
-    let mut rows = bare_rows(db, Scope::EVERYTHING, &[id], 0)?;
+    let mut rows = bare_rows(db, Scope::EVERYTHING, None, &[id], 0)?;
     add_sources(db, &mut rows, Scope::EVERYTHING, &[id]).map(|()| rows.remove(&id))
 }
 
-fn bare_rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64) -> Result<Rows> {
+fn bare_rows(db: &Db, scope: &Scope, product: Option<&str>, ids: &[BugId], seen_crash: i64) -> Result<Rows> {
     let mut conditions = Conditions::default();
     let bugs = bug_list::visible_bugs(&mut conditions, scope, Some(ids));
     conditions.among_ids("b.id", ids);
-    let state = bug_list::state_in(&mut conditions, scope.products.as_deref());
-    let partly_fixed = bug_list::is_partly_fixed(&mut conditions, scope);
+    let shown = bug_list::Shown::of(&mut conditions, scope, product).columns();
     let sql = format!(
-        "SELECT b.id, b.title, b.severity, {state}, CASE WHEN {partly_fixed} THEN 1 ELSE 0 END,
+        "SELECT b.id, b.title, b.severity, {shown},
                 b.count, b.first_seen, b.last_seen, b.appeared_with, b.assignee,
                 (SELECT COUNT(*) FROM bugs w WHERE w.id = b.id AND w.count = b.count),
                 t.tracker, t.key, t.url, t.status, t.closed, t.resolution, t.assignee,
@@ -109,7 +108,7 @@ fn bare_rows(db: &Db, scope: &Scope, ids: &[BugId], seen_crash: i64) -> Result<R
             best_testcase: None,
             labels: Vec::new(),
         };
-        rows.insert(bug.id, BugRow { partly_fixed: bug.partly_fixed && bug.state.has_had_fix(), ..bug });
+        rows.insert(bug.id, bug);
         Ok(())
     })?;
     Ok(rows)
