@@ -282,6 +282,14 @@ def test_reopening_gives_the_state_that_was_muted(server, known, state):
     assert bug(server, known)["state"] == state
 
 
+def test_a_merge_that_ends_a_mute_says_so(server, known):
+    muted = one(server, "encode")
+    change(server, known, state="confirmed")
+    change(server, muted, state="ignored")
+    server.post("/group-merges", bugs=[known, muted])
+    assert server.get("/events")[0]["summary"].endswith(f"ending the mute of bug {muted}")
+
+
 def test_a_signature_that_takes_a_whole_bug_merges_it_and_the_preview_says_so(server, known):
     other, partly = one(server, "decode_more"), one(server, "decoder")
     server.submit(asan_log("decoder", "call_decoder", "main"), os="windows")

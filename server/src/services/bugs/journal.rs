@@ -90,6 +90,9 @@ pub struct Merged {
     pub buckets: Vec<BucketId>,
     /// Its tracker and key.
     pub ticket: Option<(String, String)>,
+    /// It was muted, and the whole is not.
+    #[serde(default)]
+    pub lost_mute: bool,
 }
 
 /// Pairs of a cohort and the other bucket that its crashes went to. Reassigning never takes from
@@ -159,7 +162,15 @@ pub fn audiences(db: &Db, journal: &[Step]) -> Result<Vec<Audience>> {
 
 /// "merged bugs 4, 9 into bug 2 (now confirmed)", or nothing.
 pub fn merges_in_words(journal: &[Step]) -> Option<String> {
-    let words = |merge: &Merge| format!("merged {} into bug {}", named(&merge.bugs()), merge.into);
+    let words = |merge: &Merge| {
+        let unmuted = Vec::from_iter(merge.merged.iter().filter(|it| it.lost_mute).map(|it| it.bug));
+        let ending = if unmuted.is_empty() {
+            String::new()
+        } else {
+            format!(", ending the mute of {}", named(&unmuted))
+        };
+        format!("merged {} into bug {}{ending}", named(&merge.bugs()), merge.into)
+    };
     let outcome = |step: &Step| match step {
         Step::Standing { before, after, .. } if before.state != after.state => {
             Some(after.state.as_str().to_owned())

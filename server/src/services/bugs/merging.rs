@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crashyard_shared::api::bugs::BugState::{self, Fixed, Regressed, Verified};
+use crashyard_shared::api::bugs::BugState::{self, Fixed, Ignored, Regressed, Verified};
 use crashyard_shared::grouping::Evidence;
 
 use super::journal::{self, Journal, Merge, Merged, Standing, Step};
@@ -47,20 +47,22 @@ pub fn absorb(app: &App, db: &Db, into: &Bug, others: &[Bug], voices: Voices) ->
         return Ok(Vec::new());
     }
     let (bug, ids) = (into.id, Vec::from_iter(others.iter().map(|other| other.id)));
-    let (mut merged, mut has_ticket) = (Vec::new(), tickets::get(db, bug)?.is_some());
-    let owned = variants::ids_of_bugs(db, &ids)?.into_iter().zip(buckets::ids_of_bugs(db, &ids)?);
-    for ((&other, ticket), (variants, buckets)) in ids.iter().zip(tickets::get_each(db, &ids)?).zip(owned) {
-        let ticket = ticket.filter(|_| !has_ticket).map(|it| (it.tracker, it.key));
-        if ticket.is_some() {
-            tickets::give(db, other, bug)?;
-            has_ticket = true;
-        }
-        merged.push(Merged { bug: other, variants, buckets, ticket });
-    }
-    let mut labels = triage::labels_of_each(db, &ids)?.concat();
     let mut heard: Vec<&Bug> =
         [into].into_iter().chain(others).filter(|it| it.touched || voices == Voices::All).collect();
     heard.sort_by_key(|it| states::openness(it.state));
+    let ends_mutes = heard.first().is_some_and(|it| it.state != Ignored);
+    let (mut merged, mut has_ticket) = (Vec::new(), tickets::get(db, bug)?.is_some());
+    let owned = variants::ids_of_bugs(db, &ids)?.into_iter().zip(buckets::ids_of_bugs(db, &ids)?);
+    for ((other, ticket), (variants, buckets)) in others.iter().zip(tickets::get_each(db, &ids)?).zip(owned) {
+        let ticket = ticket.filter(|_| !has_ticket).map(|it| (it.tracker, it.key));
+        if ticket.is_some() {
+            tickets::give(db, other.id, bug)?;
+            has_ticket = true;
+        }
+        let lost_mute = ends_mutes && other.state == Ignored;
+        merged.push(Merged { bug: other.id, variants, buckets, ticket, lost_mute });
+    }
+    let mut labels = triage::labels_of_each(db, &ids)?.concat();
     let standing = joint_standing(db, &heard)?;
     bugs::set_merged_into(db, &ids, Some(bug))?;
     buckets::give(db, &merged.iter().flat_map(|it| it.buckets.clone()).collect::<Vec<_>>(), bug)?;
@@ -134,7 +136,7 @@ pub fn part(app: &App, db: &Db, event: EventId, merge: &Merge) -> Result {
     }
     let (mut owners, all) = (BTreeMap::new(), variants::of_bug(db, *into)?);
     let held: HashSet<VariantId> = all.iter().map(|it| it.id).collect();
-    for (Merged { bug, variants: own, buckets: own_buckets, ticket }, now) in
+    for (Merged { bug, variants: own, buckets: own_buckets, ticket, .. }, now) in
         merged.iter().zip(bugs::themselves(db, &ids)?)
     {
         // One that is not held may have been deleted, which is no obstacle.
