@@ -9,13 +9,8 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::{HashMap, HashSet};
 
 use super::Coverage;
-use super::paths::{file_name, normalize_path};
+use super::paths::{file_name, is_foreign, normalize_path};
 
-/// Files below these are a toolchain's or a package manager's, whatever their names.
-const FOREIGN_PREFIXES: [&str; 6] =
-    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/usr/local/go/", "/rustc/", "/Library/Developer/"];
-const FOREIGN_FOLDERS: [&str; 5] =
-    ["/.cargo/registry/", "/cargo/registry/", "/.rustup/", "/go/pkg/mod/", ".sdk/"];
 /// With more files of one name than this, their folders must match too.
 const MAX_CANDIDATES: usize = 32;
 
@@ -137,9 +132,7 @@ impl PathIndex {
     }
 
     fn candidates<'p>(&self, path: &'p str) -> Vec<Candidate<'p, '_>> {
-        if FOREIGN_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
-            || path.starts_with('/') && FOREIGN_FOLDERS.iter().any(|folder| path.contains(folder))
-        {
+        if is_foreign(path) {
             return Vec::new();
         }
         let mut found = self.ending_with(file_name(path));

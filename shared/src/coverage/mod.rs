@@ -25,7 +25,7 @@ pub use formats::{ReadError, read};
 pub use mapping::PathIndex;
 pub use measurement::{Format, Measurement};
 pub use packed::Unpacker;
-pub use paths::{file_name, normalize_path};
+pub use paths::{file_name, is_foreign, normalize_path};
 pub use set::Coverage;
 pub use spill::spill_into;
 pub use sum::{Sum, plain_name};

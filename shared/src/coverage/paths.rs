@@ -1,4 +1,33 @@
-//! One spelling for the paths in reports.
+//! The paths in reports: one spelling for each, and which are not the project's.
+
+const FOREIGN_PREFIXES: [&str; 7] = [
+    "/usr/include/",
+    "/usr/lib/",
+    "/usr/lib64/",
+    "/usr/local/include/",
+    "/usr/local/go/",
+    "/rustc/",
+    "/Library/Developer/",
+];
+/// A toolchain may be installed anywhere.
+const FOREIGN_FOLDERS: [&str; 10] = [
+    "/.cargo/registry/",
+    "/cargo/registry/",
+    "/.cargo/git/",
+    "/.rustup/",
+    "/go/pkg/mod/",
+    ".sdk/",
+    "/include/c++/",
+    "/lib/gcc/",
+    "/lib/clang/",
+    "/sysroot/usr/include/",
+];
+
+/// Whether a normalised path is of the system, a toolchain or a fetched dependency, whatever the file's name.
+pub fn is_foreign(path: &str) -> bool {
+    FOREIGN_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
+        || path.starts_with('/') && FOREIGN_FOLDERS.iter().any(|folder| path.contains(folder))
+}
 
 /// Writes `/` for `\`, and resolves `.` and `..`. A `..` that would leave the top is dropped, and
 /// a path from a drive or a share starts with `/`.

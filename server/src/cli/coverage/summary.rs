@@ -1,14 +1,10 @@
 use std::io::{self, BufWriter, Write};
 
 use crashyard_shared::api::coverage::{Tally, Totals};
+use crashyard_shared::coverage::is_foreign;
 use serde::Serialize;
 
 use super::reports::Reports;
-
-/// Where the files of the system, of toolchains and of fetched dependencies are.
-const SYSTEM_FOLDERS: &[&str] =
-    &["/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/usr/bin/../", "/rustc/"];
-const DEPENDENCY_FOLDERS: &[&str] = &["/.cargo/registry/", "/.cargo/git/", "/.rustup/toolchains/"];
 
 #[derive(clap::Args, Debug)]
 #[command(after_help = "Examples:
@@ -66,13 +62,13 @@ impl From<Totals> for Counts {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let measurement = args.reports.read()?;
     let mut files: Vec<_> = measurement.coverage.iter().map(|(path, file)| (path, file.totals())).collect();
-    let foreign = files.iter().filter(|(path, _)| is_of_system(path)).count();
+    let foreign = files.iter().filter(|(path, _)| is_foreign(path)).count();
     if !args.all_files && (1..files.len()).contains(&foreign) {
         eprintln!(
             "crashyard: the system's files are left out ({foreign} of {}); --all-files counts them",
             files.len()
         );
-        files.retain(|(path, _)| !is_of_system(path));
+        files.retain(|(path, _)| !is_foreign(path));
     }
     let sum: Totals = files.iter().map(|(_, totals)| *totals).sum();
     let mut out = BufWriter::new(io::stdout().lock());
@@ -94,11 +90,6 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
     }
     Ok(out.flush()?)
-}
-
-fn is_of_system(path: &str) -> bool {
-    SYSTEM_FOLDERS.iter().any(|it| path.starts_with(it))
-        || DEPENDENCY_FOLDERS.iter().any(|it| path.contains(it))
 }
 
 /// `4/9  44.4%`
