@@ -113,6 +113,88 @@ fn statements_on_one_line_of_minified_code_stay_apart() {
 }
 
 #[test]
+fn two_statements_with_one_column_are_followed_from_build_to_build() {
+    let log = |(line, caller, shift): (u32, &str, u32)| {
+        signal(
+            "SEGV",
+            &format!("fields:{}:13 {caller}:{} load:{} main:9", line + shift, line + 20 + shift, 90 + shift),
+        )
+    };
+    let one_call = |(line, shift): (u32, u32)| {
+        signal("SEGV", &format!("fields:{}:13 record:{} main:9", line + shift, 70 + shift))
+    };
+    assert_eq!(leaders(&[(46, 0), (48, 0), (46, 3), (48, 3)].map(one_call)), [0, 1, 0, 1]);
+    assert_eq!(
+        leaders(&[(46, "head", 0), (48, "body", 0), (46, "head", 3), (48, "body", 3)].map(log)),
+        [0, 1, 0, 1]
+    );
+}
+
+#[test]
+fn the_reason_says_when_lines_are_only_taken_for_one_place() {
+    let reason = |lines: [u32; 2]| {
+        grouping(&lines.map(|line| signal("SEGV", &format!("fields:{line} main:9")))).groups.remove(0).reason
+    };
+    assert!(reason([6, 9]).contains("assumed") && !reason([6, 6]).contains("assumed"));
+}
+
+#[test]
+fn a_wrapper_of_free_that_leaves_no_frame_makes_no_other_bug() {
+    let log =
+        |freed| stale("dedupe:14 load:59 main:9", &format!("free {freed} load:59 main:9"), "load:40 main:9");
+    assert_eq!(leaders(&["node_free:8 dedupe:13:3", "dedupe:13:3", "dedupe:19:5"].map(log)), [0, 0, 2]);
+}
+
+#[test]
+fn a_teardown_is_the_same_when_the_harness_moves() {
+    let log = |line| {
+        stale(
+            &format!("print:14 main:{}", line + 1),
+            &format!("free doc_free:8 main:{line}"),
+            "doc_new:3 main:2",
+        )
+    };
+    assert_eq!(leaders(&[9, 12].map(log)), [0, 0]);
+}
+
+#[test]
+fn fortify_and_a_sanitizer_see_one_overflow() {
+    let stop = signal("ABRT", "abort __chk_fail copy_name:20:3 load:59 main:9");
+    let fortified = format!("*** buffer overflow detected ***: terminated\n{stop}");
+    assert!(
+        grouping(std::slice::from_ref(&fortified)).groups[0].title.ends_with(": buffer overflow detected")
+    );
+    assert_eq!(
+        leaders(&[fortified, overflow("WRITE", "memcpy copy_name:20:3 load:59 main:9", 0, "load:40 main:9")]),
+        [0, 0]
+    );
+}
+
+#[test]
+fn own_checks_differ_by_their_words_when_the_optimiser_folds_their_aborts() {
+    let log = |line| {
+        format!(
+            "lib.c:{line}: check failed: tag != {line}\n{}",
+            signal("ABRT", "abort chunk:78 load:99 main:9")
+        )
+    };
+    assert_eq!(leaders(&[77, 78, 77].map(log)), [0, 1, 0]);
+}
+
+#[test]
+fn a_panic_without_a_stack_is_one_expression_whatever_it_says() {
+    let log = |(place, words)| format!("thread 'main' panicked at src/lib.rs:{place}:\n{words}\n");
+    let panics = [
+        ("32:9", "range end index 99 out of range for slice of length 10"),
+        ("32:9", "slice index starts at 12 but ends at 1"),
+        ("40:5", "unknown keyword left"),
+        ("40:5", "unknown keyword right"),
+        ("40:21", "attempt to add with overflow"),
+    ];
+    assert_eq!(leaders(&panics.map(log)), [0, 0, 2, 2, 4]);
+}
+
+#[test]
 fn a_wasm_panic_without_the_program_s_frames_is_unread() {
     let log = "RuntimeError: unreachable\n    at m.wasm.rust_panic (wasm://wasm/m.wasm-00645daa:wasm-function[84]:0x307c)\n\nNode.js v20.1.0\n";
     let report = report::parse(Logs::from_stderr(log.as_bytes()));

@@ -26,7 +26,7 @@ pub struct Crash<'a> {
     pub related: Vec<Call<'a>>,
     /// The part of the message that the input did not choose.
     pub template: &'a str,
-    sweeper: Option<Sweeper>,
+    sweeper: Option<Sweeper<'a>>,
 }
 
 /// A block of memory, by its variable and the functions that made it.
@@ -77,7 +77,7 @@ impl<'a> Crash<'a> {
     }
 
     /// What freed the memory, if that frees everything and so says nothing of the bug.
-    pub fn sweeper(&self) -> Option<Sweeper> {
+    pub fn sweeper(&self) -> Option<Sweeper<'a>> {
         self.sweeper.filter(|_| self.fault == Fault::Freed)
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::report::{Frame, Report, Stack, StackRole, normalize_message};
 
 use super::IgnoreList;
-use super::fault::Fault;
+use super::fault::{Fault, is_fortified};
 use super::memory;
 use super::places::{self, CYCLE_SIZE, Place, clipped, cycle, folded, own_places, stated_place};
 use super::vocabulary::{Words, is_accessor};
@@ -84,7 +84,7 @@ impl Evidence {
         if fault == Fault::Freed && (related.is_empty() || is_far) {
             fault = Fault::Bounds;
         }
-        let wild = fault == Fault::Bounds && memory::is_wild(report);
+        let wild = fault == Fault::Bounds && memory::is_wild(report) && !is_fortified(report);
         match fault {
             Fault::Freed => related = memory::past_wrappers(related),
             Fault::Bounds if !stack.is_empty() => related.clear(),
@@ -123,7 +123,7 @@ impl Evidence {
             stack: if fault == Fault::Recursion { cycle(stack) } else { folded(stack, depth) },
             kind: kind.into(),
             message: if sampled { String::new() } else { message },
-            write: access.map(|access| access.write),
+            write: access.map(|access| access.write).or(is_fortified(report).then_some(true)),
             size: access.and_then(|access| access.size).filter(|_| !indirect && fault != Fault::Leak),
             indirect: indirect && !sampled,
             routine: top

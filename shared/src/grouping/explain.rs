@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::Group;
 use super::bridges::Note;
 use super::crash::{Crash, Finding};
-use super::fault::Fault;
-use super::partition::classes;
+use super::fault::{FORTIFIED, Fault};
+use super::partition::{classes, count_distinct};
 
 const TITLE_MESSAGE: usize = 80;
 const LISTED: usize = 4;
@@ -69,11 +69,15 @@ fn title(crashes: &[Crash], finding: &Finding) -> String {
         _ if is_in_unknown_code(crashes, finding) => format!(" below {}", chain(crash, finding.depth)),
         _ => format!(" in {}", chain(crash, finding.depth)),
     };
-    let message = crash.template;
+    let message = match commonest.template {
+        FORTIFIED => FORTIFIED,
+        _ if crash.fault.is_exact() || place.is_empty() => crash.template,
+        _ => "",
+    };
     if kind == super::evidence::FAILURE {
         return crash.evidence.message.clone();
     }
-    if message.is_empty() || message == kind || !crash.fault.is_exact() && !place.is_empty() {
+    if message.is_empty() || message == kind {
         return format!("{kind}{place}");
     }
     let cut = message.floor_char_boundary(TITLE_MESSAGE);
@@ -115,7 +119,7 @@ fn reason(crashes: &[Crash], finding: &Finding) -> String {
     let Some(own) = crash.site().get(finding.depth).map(|call| call.place) else {
         return "The logs have no stack. Their kind and message are the same.".into();
     };
-    let sentence = match crash.fault {
+    let mut sentence = match crash.fault {
         Fault::Recursion => {
             return format!("The stack overflows in cycles through {}.", listed(cycle(crashes, finding)));
         }
@@ -145,6 +149,10 @@ fn reason(crashes: &[Crash], finding: &Finding) -> String {
         Fault::Abort => format!("The program gives up at one place in {own}."),
         Fault::Error => format!("The same statement fails in {own}, whatever the values."),
     };
+    let line = |&index: &usize| crashes[index].site().get(finding.depth).map(|call| call.place.line);
+    if count_distinct(finding.members.iter().filter_map(line).filter(|line| *line != 0)) > 1 {
+        sentence += " That the different lines there are one place is assumed, not shown.";
+    }
     if finding.depth == 0 {
         return sentence;
     }

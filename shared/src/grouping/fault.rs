@@ -6,6 +6,7 @@ use crate::report::{AddressClass, Report, StackRole};
 
 /// A bare segmentation fault under this many frames is a stack overflow.
 const EXHAUSTED_STACK: usize = 200;
+pub const FORTIFIED: &str = "buffer overflow detected";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fault {
@@ -62,6 +63,12 @@ impl Fault {
         if RECURSION_MESSAGES.iter().any(|words| message.contains(words)) {
             return Self::Recursion;
         }
+        if report.format == "go" && message.starts_with("test timed out") {
+            return Self::Hang;
+        }
+        if is_fortified(report) {
+            return Self::Bounds;
+        }
         let listed = BY_KIND.iter().find(|(_, words)| words.iter().any(|word| kind.contains(word)));
         let named = match kind.as_str() {
             "bus" => Self::Bounds,
@@ -102,6 +109,11 @@ impl Fault {
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Error | Self::Assertion | Self::Abort)
     }
+}
+
+/// `_FORTIFY_SOURCE` aborts at the very call that a sanitizer would report.
+pub fn is_fortified(report: &Report) -> bool {
+    [&report.kind, &report.message].into_iter().flatten().any(|text| text == FORTIFIED)
 }
 
 fn is_bare(condition: &str) -> bool {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::bridges::Bridges;
 use super::crash::{Call, Crash, FunctionId};
 use super::fault::Fault;
+use super::memory::releases;
 use super::messages::opening;
 use super::partition::classes;
 
@@ -19,6 +20,7 @@ pub fn attach(bridges: &mut Bridges) {
     lone_frames(bridges);
     stated_places(bridges);
     frames_without_lines(bridges);
+    wrappers_of_free(bridges);
 }
 
 /// A panic without its frame still names its line, and an assertion its text.
@@ -107,6 +109,23 @@ fn in_order_of_lines(bridges: &mut Bridges) {
             lost.iter().zip(order).for_each(|(&a, &mut b)| bridges.join(&[a, b], INLINED));
         }
     }
+}
+
+/// A wrapper that ends by calling `free` leaves no frame once it is optimised.
+fn wrappers_of_free<'s>(bridges: &mut Bridges<'s, '_>) {
+    let label = |crash: &'s Crash, is_wrapped: bool| {
+        let wrappers = crash.related.iter().take_while(|call| releases(call.place)).count();
+        let is_such =
+            crash.fault == Fault::Freed && crash.sweeper().is_none() && (wrappers > 0) == is_wrapped;
+        let Call { function, place } =
+            crash.related.get(wrappers).filter(|call| is_such && call.place.line != 0)?;
+        Some((function, place.line, place.column))
+    };
+    bridges.attach(
+        "Optimised builds lack the frame of the function that frees.",
+        |crash| label(crash, false),
+        |crash| Vec::from_iter(label(crash, true)),
+    );
 }
 
 /// An optimiser may report a fault of an inlined function in its caller: at no line, at the call, or at the

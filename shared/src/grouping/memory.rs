@@ -13,14 +13,14 @@ const CONSTRUCTOR_DEPTH: usize = 6;
 
 /// A routine that frees everything.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Sweeper {
+pub enum Sweeper<'a> {
     Collector,
-    /// What the harness calls at this line, when it is done with a whole document.
-    Teardown(u32),
+    /// What the harness calls when it is done with a whole document.
+    Teardown(&'a str),
 }
 
-impl Sweeper {
-    pub fn of(evidence: &Evidence) -> Option<Self> {
+impl<'a> Sweeper<'a> {
+    pub fn of(evidence: &'a Evidence) -> Option<Self> {
         let free = if evidence.moved || evidence.allocation.is_empty() { &[][..] } else { &evidence.related };
         let routines = free.iter().take_while(|place| releases(place)).count();
         if free.iter().take(routines + 2).any(|place| Words::of(&place.function).collects()) {
@@ -28,7 +28,7 @@ impl Sweeper {
         }
         let caller =
             free.get(routines).filter(|&caller| routines > 0 && evidence.entry.as_ref() == Some(caller));
-        caller.map(|caller| Self::Teardown(caller.line))
+        caller.map(|_| Self::Teardown(&free[routines - 1].function))
     }
 }
 

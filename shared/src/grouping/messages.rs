@@ -19,14 +19,13 @@ pub fn reduce_to_templates(crashes: &mut [Crash]) {
         crash.fault.is_exact().then_some(top.function)
     });
     for members in by_function {
-        let templates: HashSet<&str> =
-            classes(members.iter().copied(), |i| Some(path(&crashes[i].stack, MESSAGE_DEPTH)))
-                .iter()
-                .filter_map(|same_path| {
-                    same_path.iter().map(|&index| crashes[index].template).reduce(common_words)
-                })
-                .filter(|template| template.split(' ').count() >= LEAST_WORDS)
-                .collect();
+        let templates: HashSet<&str> = classes(members.iter().copied(), |i| {
+            Some((path(&crashes[i].stack, MESSAGE_DEPTH), crashes[i].stack[0].place.column))
+        })
+        .iter()
+        .filter_map(|same_path| same_path.iter().map(|&index| crashes[index].template).reduce(common_words))
+        .filter(|template| template.split(' ').count() >= LEAST_WORDS)
+        .collect();
         let whole: HashSet<&str> = members.iter().map(|&index| crashes[index].template).collect();
         for index in members {
             let message = crashes[index].template;

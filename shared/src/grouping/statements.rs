@@ -11,7 +11,7 @@ use super::crash::{Crash, Object, function_at};
 use super::fault::Fault;
 use super::helpers::MANY_CALLERS;
 use super::messages::{is_about_bounds, opening};
-use super::partition::{Partition, classes, count_distinct};
+use super::partition::{Partition, classes, count_distinct, labelled};
 use super::places::Place;
 
 /// One missing check lets through the accesses of several lines, each within this many of the last.
@@ -26,6 +26,8 @@ struct Spot<'a> {
     caller: Option<&'a Place>,
     /// The nearest frame that a line added above this spot would have moved.
     anchor: Option<&'a Place>,
+    /// The outermost such frame, which crashes with different callers may share.
+    far_anchor: Option<&'a Place>,
     /// What the fault says of itself.
     words: &'a str,
     write: Option<bool>,
@@ -56,6 +58,11 @@ impl<'a> Spot<'a> {
             place,
             entry,
             anchor: entry.into_iter().chain(callers).find(|it| it.file == place.file && it.line > place.line),
+            far_anchor: site[depth + 1..]
+                .iter()
+                .map(|call| call.place)
+                .chain(entry)
+                .rfind(|it| it.file == place.file && it.line > place.line),
             caller: site.get(depth + 1).map(|call| call.place),
             words,
             write: crash.evidence.write.filter(|_| crash.fault == Fault::Bounds),
@@ -117,6 +124,9 @@ struct Statements<'a> {
     partition: Partition,
     /// For each root, the builds in which it is proven to be one of several statements.
     proofs: Vec<HashSet<usize>>,
+    builds: usize,
+    /// Whether a statement may be followed from one build to another.
+    is_followed: bool,
 }
 
 /// Divides crashes whose sites have the same function at `depth`.
@@ -124,10 +134,14 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
     if members.len() == 1 {
         return vec![members.to_vec()];
     }
+    let first = &crashes[members[0]];
     let mut statements = Statements {
         spots: members.iter().map(|&index| Spot::of(&crashes[index], depth)).collect(),
         partition: Partition::new(members.len()),
         proofs: vec![HashSet::default(); members.len()],
+        builds: 0,
+        // Without a function, only an assertion's text is rare enough to be followed through a whole file.
+        is_followed: !first.site()[depth].place.function.is_empty() || first.fault == Fault::Assertion,
     };
     for same_line in classes(0..members.len(), |index| Some(statements.spots[index].place.line)) {
         let callers = count_distinct(
@@ -135,46 +149,79 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
         );
         same_line.iter().for_each(|&index| statements.spots[index].callers = callers);
     }
-    let first = &crashes[members[0]];
-    let named = !first.site()[depth].place.function.is_empty();
-    let ranks = statements.collect_proofs();
-    statements.join_neighbours(members.len());
-    statements.join_by(|spot| Some((spot.place, spot.words)));
-    // Without a function, only an assertion's text is rare enough to be followed through a whole file.
-    if named || first.fault == Fault::Assertion {
-        statements.join_across_builds(&ranks, first.fault);
+    statements.sort_by_call();
+    statements.sort_across_callers();
+    // One expression words its complaint by the input.
+    let is_expression = |spot: &Spot| first.fault == Fault::Error && spot.place.column != 0;
+    statements.join_by(|spot| Some((spot.place, if is_expression(spot) { "" } else { spot.words })));
+    if statements.is_followed {
+        statements.join_across_builds(first.fault);
     }
     let sets = statements.partition.sets();
     sets.into_iter().map(|set| set.into_iter().map(|spot| members[spot]).collect()).collect()
 }
 
 impl<'a> Statements<'a> {
-    /// Returns, for the spots of builds with several statements, their count and which of them it is.
-    fn collect_proofs(&mut self) -> Vec<Option<(usize, usize)>> {
+    /// Statements reached through one call.
+    fn sort_by_call(&mut self) {
         let builds = classes(0..self.spots.len(), |index| {
             let spot = &self.spots[index];
             let usable = spot.place.line != 0 && (spot.anchor.is_some() || spot.mark().is_some());
             usable.then_some((spot.entry?, spot.caller?, spot.anchor))
         });
-        let mut ranks = vec![None; self.spots.len()];
-        for (number, build) in builds.into_iter().enumerate() {
-            for run in self.runs(build.clone()) {
-                self.partition.join_all(&run);
-            }
-            if !build.iter().all(|&index| self.spots[index].anchor.is_some()) {
+        for build in &builds {
+            self.join_runs(build);
+            if self.spots[build[0]].anchor.is_none() {
                 // This file may have changed alone, so only a column or the code tells statements apart.
-                for same_mark in classes(build.iter().copied(), |index| self.spots[index].mark()) {
-                    self.partition.join_all(&same_mark);
-                }
-            }
-            let statements = classes(self.by_line(build), |index| Some(self.partition.root(index)));
-            for (rank, statement) in statements.iter().enumerate().filter(|_| statements.len() > 1) {
-                let root = self.partition.root(statement[0]);
-                self.proofs[root].insert(number);
-                statement.iter().for_each(|&index| ranks[index] = Some((statements.len(), rank)));
+                self.join_marks(build);
             }
         }
-        ranks
+        self.prove_and_pair(builds);
+    }
+
+    /// Statements reached through different callers, in what is likely one build.
+    fn sort_across_callers(&mut self) {
+        let builds = classes(0..self.spots.len(), |index| {
+            let Spot { place, entry, .. } = self.spots[index];
+            // The lines of another file say which call of the harness it was, and nothing of the build.
+            entry.filter(|_| place.line != 0).map(|entry| (entry.file == place.file).then_some(entry))
+        });
+        builds.iter().for_each(|build| self.join_runs(build));
+        let anchored = classes(builds.concat(), |index| self.spots[index].far_anchor);
+        self.prove_and_pair(anchored);
+        for mut build in builds {
+            // No anchor is shared, so only a column or the code proves anything.
+            build.retain(|&index| self.spots[index].mark().is_some() && self.spots[index].is_above_entry());
+            self.join_marks(&build);
+            self.prove(build);
+        }
+    }
+
+    /// Edits move lines, but keep their order: the first of two like statements is the first in every build.
+    fn prove_and_pair(&mut self, builds: Vec<Vec<usize>>) {
+        let mut ranked = Vec::new();
+        for build in builds {
+            let statements = self.prove(build);
+            for (rank, statement) in statements.iter().enumerate().filter(|_| self.is_followed) {
+                let label = |spot: &Spot<'a>| (statements.len(), rank, spot.words, spot.mark());
+                ranked.extend(statement.iter().map(|&index| (label(&self.spots[index]), index)));
+            }
+        }
+        labelled(ranked).iter().for_each(|same_rank| self.join(same_rank));
+    }
+
+    /// Keeps apart for good those of one build that are still apart. Returns them in order, if there are several.
+    fn prove(&mut self, build: Vec<usize>) -> Vec<Vec<usize>> {
+        let statements = classes(self.by_line(build), |index| Some(self.partition.root(index)));
+        if statements.len() < 2 {
+            return Vec::new();
+        }
+        self.builds += 1;
+        for statement in &statements {
+            let root = self.partition.root(statement[0]);
+            self.proofs[root].insert(self.builds);
+        }
+        statements
     }
 
     fn by_line(&self, mut spots: Vec<usize>) -> Vec<usize> {
@@ -182,46 +229,24 @@ impl<'a> Statements<'a> {
         spots
     }
 
-    fn runs(&self, spots: Vec<usize>) -> Vec<Vec<usize>> {
-        let spots = self.by_line(spots);
-        spots.chunk_by(|&a, &b| self.spots[b].continues(&self.spots[a])).map(<[usize]>::to_vec).collect()
+    fn join_runs(&mut self, build: &[usize]) {
+        let spots = self.by_line(build.to_vec());
+        let runs = Vec::from_iter(spots.chunk_by(|&a, &b| self.spots[b].continues(&self.spots[a])));
+        runs.into_iter().for_each(|run| self.join(run));
     }
 
-    /// Statements reached through different callers, in what is likely one build. Its proofs are numbered
-    /// from `first_proof`.
-    fn join_neighbours(&mut self, first_proof: usize) {
-        let entry = |index: usize| {
-            let Spot { place, entry, .. } = self.spots[index];
-            // The lines of another file say which call of the harness it was, and nothing of the build.
-            entry.filter(|_| place.line != 0).map(|entry| (entry.file == place.file).then_some(entry))
-        };
-        for (number, mut build) in classes(0..self.spots.len(), entry).into_iter().enumerate() {
-            for run in self.runs(build.clone()) {
-                self.join(&run);
-            }
-            // One anchor may be at the same line by chance, so only a column or the code proves anything.
-            build.retain(|&index| self.spots[index].mark().is_some() && self.spots[index].is_above_entry());
-            for same_mark in classes(build.iter().copied(), |index| self.spots[index].mark()) {
-                self.join(&same_mark);
-            }
-            let statements = classes(build, |index| Some(self.partition.root(index)));
-            for statement in statements.iter().filter(|_| statements.len() > 1) {
-                let root = self.partition.root(statement[0]);
-                self.proofs[root].insert(first_proof + number);
-            }
+    fn join_marks(&mut self, build: &[usize]) {
+        for same_mark in classes(build.iter().copied(), |index| self.spots[index].mark()) {
+            self.join(&same_mark);
         }
     }
 
-    fn join_across_builds(&mut self, ranks: &[Option<(usize, usize)>], fault: Fault) {
-        let all = 0..self.spots.len();
-        let rank = |index: usize| Some((ranks[index]?, self.spots[index].words, self.spots[index].mark()));
-        for same_rank in classes(all.clone(), rank) {
-            self.join(&same_rank);
-        }
+    fn join_across_builds(&mut self, fault: Fault) {
         if fault.is_exact() {
             // Compilers disagree on the column of a call, and an assertion's text says more.
             let strict = fault == Fault::Error;
-            for same_words in classes(all, |index| Some(self.spots[index].words)) {
+            self.join_by(|spot| Some((spot.words, spot.mark().filter(|_| strict)?)));
+            for same_words in classes(0..self.spots.len(), |index| Some(self.spots[index].words)) {
                 if !strict || count_distinct(same_words.iter().filter_map(|&i| self.spots[i].mark())) <= 1 {
                     self.join(&same_words);
                 }

@@ -1,8 +1,8 @@
 //! Making one report of all that the formats found in a crash's logs.
 
 use super::formats::{Finding, Weight, names_function};
-use super::scan::{contains_any, starts_with_any};
-use crate::report::{Report, Stack, StackRole};
+use super::scan::{base_name, contains_any, starts_with_any};
+use crate::report::{Frame, Report, Stack, StackRole};
 
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
 pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
@@ -19,7 +19,7 @@ pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
             Weight::Aside if other.report.format == "java" && weight == Weight::Stop => {
                 borrow_stack(&mut report, other.report.stacks);
             }
-            Weight::Aside if is_deliberate(&report) && is_heeded(&report) => {
+            Weight::Aside if is_deliberate(&report) && is_heeded(&report, &other.report) => {
                 add_last_words(&mut report, other.report)
             }
             Weight::LastWords if weight != Weight::MemoryError => add_last_words(&mut report, other.report),
@@ -95,8 +95,14 @@ fn is_deliberate(stop: &Report) -> bool {
 }
 
 /// A complaint that programs may survive was fatal, unless the stack shows that something else was.
-fn is_heeded(stop: &Report) -> bool {
-    !names_function(&stop.stacks) || passes_through(stop, &["g_log", "_g_log", "llvm::report_"])
+fn is_heeded(stop: &Report, complaint: &Report) -> bool {
+    // An optimiser makes one call of all aborts in a function, so its line says little.
+    let is_there = |(top, said): (&Frame, &Frame)| {
+        top.file.as_deref().map(base_name) == said.file.as_deref().map(base_name)
+    };
+    !names_function(&stop.stacks)
+        || passes_through(stop, &["g_log", "_g_log", "llvm::report_"])
+        || stop.cleaned_frames().next().zip(complaint.location.as_ref()).is_some_and(is_there)
 }
 
 fn same_function(stop: &Report, warning: &Report) -> bool {

@@ -214,7 +214,7 @@ fn libc_name(function: &str) -> &str {
     let function = function.trim_start_matches('_');
     let function =
         ["libc_", "interceptor_"].iter().find_map(|p| function.strip_prefix(p)).unwrap_or(function);
-    function.strip_suffix("_chk").unwrap_or(function)
+    ["_chk", "_l_internal"].iter().find_map(|ending| function.strip_suffix(ending)).unwrap_or(function)
 }
 
 fn is_leaf(function: &str) -> bool {
@@ -263,12 +263,15 @@ pub fn is_runtime_path(file: &str) -> bool {
 fn is_libc_function(function: &str, file: Option<&str>) -> bool {
     let plain = libc_name(function);
     let known = TABLE.libc_leaves.contains(plain) || TABLE.libc_others.contains(plain);
-    // libc names its files after their functions, and is built with relative paths.
+    // libc names its files after their functions, and is built with relative paths. Its header inlines `atoi`.
     known
         && file.is_none_or(|file| {
             let stem = before(base_name(file), ".");
-            !file.starts_with('/')
-                && (stem.contains(plain) || matches!(stem, "malloc" | "msort") || function.starts_with("__"))
+            base_name(file) == "stdlib.h"
+                || !file.starts_with('/')
+                    && (stem.contains(plain)
+                        || matches!(stem, "malloc" | "msort")
+                        || function.starts_with("__"))
         })
 }
 

@@ -73,12 +73,15 @@ fn is_goroutine(line: &str) -> bool {
     numbered.is_some_and(|(number, rest)| number > 0 && rest.ends_with("]:"))
 }
 
-/// A timer's goroutine panics; the one that hangs is the first that is in the program's code.
+/// A timer's goroutine panics; the one that hangs is in the program's code, and running if any there is.
 fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
     let starts = (0..lines.len()).filter(|at| is_goroutine(lines[*at]));
+    let awaits_test = |at: usize| lines.get(at + 1).is_some_and(|top| top.starts_with("testing."));
     starts
-        .map(|at| goroutine_stacks(&lines[at + 1..], ""))
-        .find(|stacks| names_function(stacks))
+        .map(|at| (at, goroutine_stacks(&lines[at + 1..], "")))
+        .filter(|(_, stacks)| names_function(stacks))
+        .min_by_key(|&(at, _)| (!lines[at].contains(" [runn"), awaits_test(at)))
+        .map(|(_, stacks)| stacks)
         .unwrap_or_default()
 }
 

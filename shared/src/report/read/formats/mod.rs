@@ -34,7 +34,9 @@ mod miri;
 mod msan;
 mod node;
 mod node_fatal;
+mod own_check;
 mod php;
+mod pytest;
 mod python;
 mod ruby;
 mod rust;
@@ -89,6 +91,7 @@ const FORMATS: &[&dyn Format] = &[
     &jazzer_js::JazzerJs,
     &node_fatal::NodeFatal,
     &node::Node,
+    &pytest::Pytest,
     &python::Python,
     &dotnet::DotNet,
     &ruby::Ruby,
@@ -106,6 +109,7 @@ const FORMATS: &[&dyn Format] = &[
     &llvm::FatalError,
     &android::AbortMessage,
     &glib::Glib,
+    &own_check::OwnCheck,
     &clusterfuzz::ClusterFuzz,
     &signal::Signal,
 ];

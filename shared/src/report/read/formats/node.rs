@@ -73,14 +73,19 @@ fn uncaught(lines: &[&str]) -> Option<Finding> {
     finding(chain, Some(place), Weight::Exception)
 }
 
-/// `console.error` prints a handled error in the same way, so it counts only if it ends the log.
+/// `console.error` prints a handled error in the same way, so it counts only if it ends the log or fails a test.
 pub fn last_trace(lines: &[&str], weight: Weight) -> Option<Finding> {
     let last_frame = lines.iter().rposition(|line| frame(line).is_some())?;
     let (start, thrown) =
         lines[..last_frame].iter().enumerate().rev().find_map(|(at, line)| Some((at, named(line)?)))?;
     let (chain, end) = chain(lines, start, thrown);
-    let died =
-        weight == Weight::Exception || scan::ends_log(lines, end) && !scan::follows_record(lines, start);
+    // Jest heads each failure with a dot and the test's name.
+    let fails_test = start
+        .checked_sub(2)
+        .is_some_and(|above| lines[above].starts_with("● ") && lines[above] != "● Console");
+    let died = weight == Weight::Exception
+        || fails_test
+        || scan::ends_log(lines, end) && !scan::follows_record(lines, start);
     finding(Some(chain).filter(|chain| died && !chain[0].frames.is_empty())?, None, weight)
 }
 

@@ -3,14 +3,14 @@
 use super::{CUT_OFF, Finding, Format, Lines, Weight, crash, crash_stack, with_causes};
 use crate::report::read::scan::{self, after, before, contains_any, find_line, starts_with_any};
 use crate::report::read::{MAX_FRAMES, MAX_STACKS, push_frame, runtime};
-use crate::report::{Assertion, Frame};
+use crate::report::{Assertion, Frame, Report};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
 const FATAL: &str = "Fatal Python error: ";
 const WAITING: [&str; 2] = ["threading.py\"", "futures/thread.py\""];
 const ATHERIS: &str = "Uncaught Python exception";
 const MAX_BANNER_LINES: usize = 40;
-const CHAINS: [&str; 2] =
+pub const CHAINS: [&str; 2] =
     ["The above exception was the direct cause", "During handling of the above exception"];
 
 pub struct Python;
@@ -91,24 +91,16 @@ fn exception<'a>(lines: &Lines<'a>) -> Option<Finding> {
     let mut chain = chain.into_iter().rev();
     let last = chain.next()?;
     let (kind, message) = last.raised.unwrap_or(("Traceback", ""));
-    let mut report = crash("python", kind);
-    report.message = scan::non_empty(message);
+    let mut report = raised_in(kind, message, last.frames);
     if last.raised.is_none() {
         report.notes.push(CUT_OFF.into());
-    }
-    if let Some(place) = last.frames.last().filter(|_| kind == "AssertionError")
-        && let Some(text) = place.code.as_deref().and_then(|code| code.strip_prefix("assert "))
-    {
-        report.assertion =
-            Some(Assertion { text: scan::kept(text), file: place.file.clone(), line: place.line });
     }
     let innermost_first = |frames: Vec<Frame>| frames.into_iter().rev().collect();
     let named = |other: Traceback<'a>| {
         (other.raised.map_or("an exception", |(kind, _)| kind), innermost_first(other.frames))
     };
     let relation = if group.is_some() { "Together with" } else { "Caused by" };
-    let stacks =
-        with_causes(crash_stack(innermost_first(last.frames)), "Raised in", group.map(named).into_iter());
+    let stacks = with_causes(std::mem::take(&mut report.stacks), "Raised in", group.map(named).into_iter());
     report.stacks = with_causes(stacks, relation, chain.map(named));
     if lines.iter().any(|line| line.contains(ATHERIS)) {
         Weight::Panic.of(report)
@@ -117,6 +109,29 @@ fn exception<'a>(lines: &Lines<'a>) -> Option<Finding> {
     } else {
         Weight::Exception.of(report)
     }
+}
+
+/// `frames` are outermost first, as printed.
+pub fn raised_in(kind: &str, message: &str, mut frames: Vec<Frame>) -> Report {
+    frames.reverse();
+    let assertion = frames.first().filter(|_| kind == "AssertionError").and_then(|place| {
+        let text = scan::kept(place.code.as_deref()?.strip_prefix("assert ")?);
+        Some(Assertion { text, file: place.file.clone(), line: place.line })
+    });
+    Report {
+        message: scan::non_empty(message),
+        assertion,
+        stacks: crash_stack(frames),
+        ..crash("python", kind)
+    }
+}
+
+/// pytest's `___ test_name ___`. Between frames it draws `_ _ _`.
+pub fn is_test_heading(line: &str) -> bool {
+    line.starts_with('_')
+        && line.ends_with('_')
+        && !line.starts_with("_ _ ")
+        && line.trim_start_matches('_').starts_with(' ')
 }
 
 /// The last unhandled exception, after those that led to it.
@@ -173,8 +188,9 @@ fn was_handled(lines: &[&str], first: &Traceback, last: &Traceback) -> bool {
     if matches!(outermost, Some("<module>" | "_run_module_as_main" | "_bootstrap_inner" | "_bootstrap")) {
         return no_crash || logged && lines.get(last.end).is_some_and(|next| scan::is_record(next));
     }
-    // Atheris and `unittest` catch what they report.
-    let reported = atheris_heading(lines, first.start).is_some() || above.starts_with("-----");
+    // Atheris, `unittest` and pytest catch what they report.
+    let reported =
+        atheris_heading(lines, first.start).is_some() || above.starts_with("-----") || is_test_heading(above);
     no_crash || !reported && (logged || !scan::ends_log(lines, last.end))
 }
 
@@ -217,7 +233,7 @@ fn traceback<'a>(lines: &Lines<'a>, start: usize) -> Traceback<'a> {
             frame.code = scan::non_empty(line);
         }
     }
-    traceback.raised = traceback.raised.or_else(|| raised(atheris_heading(lines, start)?, Certainty::Likely));
+    traceback.raised = traceback.raised.or_else(|| raised(atheris_heading(lines, start)?, Certainty::Sure));
     traceback
 }
 

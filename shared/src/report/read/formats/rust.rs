@@ -25,7 +25,7 @@ impl Format for Rust {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let lines = from_failed_test(lines).unwrap_or(lines);
+        let lines = from_failed_test(lines).unwrap_or_else(|| past_passed_tests(lines));
         let (start, mut report) = first_failure(lines)?;
         if let Some(mut fatal) = after_caught_panic(&lines[start..], &report) {
             fatal.notes.push("An earlier panic of this thread was caught; this is the last.".into());
@@ -75,6 +75,14 @@ fn from_failed_test<'l, 'a>(lines: &'l [&'a str]) -> Option<&'l [&'a str]> {
     let failed: HashSet<_> = list.iter().copied().take_while(|line| !line.is_empty()).collect();
     let is_failed = |line: &&str| after(line, "thread '").is_some_and(|it| failed.contains(before(it, "'")));
     Some(&lines[lines.iter().position(is_failed)?..])
+}
+
+/// Tests that pass have panicked on purpose.
+fn past_passed_tests<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
+    let results =
+        lines.iter().enumerate().filter_map(|(at, line)| Some((at, line.strip_prefix("test result: ")?)));
+    let passed = results.take_while(|(_, result)| result.starts_with("ok.")).last();
+    &lines[passed.map_or(0, |(at, _)| at + 1)..]
 }
 
 /// The thread that a line says has failed, if it can be told from others: by its id, or by being the main one.
