@@ -195,6 +195,23 @@ fn a_panic_without_a_stack_is_one_expression_whatever_it_says() {
 }
 
 #[test]
+fn writes_past_a_variable_are_one_bug_in_any_build() {
+    let log = |(write, shift): (u32, u32)| {
+        let memory = format!(
+            "Address 0x7f is located in stack of thread T0 at offset 40 in frame\n{}  [32, 40) 'name' <== Memory access at offset 40 overflows this variable\n",
+            stack(&format!("load:{}", 300 + shift))
+        );
+        asan(
+            "stack-buffer-overflow",
+            "WRITE",
+            &format!("scan:{}:{write} load:{} main:9", write + shift, 320 + shift),
+            &memory,
+        )
+    };
+    assert_eq!(leaders(&[(10, 0), (90, 0), (50, 7), (130, 7)].map(log)), [0; 4]);
+}
+
+#[test]
 fn a_wasm_panic_without_the_program_s_frames_is_unread() {
     let log = "RuntimeError: unreachable\n    at m.wasm.rust_panic (wasm://wasm/m.wasm-00645daa:wasm-function[84]:0x307c)\n\nNode.js v20.1.0\n";
     let report = report::parse(Logs::from_stderr(log.as_bytes()));

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::bridges::Bridges;
-use super::crash::{Call, Crash, Finding, FunctionId, function_at, path};
+use super::crash::{Crash, Finding, FunctionId, function_at, path};
 use super::evidence::Evidence;
 use super::fault::Fault;
 use super::memory::Sweeper;
@@ -106,6 +106,8 @@ fn overrun<'a>(crash: &Crash<'a>) -> Option<Block<'a>> {
     let (variable, ..) = crash.object()?;
     // What the harness lends, such as room for the output, has the right size. Each that overruns it lacks a check.
     let is_lent = variable.is_none() && crash.allocation.len() == 1;
-    let sizing = crash.allocation.first().filter(|call| call.place.line != 0 && !is_lent).map(Call::position);
+    let sizing = crash.allocation.first().filter(|call| call.place.line != 0 && !is_lent);
+    // A variable's name holds in every build, and a line does not.
+    let sizing = sizing.map(|call| if variable.is_some() { (call.function, 0) } else { call.position() });
     (writes && (variable.is_some() || sizing.is_some())).then_some((variable, sizing))
 }

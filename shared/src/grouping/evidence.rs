@@ -116,6 +116,7 @@ impl Evidence {
         let sampled = matches!(fault, Fault::Recursion | Fault::Hang) && !stack.is_empty();
         let access = report.access.as_ref().filter(|_| !sampled);
         let kind = report.kind.as_deref().unwrap_or(if report.format == FAILURE { FAILURE } else { "crash" });
+        let kind = if report.is_test_timeout() { "timeout" } else { kind };
         let is_deep = !indirect && is_nameless_abort(fault, kind, &message, &stack);
         let depth = if is_deep { NAMELESS_ABORT_DEPTH } else { STACK_DEPTH };
         Some(Self {

@@ -63,7 +63,7 @@ impl Fault {
         if RECURSION_MESSAGES.iter().any(|words| message.contains(words)) {
             return Self::Recursion;
         }
-        if report.format == "go" && message.starts_with("test timed out") {
+        if report.is_test_timeout() {
             return Self::Hang;
         }
         if is_fortified(report) {

@@ -156,6 +156,10 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
     statements.join_by(|spot| Some((spot.place, if is_expression(spot) { "" } else { spot.words })));
     if statements.is_followed {
         statements.join_across_builds(first.fault);
+    } else if first.fault == Fault::Abort {
+        // An optimiser leaves an abort no line, so the place that its message states has no function.
+        statements
+            .join_by(|spot| Some((&spot.caller?.function, spot.words)).filter(|_| !spot.words.is_empty()));
     }
     let sets = statements.partition.sets();
     sets.into_iter().map(|set| set.into_iter().map(|spot| members[spot]).collect()).collect()

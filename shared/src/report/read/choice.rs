@@ -4,6 +4,10 @@ use super::formats::{Finding, Weight, names_function};
 use super::scan::{base_name, contains_any, starts_with_any};
 use crate::report::{Frame, Report, Stack, StackRole};
 
+/// Functions between a check and `abort`, and lines between its message and its call.
+const FAILURE_ROUTINES: usize = 2;
+const MACRO_LINES: u32 = 1;
+
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
 pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
     if let Some(warning) = outlived_warning(&findings) {
@@ -11,7 +15,7 @@ pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
     let lead = cause_of_stop(&findings).unwrap_or(0);
-    findings.get(lead).filter(|finding| finding.weight != Weight::Aside)?;
+    findings.get(lead).filter(|finding| finding.weight > Weight::Aside)?;
     let Finding { mut report, weight } = findings.remove(lead);
     for other in findings {
         match other.weight {
@@ -20,6 +24,9 @@ pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
                 borrow_stack(&mut report, other.report.stacks);
             }
             Weight::Aside if is_deliberate(&report) && is_heeded(&report, &other.report) => {
+                add_last_words(&mut report, other.report)
+            }
+            Weight::Remark if is_deliberate(&report) && stops_at(&report, &other.report) => {
                 add_last_words(&mut report, other.report)
             }
             Weight::LastWords if weight != Weight::MemoryError => add_last_words(&mut report, other.report),
@@ -103,6 +110,16 @@ fn is_heeded(stop: &Report, complaint: &Report) -> bool {
     !names_function(&stop.stacks)
         || passes_through(stop, &["g_log", "_g_log", "llvm::report_"])
         || stop.cleaned_frames().next().zip(complaint.location.as_ref()).is_some_and(is_there)
+        || stops_at(stop, complaint)
+}
+
+/// Whether the place that the words state is where the program aborts, or calls the routine that does.
+fn stops_at(stop: &Report, words: &Report) -> bool {
+    let Some(said) = &words.location else { return false };
+    stop.cleaned_frames().take(FAILURE_ROUTINES + 1).any(|frame| {
+        frame.file.as_deref().map(base_name) == said.file.as_deref().map(base_name)
+            && frame.line.zip(said.line).is_none_or(|(line, said)| line.abs_diff(said) <= MACRO_LINES)
+    })
 }
 
 fn same_function(stop: &Report, warning: &Report) -> bool {

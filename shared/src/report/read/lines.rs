@@ -100,15 +100,18 @@ impl<'a> std::ops::Deref for Lines<'a> {
     }
 }
 
-/// Docker's `json-file` logs hold each line in an object, and rsyslog spells a tab `#011` and an escape `#033`.
+/// Docker's `json-file` and `go test -json` hold each line in an object.
+/// rsyslog spells a tab `#011` and an escape `#033`.
 pub fn unwrap(text: &str) -> Cow<'_, str> {
     #[derive(serde::Deserialize)]
-    struct DockerRecord {
+    struct Record {
+        #[serde(default, alias = "Output")]
         log: String,
     }
-    if text.starts_with("{\"log\":") {
-        let inner =
-            |line| serde_json::from_str(line).map_or_else(|_| format!("{line}\n"), |r: DockerRecord| r.log);
+    if text.starts_with("{\"log\":")
+        || text.starts_with("{\"Time\":") && text.contains("\"Action\":\"output\"")
+    {
+        let inner = |line| serde_json::from_str(line).map_or_else(|_| format!("{line}\n"), |r: Record| r.log);
         super::readable_text(text.lines().map(inner).collect::<String>().as_bytes()).into_owned().into()
     } else if contains_any(text, &[": #011", "#033["]) {
         super::readable_text(text.replace("#011", "\t").replace("#033[", "\x1b[").as_bytes())

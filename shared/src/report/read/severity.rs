@@ -28,7 +28,7 @@ const BY_KIND: &[(&[&str], Severity, &str)] = &[
     (&["fuzzersecurityissuehigh"], High, "Jazzer rates this finding high."),
     (&["fuzzersecurityissuemedium"], Medium, "Jazzer rates this finding medium."),
     (&["leak", " lost"], Low, "A resource is never released."),
-    (&["timeout", "hung", "lockup", "stall", "deadlock"], Low, "The program hangs or is very slow: a denial of service at most."),
+    (&["timeout", "hung", "lockup", "stall", "deadlock"], Low, HANGS),
     (&["out-of-memory", "out of memory", "outofmemory", "memoryerror", "allocation", "calloc-overflow", "bad_alloc", "rss"], Low,
         "The program asks for too much memory: a denial of service at most."),
     (&["fpe", "division by zero", "divide", "arithmetic", "floating point", "int_overflow"], Low,
@@ -47,6 +47,7 @@ const OUTSIDE: &str = "An index or a pointer is outside its object.";
 /// How Node words the trap that Wasmtime gives as a kind.
 const WASM_BOUNDS: &str = "memory access out of bounds";
 const UNDEFINED: &str = "Undefined behaviour, with no sign of a bad memory access.";
+const HANGS: &str = "The program hangs or is very slow: a denial of service at most.";
 const ORDERLY: &str = "An unhandled error stops the program in an orderly way.";
 const BAD_ACCESSES: [&str; 12] = [
     "out-of-bounds",
@@ -127,6 +128,8 @@ fn rule(report: &Report) -> (Severity, &'static str) {
         (High, HEAP_IS_CORRUPT)
     } else if kind == "runtimeerror" && message == WASM_BOUNDS {
         (Medium, OUTSIDE)
+    } else if report.is_test_timeout() {
+        (Low, HANGS)
     } else if managed && is_exception(report, &kind) {
         (Low, ORDERLY)
     } else if kind.starts_with("jump to") && report.address_class() == AddressClass::Null {

@@ -9,6 +9,8 @@ const RACE: &str = "WARNING: DATA RACE";
 /// Headlines that are surely Go's even when the log ends before a goroutine.
 const OWN_MESSAGES: [&str; 4] =
     ["runtime error: ", "all goroutines are asleep", "concurrent map ", "assignment to entry in nil"];
+/// What a parent says of a program that has stopped.
+const STOPS: [&str; 2] = ["exit status ", "crashyard: "];
 const FUZZER_ENTRY: &str = "main.LLVMFuzzerTestOneInput";
 /// What runs or stops any program or test.
 const HARNESS: [&str; 7] = ["runtime", "testing", "reflect.", "internal/", "panic", "main.", "os/signal."];
@@ -21,8 +23,30 @@ impl Format for Go {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        death(lines).or_else(|| race(lines))
+        death(past_recovered(lines)).or_else(|| race(lines))
     }
+}
+
+/// Programs log a panic that they recover. It counts only if they then stop.
+fn past_recovered<'l, 'a>(mut lines: &'l [&'a str]) -> &'l [&'a str] {
+    while let Some(end) = end_of_recovered(lines) {
+        let next = lines[end..].iter().find(|line| !line.is_empty());
+        if next.is_none_or(|line| starts_with_any(line, &STOPS) || line.contains("ERROR: libFuzzer")) {
+            break;
+        }
+        lines = &lines[end..];
+    }
+    lines
+}
+
+/// Of the first stack, if the program printed that itself. `testing` does so for a fuzz test that fails.
+fn end_of_recovered(lines: &[&str]) -> Option<usize> {
+    let top = lines.iter().position(|line| is_goroutine(line))? + 1;
+    let is_logged =
+        *lines.get(top)? == "runtime/debug.Stack()" && !lines.get(top + 2)?.starts_with("testing.");
+    let mut calls = lines[top..].chunks_exact(2);
+    let count = calls.position(|call| !call[1].contains(".go:") || call[1].contains(": "));
+    is_logged.then(|| count.map_or(lines.len() - (lines.len() - top) % 2, |count| top + 2 * count))
 }
 
 fn death(lines: &[&str]) -> Option<Finding> {

@@ -22,6 +22,7 @@ mod hs_err;
 mod hwasan;
 mod java;
 mod jazzer_js;
+mod jest;
 mod kernel;
 mod libfuzzer;
 mod lldb;
@@ -90,6 +91,7 @@ const FORMATS: &[&dyn Format] = &[
     &java::Java,
     &jazzer_js::JazzerJs,
     &node_fatal::NodeFatal,
+    &jest::Jest,
     &node::Node,
     &pytest::Pytest,
     &python::Python,
@@ -130,6 +132,8 @@ pub struct Finding {
 /// How much a finding says about why the program died, least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {
+    /// Words with a place, which may only tell of progress.
+    Remark,
     /// No crash by itself: a complaint that may have been fatal, or a stack for another's report.
     Aside,
     /// A parent saw the program die.

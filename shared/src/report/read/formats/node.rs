@@ -25,10 +25,10 @@ impl Format for Node {
 }
 
 #[derive(Default)]
-struct Thrown<'a> {
-    name: &'a str,
-    message: &'a str,
-    frames: Vec<Frame>,
+pub struct Thrown<'a> {
+    pub name: &'a str,
+    pub message: &'a str,
+    pub frames: Vec<Frame>,
 }
 
 fn announced(lines: &[&str]) -> Option<Finding> {
@@ -73,24 +73,19 @@ fn uncaught(lines: &[&str]) -> Option<Finding> {
     finding(chain, Some(place), Weight::Exception)
 }
 
-/// `console.error` prints a handled error in the same way, so it counts only if it ends the log or fails a test.
+/// `console.error` prints a handled error in the same way, so it counts only if it ends the log.
 pub fn last_trace(lines: &[&str], weight: Weight) -> Option<Finding> {
     let last_frame = lines.iter().rposition(|line| frame(line).is_some())?;
     let (start, thrown) =
         lines[..last_frame].iter().enumerate().rev().find_map(|(at, line)| Some((at, named(line)?)))?;
     let (chain, end) = chain(lines, start, thrown);
-    // Jest heads each failure with a dot and the test's name.
-    let fails_test = start
-        .checked_sub(2)
-        .is_some_and(|above| lines[above].starts_with("● ") && lines[above] != "● Console");
-    let died = weight == Weight::Exception
-        || fails_test
-        || scan::ends_log(lines, end) && !scan::follows_record(lines, start);
+    let died =
+        weight == Weight::Exception || scan::ends_log(lines, end) && !scan::follows_record(lines, start);
     finding(Some(chain).filter(|chain| died && !chain[0].frames.is_empty())?, None, weight)
 }
 
 /// The root cause leads: wrappers look alike for many bugs.
-fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Option<Finding> {
+pub fn finding(mut chain: Vec<Thrown>, excerpt: Option<Frame>, weight: Weight) -> Option<Finding> {
     chain.truncate(chain.iter().rposition(|thrown| !thrown.frames.is_empty()).unwrap_or(0) + 1);
     let mut root = chain.pop()?;
     let wasm = root.frames.iter().take_while(|frame| frame.module.is_some()).count();
@@ -159,7 +154,7 @@ fn chain<'a>(lines: &[&'a str], start: usize, first: Thrown<'a>) -> (Vec<Thrown<
 }
 
 /// `TypeError [ERR_CODE]: message`. An error without frames is printed in brackets.
-fn named(text: &str) -> Option<Thrown<'_>> {
+pub fn named(text: &str) -> Option<Thrown<'_>> {
     heading(text)
         .filter(|thrown| ["Error", "Exception", "Rejection"].iter().any(|word| thrown.name.ends_with(word)))
 }
@@ -170,7 +165,7 @@ fn custom<'a>(text: &'a str, below: &[&str]) -> Option<Thrown<'a>> {
     message.find_map(|line| frame(line)).and_then(|_| heading(text))
 }
 
-fn heading(text: &str) -> Option<Thrown<'_>> {
+pub fn heading(text: &str) -> Option<Thrown<'_>> {
     let text = text.strip_prefix('[').map_or(text, |inside| inside.trim_end_matches([']', '{', ' ']));
     let (name, message) = text.split_once(": ").unwrap_or((text.trim_end_matches(':'), ""));
     let name = before(name, " [");
@@ -180,7 +175,7 @@ fn heading(text: &str) -> Option<Thrown<'_>> {
 }
 
 /// `at async new Type.function [as alias] (file.js:3:9)`, or `at file.js:3:9`.
-fn frame(line: &str) -> Option<Frame> {
+pub fn frame(line: &str) -> Option<Frame> {
     call(line.strip_prefix("at ")?)
 }
 

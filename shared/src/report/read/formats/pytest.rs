@@ -5,31 +5,36 @@ use crate::report::Frame;
 use crate::report::read::scan::{self, after, before, starts_with_any};
 use crate::report::read::{MAX_FRAMES, runtime};
 
-const FAILURES: &str = "= FAILURES =";
+/// Errors are those of fixtures and imports.
+const BANNERS: [&str; 2] = ["= FAILURES =", "= ERRORS ="];
 
 pub struct Pytest;
 
 impl Format for Pytest {
     fn markers(&self) -> &'static [&'static str] {
-        &[FAILURES]
+        &BANNERS
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let banner = lines.iter().position(|line| line.contains(FAILURES))?;
-        let heading = banner + lines[banner..].iter().position(|line| python::is_test_heading(line))?;
-        let ends = |line: &str| python::is_test_heading(line) || starts_with_any(line, &["===", "---"]);
-        let mut failure = Failure::default();
-        for (at, line) in lines.iter().enumerate().skip(heading + 1).take_while(|(_, line)| !ends(line)) {
-            failure.read(line, lines.indent(at) > lines.indent(heading));
-        }
-        let error = failure.error.filter(|_| !failure.frames.is_empty())?;
-        // A rewritten `assert` is shown without its class.
-        let (kind, message) = match error.starts_with("assert ") {
-            true => ("AssertionError", error),
-            false => error.split_once(": ").unwrap_or((error.trim_end_matches(':'), "")),
-        };
-        Weight::Exception.of(python::raised_in(kind, message, failure.frames))
+        BANNERS.iter().find_map(|banner| first_below(lines, banner))
     }
+}
+
+fn first_below(lines: &Lines, banner: &str) -> Option<Finding> {
+    let banner = lines.iter().position(|line| line.contains(banner))?;
+    let heading = banner + lines[banner..].iter().position(|line| python::is_test_heading(line))?;
+    let ends = |line: &str| python::is_test_heading(line) || starts_with_any(line, &["===", "---"]);
+    let mut failure = Failure::default();
+    for (at, line) in lines.iter().enumerate().skip(heading + 1).take_while(|(_, line)| !ends(line)) {
+        failure.read(line, lines.indent(at) > lines.indent(heading));
+    }
+    let error = failure.error.filter(|_| !failure.frames.is_empty())?;
+    // A rewritten `assert` is shown without its class.
+    let (kind, message) = match error.starts_with("assert ") {
+        true => ("AssertionError", error),
+        false => error.split_once(": ").unwrap_or((error.trim_end_matches(':'), "")),
+    };
+    Weight::Exception.of(python::raised_in(kind, message, failure.frames))
 }
 
 #[derive(Default)]

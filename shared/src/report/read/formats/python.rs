@@ -134,6 +134,25 @@ pub fn is_test_heading(line: &str) -> bool {
         && line.trim_start_matches('_').starts_with(' ')
 }
 
+/// The parts of pytest's account in which a traceback is no failure.
+#[derive(Default)]
+struct Section {
+    is_expected: bool,
+    is_captured: bool,
+}
+
+impl Section {
+    fn enter(&mut self, line: &str) {
+        if line.starts_with("===") {
+            *self = Self { is_expected: line.contains("= XFAILURES ="), is_captured: false };
+        } else if is_test_heading(line) {
+            self.is_captured = false;
+        } else if line.starts_with("---") && line.contains("- Captured ") {
+            self.is_captured = true;
+        }
+    }
+}
+
 /// The last unhandled exception, after those that led to it.
 fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
     let (mut unhandled, mut chain) = (Vec::new(), Vec::<Traceback>::new());
@@ -142,11 +161,12 @@ fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
             unhandled = chain;
         }
     };
-    let (mut at, mut chained) = (0, false);
+    let (mut at, mut chained, mut section) = (0, false, Section::default());
     while let Some(line) = lines.get(at) {
+        section.enter(line);
         // The members of an exception group are drawn inside its box.
         let member = line.starts_with('|') && !chain.is_empty();
-        if line.ends_with(TRACEBACK) {
+        if line.ends_with(TRACEBACK) && !section.is_expected && !section.is_captured {
             let traceback = traceback(lines, at);
             at = traceback.end;
             if member {

@@ -25,7 +25,7 @@ impl Format for Rust {
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        let lines = from_failed_test(lines).unwrap_or_else(|| past_passed_tests(lines));
+        let lines = from_failed_test(lines).unwrap_or_else(|| past_expected_panics(past_passed_tests(lines)));
         let (start, mut report) = first_failure(lines)?;
         if let Some(mut fatal) = after_caught_panic(&lines[start..], &report) {
             fatal.notes.push("An earlier panic of this thread was caught; this is the last.".into());
@@ -83,6 +83,24 @@ fn past_passed_tests<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
         lines.iter().enumerate().filter_map(|(at, line)| Some((at, line.strip_prefix("test result: ")?)));
     let passed = results.take_while(|(_, result)| result.starts_with("ok.")).last();
     &lines[passed.map_or(0, |(at, _)| at + 1)..]
+}
+
+/// A test's thread has its name.
+fn past_expected_panics<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
+    let tests = lines.iter().filter_map(|line| line.strip_prefix("test "));
+    let passing: HashSet<_> = tests
+        .filter_map(|it| it.split_once(" - should panic").map(|it| it.0).or(it.strip_suffix(" ... ok")))
+        .collect();
+    let is_expected = |line: &&str| {
+        panic_text(line).is_some()
+            && after(line, "thread '").is_some_and(|it| passing.contains(before(it, "'")))
+    };
+    if passing.is_empty() {
+        return lines;
+    }
+    let is_failure =
+        |line: &&str| panic_text(line).is_some() || line.ends_with(COLOURED) || abort(line).is_some();
+    &lines[lines.iter().position(|line| is_failure(line) && !is_expected(line)).unwrap_or(lines.len())..]
 }
 
 /// The thread that a line says has failed, if it can be told from others: by its id, or by being the main one.

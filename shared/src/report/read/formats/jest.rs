@@ -1,0 +1,57 @@
+//! Jest's account of a failed test: a heading, the message, an excerpt of the source, and Node's frames.
+
+use super::node::{self, Thrown};
+use super::{Finding, Format, Lines, Weight};
+use crate::report::read::scan::{self, starts_with_any};
+use crate::report::read::{MAX_STACKS, push_frame};
+
+const HEADING: &str = "● ";
+
+pub struct Jest;
+
+impl Format for Jest {
+    fn markers(&self) -> &'static [&'static str] {
+        &[HEADING]
+    }
+
+    fn read(&self, lines: &Lines) -> Option<Finding> {
+        let lines = &lines[lines.iter().position(|line| line.starts_with("FAIL "))?..];
+        // What a test prints is under a heading too.
+        let heading = lines.iter().position(|line| line.starts_with(HEADING) && *line != "● Console")?;
+        let ends = |line: &&str| starts_with_any(line, &[HEADING, "FAIL ", "PASS ", "Test Suites: "]);
+        let failure = lines[heading + 1..].split(ends).next()?;
+        let chain = Vec::from_iter(failure.split(|line| *line == "Cause:").take(MAX_STACKS).map(thrown));
+        chain.iter().any(|it| !it.frames.is_empty()).then(|| node::finding(chain, None, Weight::Exception))?
+    }
+}
+
+fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
+    let text = lines.iter().copied().find(|line| !line.is_empty()).unwrap_or("");
+    let (name, message) = match text.strip_prefix("thrown: ") {
+        Some(value) if value.starts_with("\"Exceeded timeout") => ("timeout", value.trim_start_matches('"')),
+        Some(value) => ("Uncaught", value),
+        None if starts_with_any(text, &["expect(", "expect.", "assert(", "assert."]) => {
+            ("test failure", text)
+        }
+        // Of a plain `Error` only the message is shown.
+        None => node::heading(text)
+            .filter(|it| it.name.starts_with(char::is_uppercase) && !it.message.is_empty())
+            .or_else(|| node::named(text))
+            .map_or(("Error", text), |it| (it.name, it.message)),
+    };
+    let mut frames = Vec::new();
+    let stack = lines.iter().skip_while(|line| node::frame(line).is_none());
+    stack.map_while(|line| node::frame(line)).for_each(|frame| push_frame(&mut frames, frame));
+    if let Some((line, code)) = lines.iter().find_map(|line| marked_source(line))
+        && let Some(shown) = frames.iter_mut().find(|frame| frame.line == Some(line))
+    {
+        shown.code = scan::non_empty(code);
+    }
+    Thrown { name, message, frames }
+}
+
+/// `> 3 | code`
+fn marked_source(line: &str) -> Option<(u32, &str)> {
+    let (number, code) = line.strip_prefix('>')?.split_once(" | ")?;
+    Some((number.trim().parse().ok()?, code))
+}
