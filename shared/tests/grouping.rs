@@ -182,6 +182,34 @@ fn own_checks_differ_by_their_words_when_the_optimiser_folds_their_aborts() {
 }
 
 #[test]
+fn like_checks_keep_their_order_from_build_to_build_wherever_their_abort_is_put() {
+    // gcc gives the one abort the line of some check, and clang gives it none.
+    for has_line in [true, false] {
+        let log = |(line, shift): (u32, u32)| {
+            let frames = format!("abort chunk:{} load:{} main:9", 70 + shift, 99 + shift);
+            let stop = signal("ABRT", &frames);
+            let stop = if has_line { stop } else { stop.replace(&format!(":{}\n", 70 + shift), "\n") };
+            format!("lib.c:{}: need tag != {line}\n{stop}", line + shift)
+        };
+        assert_eq!(leaders(&[(71, 0), (78, 0), (71, 5), (78, 5)].map(log)), [0, 1, 0, 1], "{has_line}");
+    }
+}
+
+#[test]
+fn a_free_whose_callers_are_lost_joins_nothing() {
+    let logs = ["show:14 main:4", "count:30 main:5", "show:19 main:4"]
+        .map(|used| stale(used, "free xfree:8", "xmalloc:3"));
+    assert_eq!(leaders(&logs), [0, 1, 0]);
+    assert_eq!(grouping(&logs[..1]).groups[0].title, "heap-use-after-free in show");
+}
+
+#[test]
+fn two_frees_by_the_harness_are_two_bugs() {
+    let log = |(used, line)| stale(used, &format!("free node_free:8 main:{line}"), "node_new:3 main:2");
+    assert_eq!(leaders(&[("show:14 main:10", 9), ("count:30 main:13", 12)].map(log)), [0, 1]);
+}
+
+#[test]
 fn a_panic_without_a_stack_is_one_expression_whatever_it_says() {
     let log = |(place, words)| format!("thread 'main' panicked at src/lib.rs:{place}:\n{words}\n");
     let panics = [

@@ -40,11 +40,22 @@ pub fn unmask_strays(crashes: &mut [Crash]) {
 }
 
 /// Memory that was freed with everything else is told apart by what it was, and by where it is used.
-pub fn swept(crashes: &[Crash]) -> Vec<Finding> {
+pub fn swept<'a>(crashes: &[Crash<'a>]) -> Vec<Finding> {
     let members: Vec<usize> =
         (0..crashes.len()).filter(|&index| crashes[index].sweeper().is_some()).collect();
     let all = || members.iter().copied();
-    let made = classes(all(), |index| Some((crashes[index].sweeper(), crashes[index].object()?)));
+    // A harness may call one routine at several lines, each for a reason of its own.
+    let sweep = |crash: &Crash<'a>| match crash.sweeper()? {
+        Sweeper::Collector => Some((Sweeper::Collector, 0)),
+        Sweeper::Unseen => None,
+        teardown => Some((teardown, crash.evidence.entry.as_ref()?.line)),
+    };
+    let made = classes(all(), |index| Some((sweep(&crashes[index])?, crashes[index].object()?)));
+    // This holds when a new build moves every line.
+    let made_and_used = classes(all(), |index| {
+        let crash = &crashes[index];
+        Some((crash.sweeper(), crash.object()?, function_at(&crash.stack, crash.shared_with_free())?))
+    });
     let used = classes(all(), |index| {
         let crash = &crashes[index];
         let user = crash.stack.get(crash.shared_with_free())?;
@@ -55,10 +66,10 @@ pub fn swept(crashes: &[Crash]) -> Vec<Finding> {
         let crash = &crashes[index];
         let outlives = crash.sweeper() != Some(Sweeper::Collector) && crash.shared_with_free() == 0;
         let caller_is_harness = crash.stack.len() <= 2;
-        Some((crash.sweeper(), function_at(&crash.stack, 1).filter(|_| outlives && !caller_is_harness)?))
+        Some((sweep(crash)?, function_at(&crash.stack, 1).filter(|_| outlives && !caller_is_harness)?))
     });
     let mut partition = Partition::new(crashes.len());
-    for class in made.iter().chain(&used).chain(&borrowed) {
+    for class in made.iter().chain(&made_and_used).chain(&used).chain(&borrowed) {
         partition.join_all(class);
     }
     let sets = classes(all(), |index| Some(partition.root(index)));

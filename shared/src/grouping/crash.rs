@@ -76,7 +76,7 @@ impl<'a> Crash<'a> {
         (object != (None, None, None)).then_some(object)
     }
 
-    /// What freed the memory, if that frees everything and so says nothing of the bug.
+    /// What freed the memory, if that says nothing of the bug.
     pub fn sweeper(&self) -> Option<Sweeper<'a>> {
         self.sweeper.filter(|_| self.fault == Fault::Freed)
     }

@@ -76,6 +76,9 @@ impl Evidence {
         let mut fault = Fault::of(report);
         let mut stack = places(StackRole::Crash);
         if let Some(stated) = stated_place(report, ignored).filter(|_| stack.is_empty() || fault.is_exact()) {
+            if fault == Fault::Abort {
+                places::unfold_abort(&mut stack, &stated);
+            }
             places::correct_top(&mut stack, stated);
         }
         let roles = [StackRole::Free, StackRole::Conflict, StackRole::Origin];

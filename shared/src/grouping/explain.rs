@@ -6,7 +6,9 @@ use super::Group;
 use super::bridges::Note;
 use super::crash::{Crash, Finding};
 use super::fault::{FORTIFIED, Fault};
+use super::memory::Sweeper;
 use super::partition::{classes, count_distinct};
+use super::places::Place;
 
 const TITLE_MESSAGE: usize = 80;
 const LISTED: usize = 4;
@@ -64,6 +66,9 @@ fn title(crashes: &[Crash], finding: &Finding) -> String {
         (_, []) => String::new(),
         (Fault::Recursion, _) => format!(" in {}", listed(cycle(crashes, finding))),
         (Fault::Hang, site) => format!(" in {}", site[finding.depth].place),
+        _ if crash.sweeper() == Some(Sweeper::Unseen) => {
+            user(crash).map_or_else(String::new, |user| format!(" in {user}"))
+        }
         _ if crash.sweeper().is_some() => format!(" of memory from {}", origin(crash)),
         (Fault::Freed, _) => format!(" of memory freed in {}", chain(crash, finding.depth)),
         _ if is_in_unknown_code(crashes, finding) => format!(" below {}", chain(crash, finding.depth)),
@@ -102,6 +107,11 @@ fn chain(crash: &Crash, depth: usize) -> String {
 }
 
 /// The function that made the memory, and its caller.
+/// The first function that is no part of freeing the memory again.
+fn user<'a>(crash: &Crash<'a>) -> Option<&'a Place> {
+    crash.stack.get(crash.shared_with_free()).map(|call| call.place)
+}
+
 fn origin(crash: &Crash) -> String {
     crash.allocation.iter().take(2).map(|call| call.place.to_string()).collect::<Vec<_>>().join(" in ")
 }
@@ -124,6 +134,12 @@ fn reason(crashes: &[Crash], finding: &Finding) -> String {
             return format!("The stack overflows in cycles through {}.", listed(cycle(crashes, finding)));
         }
         Fault::Hang => return format!("The time runs out in {own} or in what it calls."),
+        Fault::Freed if crash.sweeper() == Some(Sweeper::Unseen) => {
+            return format!(
+                "The log does not show who called {own} to free the memory, so its use counts. \
+                 A build with -fno-omit-frame-pointer would show it."
+            );
+        }
         Fault::Freed if crash.sweeper().is_some() => {
             return format!(
                 "The memory is freed with all the rest, so what it was counts: it is from {}.",

@@ -11,12 +11,14 @@ const FAR: u64 = 32;
 /// How far out constructors are looked for.
 const CONSTRUCTOR_DEPTH: usize = 6;
 
-/// A routine that frees everything.
+/// A free that says nothing of the bug.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Sweeper<'a> {
     Collector,
     /// What the harness calls when it is done with a whole document.
     Teardown(&'a str),
+    /// Without frame pointers, the stack may end within the wrappers that every block goes through.
+    Unseen,
 }
 
 impl<'a> Sweeper<'a> {
@@ -25,6 +27,9 @@ impl<'a> Sweeper<'a> {
         let routines = free.iter().take_while(|place| releases(place)).count();
         if free.iter().take(routines + 2).any(|place| Words::of(&place.function).collects()) {
             return Some(Self::Collector);
+        }
+        if routines > 0 && routines == free.len() && evidence.entry.as_ref().is_some_and(releases) {
+            return Some(Self::Unseen);
         }
         let caller =
             free.get(routines).filter(|&caller| routines > 0 && evidence.entry.as_ref() == Some(caller));

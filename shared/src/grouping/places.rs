@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Frame, Report, Stack, WASM_INDEX, base_name};
+use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, WASM_INDEX, base_name};
 
 use super::{IgnoreList, names};
 
@@ -122,6 +122,16 @@ pub fn correct_top(stack: &mut Vec<Place>, stated: Place) {
         // A macro or generated code names another file.
         Some(top) if top.line != 0 && top.file != stated.file => {}
         _ => stack.insert(0, stated),
+    }
+}
+
+/// An optimiser makes one call of all aborts in a function. The frame that is nearest to the stated place gets its line back.
+pub fn unfold_abort(stack: &mut [Place], stated: &Place) {
+    let distance = |place: &Place| place.line.abs_diff(stated.line);
+    let frames = stack.iter_mut().take(BLAME_DEPTH).take_while(|place| place.line != 0);
+    let near = frames.filter(|it| it.file == stated.file && distance(it) <= FOLDED_ABORT_LINES);
+    if let Some(place) = near.min_by_key(|place| distance(place)) {
+        place.line = stated.line;
     }
 }
 

@@ -30,6 +30,8 @@ struct Spot<'a> {
     far_anchor: Option<&'a Place>,
     /// What the fault says of itself.
     words: &'a str,
+    /// An optimiser leaves an abort no line, so the place that its message states has no function. This is the next.
+    scope: Option<&'a str>,
     write: Option<bool>,
     /// With the line that allocated it: one function may make several blocks.
     block: Option<(Object<'a>, Option<u32>)>,
@@ -65,6 +67,10 @@ impl<'a> Spot<'a> {
                 .rfind(|it| it.file == place.file && it.line > place.line),
             caller: site.get(depth + 1).map(|call| call.place),
             words,
+            scope: site
+                .get(depth + 1)
+                .filter(|_| crash.fault == Fault::Abort && place.function.is_empty())
+                .map(|call| call.place.function.as_str()),
             write: crash.evidence.write.filter(|_| crash.fault == Fault::Bounds),
             block: crash
                 .object()
@@ -79,6 +85,10 @@ impl<'a> Spot<'a> {
     /// A harness in a file of its own stays where it is, whatever happens to this one.
     fn is_above_entry(&self) -> bool {
         self.entry.is_some_and(|entry| entry.file != self.place.file || entry.line > self.place.line)
+    }
+
+    fn wording(&self) -> (&'a str, Option<&'a str>) {
+        (self.words, self.scope)
     }
 
     fn mark(&self) -> Option<(u32, &'a str)> {
@@ -135,13 +145,17 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
         return vec![members.to_vec()];
     }
     let first = &crashes[members[0]];
+    let spots = Vec::from_iter(members.iter().map(|&index| Spot::of(&crashes[index], depth)));
+    // Without a function, only an assertion's text is rare enough to be followed through a whole file.
+    let is_followed = !spots[0].place.function.is_empty()
+        || first.fault == Fault::Assertion
+        || spots.iter().all(|spot| spot.scope.is_some() && !spot.words.is_empty());
     let mut statements = Statements {
-        spots: members.iter().map(|&index| Spot::of(&crashes[index], depth)).collect(),
+        spots,
         partition: Partition::new(members.len()),
         proofs: vec![HashSet::default(); members.len()],
         builds: 0,
-        // Without a function, only an assertion's text is rare enough to be followed through a whole file.
-        is_followed: !first.site()[depth].place.function.is_empty() || first.fault == Fault::Assertion,
+        is_followed,
     };
     for same_line in classes(0..members.len(), |index| Some(statements.spots[index].place.line)) {
         let callers = count_distinct(
@@ -156,10 +170,6 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
     statements.join_by(|spot| Some((spot.place, if is_expression(spot) { "" } else { spot.words })));
     if statements.is_followed {
         statements.join_across_builds(first.fault);
-    } else if first.fault == Fault::Abort {
-        // An optimiser leaves an abort no line, so the place that its message states has no function.
-        statements
-            .join_by(|spot| Some((&spot.caller?.function, spot.words)).filter(|_| !spot.words.is_empty()));
     }
     let sets = statements.partition.sets();
     sets.into_iter().map(|set| set.into_iter().map(|spot| members[spot]).collect()).collect()
@@ -207,7 +217,7 @@ impl<'a> Statements<'a> {
         for build in builds {
             let statements = self.prove(build);
             for (rank, statement) in statements.iter().enumerate().filter(|_| self.is_followed) {
-                let label = |spot: &Spot<'a>| (statements.len(), rank, spot.words, spot.mark());
+                let label = |spot: &Spot<'a>| (statements.len(), rank, spot.wording(), spot.mark());
                 ranked.extend(statement.iter().map(|&index| (label(&self.spots[index]), index)));
             }
         }
@@ -250,7 +260,7 @@ impl<'a> Statements<'a> {
             // Compilers disagree on the column of a call, and an assertion's text says more.
             let strict = fault == Fault::Error;
             self.join_by(|spot| Some((spot.words, spot.mark().filter(|_| strict)?)));
-            for same_words in classes(0..self.spots.len(), |index| Some(self.spots[index].words)) {
+            for same_words in classes(0..self.spots.len(), |index| Some(self.spots[index].wording())) {
                 if !strict || count_distinct(same_words.iter().filter_map(|&i| self.spots[i].mark())) <= 1 {
                     self.join(&same_words);
                 }

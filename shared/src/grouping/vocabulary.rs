@@ -8,7 +8,7 @@ const CHECKING: &[&str] = &[
     "abort", "assert", "check", "die", "ensure", "error", "expect", "fail", "fatal", "panic", "require",
     "throw",
 ];
-const CHECKED: &[&str] = &["argument", "state", "if", "that", "true", "eq", "not", "null", "impl"];
+const CHECKED: &[&str] = &["argument", "state", "if", "that", "true", "eq", "not", "null", "impl", "at"];
 const SCALARS: &[&str] = &["byte", "bytes", "short", "int", "long", "word", "le", "be", "endian"];
 const MAKING: &[&str] = &["new", "create", "make", "dup", "grow", "resize", "reserve"];
 const RELEASING: &[&str] =

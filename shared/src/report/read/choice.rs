@@ -2,11 +2,10 @@
 
 use super::formats::{Finding, Weight, names_function};
 use super::scan::{base_name, contains_any, starts_with_any};
-use crate::report::{Frame, Report, Stack, StackRole};
+use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, StackRole};
 
-/// Functions between a check and `abort`, and lines between its message and its call.
+/// Functions between a check and `abort`.
 const FAILURE_ROUTINES: usize = 2;
-const MACRO_LINES: u32 = 1;
 
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
 pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
@@ -118,7 +117,7 @@ fn stops_at(stop: &Report, words: &Report) -> bool {
     let Some(said) = &words.location else { return false };
     stop.cleaned_frames().take(FAILURE_ROUTINES + 1).any(|frame| {
         frame.file.as_deref().map(base_name) == said.file.as_deref().map(base_name)
-            && frame.line.zip(said.line).is_none_or(|(line, said)| line.abs_diff(said) <= MACRO_LINES)
+            && frame.line.zip(said.line).is_none_or(|(line, said)| line.abs_diff(said) <= FOLDED_ABORT_LINES)
     })
 }
 

@@ -2,7 +2,8 @@
 
 use super::node::{self, Thrown};
 use super::{Finding, Format, Lines, Weight};
-use crate::report::read::scan::{self, starts_with_any};
+use crate::report::Frame;
+use crate::report::read::scan::{self, after, before, starts_with_any};
 use crate::report::read::{MAX_STACKS, push_frame};
 
 const HEADING: &str = "● ";
@@ -41,13 +42,20 @@ fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
     };
     let mut frames = Vec::new();
     let stack = lines.iter().skip_while(|line| node::frame(line).is_none());
-    stack.map_while(|line| node::frame(line)).for_each(|frame| push_frame(&mut frames, frame));
+    stack.map_while(|line| frame(line)).for_each(|frame| push_frame(&mut frames, frame));
     if let Some((line, code)) = lines.iter().find_map(|line| marked_source(line))
         && let Some(shown) = frames.iter_mut().find(|frame| frame.line == Some(line))
     {
         shown.code = scan::non_empty(code);
     }
     Thrown { name, message, frames }
+}
+
+/// Jest's source maps name a frame after the word at its column, and leave the function as the alias.
+fn frame(line: &str) -> Option<Frame> {
+    let frame = node::frame(line)?;
+    let alias = after(line, " [as ").and_then(|rest| scan::non_empty(before(rest, "]")));
+    Some(Frame { function: alias.or(frame.function), ..frame })
 }
 
 /// `> 3 | code`
