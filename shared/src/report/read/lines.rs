@@ -41,6 +41,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"==== C stack trace|Backtrace:",
         r"# Fatal |----- Native stack trace",
         r"--- FAIL: ",
+        r"=+ (FAILURES|ERRORS) =",
         r"The application panicked",
         r"Unhandled [Ee]xception[.:]",
         r"stack traceback:",
@@ -56,6 +57,10 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
     let config = Regex::config().auto_prefilter(false);
     Regex::builder().configure(config).build(&landmarks.join("|")).expect("the landmarks are valid patterns")
 });
+
+const DOCKER_RECORD: &str = r#"{"log":"#;
+const GO_RECORD: &str = r#"{"Time":"#;
+const GO_OUTPUT: &str = r#""Action":"output""#;
 
 const MAX_PREFIX_BYTES: usize = 200;
 /// Lines with a landmark that are tried as the model of the prefix.
@@ -103,23 +108,29 @@ impl<'a> std::ops::Deref for Lines<'a> {
 /// Docker's `json-file` and `go test -json` hold each line in an object.
 /// rsyslog spells a tab `#011` and an escape `#033`.
 pub fn unwrap(text: &str) -> Cow<'_, str> {
+    let text = if text.starts_with(DOCKER_RECORD) {
+        from_records(text, DOCKER_RECORD).into()
+    } else if contains_any(text, &[": #011", "#033["]) {
+        readable(&text.replace("#011", "\t").replace("#033[", "\x1b[")).into()
+    } else {
+        Cow::from(text)
+    };
+    if text.contains(GO_OUTPUT) { from_records(&text, GO_RECORD).into() } else { text }
+}
+
+fn from_records(text: &str, opening: &str) -> String {
     #[derive(serde::Deserialize)]
     struct Record {
         #[serde(default, alias = "Output")]
         log: String,
     }
-    if text.starts_with("{\"log\":")
-        || text.starts_with("{\"Time\":") && text.contains("\"Action\":\"output\"")
-    {
-        let inner = |line| serde_json::from_str(line).map_or_else(|_| format!("{line}\n"), |r: Record| r.log);
-        super::readable_text(text.lines().map(inner).collect::<String>().as_bytes()).into_owned().into()
-    } else if contains_any(text, &[": #011", "#033["]) {
-        super::readable_text(text.replace("#011", "\t").replace("#033[", "\x1b[").as_bytes())
-            .into_owned()
-            .into()
-    } else {
-        text.into()
-    }
+    let record = |line: &str| serde_json::from_str::<Record>(&line[line.find(opening)?..]).ok();
+    let inner = |line| record(line).map_or_else(|| format!("{line}\n"), |record| record.log);
+    readable(&text.lines().map(inner).collect::<String>())
+}
+
+fn readable(text: &str) -> String {
+    super::readable_text(text.as_bytes()).into_owned()
 }
 
 /// `#4096`, a tab, and the counts.

@@ -99,6 +99,7 @@ fn is_goroutine(line: &str) -> bool {
 
 /// A timer's goroutine panics; the one that hangs is in the program's code, and running if any there is.
 fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
+    let lines = &lines[..lines.iter().position(|line| headline(line).is_some()).unwrap_or(lines.len())];
     let starts = (0..lines.len()).filter(|at| is_goroutine(lines[*at]));
     let awaits_test = |at: usize| lines.get(at + 1).is_some_and(|top| top.starts_with("testing."));
     starts

@@ -42,7 +42,9 @@ fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
     };
     let mut frames = Vec::new();
     let stack = lines.iter().skip_while(|line| node::frame(line).is_none());
-    stack.map_while(|line| frame(line)).for_each(|frame| push_frame(&mut frames, frame));
+    for frame in stack.take_while(|line| !line.is_empty()).filter_map(|line| frame(line)) {
+        push_frame(&mut frames, frame);
+    }
     if let Some((line, code)) = lines.iter().find_map(|line| marked_source(line))
         && let Some(shown) = frames.iter_mut().find(|frame| frame.line == Some(line))
     {
