@@ -93,7 +93,13 @@ def test_programs_with_a_main_function_are_targets_too(cov, repo):
 
 @pytest.mark.sqlite_only
 def test_the_summary_leaves_out_system_headers():
-    report = lcov({"/usr/src/app/a.c": covering(3), "/usr/include/time.h": covering(10), "/opt/gcc/include/c++/16/vector": covering(10)})
+    report = lcov(
+        {
+            "/usr/src/app/a.c": covering(3),
+            "/usr/include/time.h": covering(10),
+            "/opt/gcc/include/c++/16/vector": covering(10),
+        }
+    )
     for flags, expected in [([], (3, 10)), (["--all-files"], (23, 30))]:
         done = crashyard("coverage", "summary", "--json", *flags, "-", input=report)
         totals = json.loads(done.stdout)["totals"]
