@@ -189,10 +189,30 @@ fn like_checks_keep_their_order_from_build_to_build_wherever_their_abort_is_put(
             let frames = format!("abort chunk:{} load:{} main:9", 70 + shift, 99 + shift);
             let stop = signal("ABRT", &frames);
             let stop = if has_line { stop } else { stop.replace(&format!(":{}\n", 70 + shift), "\n") };
-            format!("lib.c:{}: need tag != {line}\n{stop}", line + shift)
+            format!("lib.c:{}: check failed: tag != {line}\n{stop}", line + shift)
         };
         assert_eq!(leaders(&[(71, 0), (78, 0), (71, 5), (78, 5)].map(log)), [0, 1, 0, 1], "{has_line}");
     }
+}
+
+#[test]
+fn a_line_of_progress_is_not_the_reason_for_an_abort_further_in() {
+    for said in [13, 14] {
+        let log = |check| {
+            let stop = signal("ABRT", &format!("abort {check} run:14 main:9"));
+            format!("lib.c:{said}: checking the file\n{stop}")
+        };
+        let logs = ["check_crc:6", "check_len:7"].map(log);
+        assert_eq!(leaders(&logs), [0, 1]);
+        assert!(!grouping(&logs).groups[0].title.contains("the file"));
+    }
+}
+
+#[test]
+fn a_reason_says_when_it_holds_for_only_some_of_the_crashes() {
+    let log = |used| overflow("WRITE", used, 0, "make:5 load:40 main:9");
+    let groups = grouping(&["fill:20 load:41 main:9", "pad:70 load:42 main:9"].map(log)).groups;
+    assert!(groups[0].reason.starts_with("In some of them, the access"), "{}", groups[0].reason);
 }
 
 #[test]

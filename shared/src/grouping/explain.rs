@@ -27,7 +27,9 @@ pub fn describe(
             crashes[finding.members[0]].site().first().is_some_and(|top| !top.place.function.is_empty());
         (named, finding.members.len())
     };
+    let mut parts = vec![0; count];
     for finding in findings {
+        parts[group_of[finding.members[0]]] += 1;
         let lead = &mut leading[group_of[finding.members[0]]];
         if lead.is_none_or(|lead| weight(lead) < weight(finding)) {
             *lead = Some(finding);
@@ -36,10 +38,15 @@ pub fn describe(
     let leading: Vec<&Finding> = leading.into_iter().flatten().collect();
     let mut groups: Vec<Group> = leading
         .iter()
-        .map(|finding| Group {
+        .zip(parts)
+        .map(|(finding, parts)| Group {
             members: Vec::new(),
             title: title(crashes, finding),
-            reason: reason(crashes, finding),
+            reason: if parts > 1 {
+                of_some(&reason(crashes, finding))
+            } else {
+                reason(crashes, finding) + &helper_note(crashes, finding)
+            },
         })
         .collect();
     for (number, text) in notes.iter().map(|note| (group_of[note.member], note.text)).collect::<BTreeSet<_>>()
@@ -169,11 +176,21 @@ fn reason(crashes: &[Crash], finding: &Finding) -> String {
     if count_distinct(finding.members.iter().filter_map(line).filter(|line| *line != 0)) > 1 {
         sentence += " That the different lines there are one place is assumed, not shown.";
     }
-    if finding.depth == 0 {
-        return sentence;
-    }
-    let top = crash.site()[0].place;
-    format!("{sentence} As {top} may only do what it is told, its other callers are kept apart.")
+    sentence
+}
+
+fn helper_note(crashes: &[Crash], finding: &Finding) -> String {
+    let crash = &crashes[finding.members[0]];
+    let is_below_helper = finding.depth > 0 && !matches!(crash.fault, Fault::Recursion | Fault::Hang);
+    crash.site().first().filter(|_| is_below_helper).map_or_else(String::new, |top| {
+        format!(" As {} may only do what it is told, its other callers are kept apart.", top.place)
+    })
+}
+
+/// A bridge has joined other crashes to those that the sentence is about.
+fn of_some(sentence: &str) -> String {
+    let (first, rest) = sentence.split_at(1);
+    format!("In some of them, {}{rest}", first.to_lowercase())
 }
 
 /// `a, b and c`, or `a, b, c, d and 2 more`.

@@ -7,8 +7,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, WASM_INDEX, base_name};
+use crate::report::{Frame, Report, Stack, WASM_INDEX, base_name};
 
+use super::vocabulary::Words;
 use super::{IgnoreList, names};
 
 /// Innermost frames searched for a cycle, and how often a function of the cycle occurs in them.
@@ -19,6 +20,7 @@ const TEXT_LENGTH: usize = 200;
 /// How far out a stated place is looked for, and how far from a frame's line it is still that frame's.
 const BLAME_DEPTH: usize = 4;
 const STATEMENT_LINES: u32 = 2;
+const FOLDED_ABORT_LINES: u32 = 20;
 
 /// A frame. What the log does not give is empty or 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -125,12 +127,14 @@ pub fn correct_top(stack: &mut Vec<Place>, stated: Place) {
     }
 }
 
-/// An optimiser makes one call of all aborts in a function. The frame that is nearest to the stated place gets its line back.
+/// An optimiser makes one call of all aborts in a function, at the line of any of them. The message has the right one.
 pub fn unfold_abort(stack: &mut [Place], stated: &Place) {
-    let distance = |place: &Place| place.line.abs_diff(stated.line);
-    let frames = stack.iter_mut().take(BLAME_DEPTH).take_while(|place| place.line != 0);
-    let near = frames.filter(|it| it.file == stated.file && distance(it) <= FOLDED_ABORT_LINES);
-    if let Some(place) = near.min_by_key(|place| distance(place)) {
+    let is_near = |place: &Place| {
+        place.file == stated.file && place.line != 0 && place.line.abs_diff(stated.line) <= FOLDED_ABORT_LINES
+    };
+    let routines = stack.iter().take_while(|place| Words::of(&place.function).only_checks()).count();
+    let near = stack.iter_mut().take(routines + 1).filter(|place| is_near(place));
+    if let Some(place) = near.min_by_key(|place| place.line.abs_diff(stated.line)) {
         place.line = stated.line;
     }
 }

@@ -2,10 +2,10 @@
 
 use super::formats::{Finding, Weight, names_function};
 use super::scan::{base_name, contains_any, starts_with_any};
-use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, StackRole};
+use crate::report::{Frame, Report, Stack, StackRole};
 
-/// Functions between a check and `abort`.
-const FAILURE_ROUTINES: usize = 2;
+/// Parts of the names of routines that abort for their callers.
+const FAILURE_ROUTINES: [&str; 5] = ["die", "fail", "fatal", "panic", "abort"];
 
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
 pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
@@ -102,22 +102,28 @@ fn is_deliberate(stop: &Report) -> bool {
 
 /// A complaint that programs may survive was fatal, unless the stack shows that something else was.
 fn is_heeded(stop: &Report, complaint: &Report) -> bool {
-    // An optimiser makes one call of all aborts in a function, so its line says little.
-    let is_there = |(top, said): (&Frame, &Frame)| {
-        top.file.as_deref().map(base_name) == said.file.as_deref().map(base_name)
-    };
     !names_function(&stop.stacks)
         || passes_through(stop, &["g_log", "_g_log", "llvm::report_"])
-        || stop.cleaned_frames().next().zip(complaint.location.as_ref()).is_some_and(is_there)
-        || stops_at(stop, complaint)
+        // An optimiser makes one call of all aborts in a function, so its line says little.
+        || aborts_in_file_of(stop, complaint).next().is_some()
 }
 
-/// Whether the place that the words state is where the program aborts, or calls the routine that does.
+/// Words that may only tell of progress must be on the line that aborts, or right above it.
 fn stops_at(stop: &Report, words: &Report) -> bool {
-    let Some(said) = &words.location else { return false };
-    stop.cleaned_frames().take(FAILURE_ROUTINES + 1).any(|frame| {
-        frame.file.as_deref().map(base_name) == said.file.as_deref().map(base_name)
-            && frame.line.zip(said.line).is_none_or(|(line, said)| line.abs_diff(said) <= FOLDED_ABORT_LINES)
+    let said = words.location.as_ref().and_then(|place| place.line);
+    aborts_in_file_of(stop, words)
+        .any(|frame| matches!(frame.line.zip(said), Some((line, said)) if line.wrapping_sub(said) <= 1))
+}
+
+/// The frame that aborts, and those that it does so for.
+fn aborts_in_file_of<'r>(stop: &'r Report, words: &'r Report) -> impl Iterator<Item = &'r Frame> {
+    let is_routine = |frame: &&Frame| {
+        contains_any(&frame.function.as_deref().unwrap_or("").to_ascii_lowercase(), &FAILURE_ROUTINES)
+    };
+    let routines = stop.cleaned_frames().take_while(is_routine).count();
+    stop.cleaned_frames().take(routines + 1).filter(|frame| {
+        let file = frame.file.as_deref().map(base_name);
+        words.location.as_ref().is_some_and(|said| file == said.file.as_deref().map(base_name))
     })
 }
 

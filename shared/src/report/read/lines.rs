@@ -21,7 +21,7 @@ static LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
         r"\* thread #[0-9]",
         r"WARNING: DATA RACE",
         r"# A fatal error has",
-        r"Fatal Python error|Timeout \([0-9:.]+\)!",
+        r"Fatal Python error|Current thread 0x|Timeout \([0-9:.]+\)!",
         r"goroutine [0-9]+ (gp=|\[)",
         r"(Exception in )?thread ['\x22]",
         r"== Java Exception",

@@ -1,5 +1,7 @@
 //! Go: panics, also inside `go test -fuzz`, fatal errors, signals in C code and the race detector.
 
+use std::collections::HashSet;
+
 use super::{CUT_OFF, Finding, Format, Lines, Weight, crash, crash_stack, names_function, sanitizer, signal};
 use crate::report::read::scan::{self, after, before, find_line, starts_with_any};
 use crate::report::read::{push_frame, runtime};
@@ -102,10 +104,16 @@ fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
     let lines = &lines[..lines.iter().position(|line| headline(line).is_some()).unwrap_or(lines.len())];
     let starts = (0..lines.len()).filter(|at| is_goroutine(lines[*at]));
     let awaits_test = |at: usize| lines.get(at + 1).is_some_and(|top| top.starts_with("testing."));
+    let alive: HashSet<_> = starts.clone().filter_map(|at| lines[at].split(' ').nth(1)).collect();
+    // A test that has ended may have left one running.
+    let is_orphan = |at: usize| {
+        let mut own = lines[at + 1..].iter().take_while(|line| !line.is_empty() && !is_goroutine(line));
+        own.find_map(|line| after(line, " in goroutine ")).is_some_and(|creator| !alive.contains(creator))
+    };
     starts
         .map(|at| (at, goroutine_stacks(&lines[at + 1..], "")))
         .filter(|(_, stacks)| names_function(stacks))
-        .min_by_key(|&(at, _)| (!lines[at].contains(" [runn"), awaits_test(at)))
+        .min_by_key(|&(at, _)| (is_orphan(at), !lines[at].contains(" [runn"), awaits_test(at)))
         .map(|(_, stacks)| stacks)
         .unwrap_or_default()
 }

@@ -7,6 +7,7 @@ use crate::report::read::scan::{self, after, before, starts_with_any};
 use crate::report::read::{MAX_STACKS, push_frame};
 
 const HEADING: &str = "● ";
+const FAILURE: &str = "test failure";
 
 pub struct Jest;
 
@@ -27,13 +28,17 @@ impl Format for Jest {
 }
 
 fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
+    if let Some(details) = lines.iter().position(|line| *line == "Details:")
+        && let Some(error) = lines[details..].iter().find_map(|line| unparsed(line))
+    {
+        return error;
+    }
     let text = lines.iter().copied().find(|line| !line.is_empty()).unwrap_or("");
     let (name, message) = match text.strip_prefix("thrown: ") {
-        Some(value) if value.starts_with("\"Exceeded timeout") => ("timeout", value.trim_start_matches('"')),
+        // The stack is of where the test is declared, not of where it hangs.
+        Some(value) if value.starts_with("\"Exceeded timeout") => (FAILURE, value.trim_start_matches('"')),
         Some(value) => ("Uncaught", value),
-        None if starts_with_any(text, &["expect(", "expect.", "assert(", "assert."]) => {
-            ("test failure", text)
-        }
+        None if starts_with_any(text, &["expect(", "expect.", "assert(", "assert."]) => (FAILURE, text),
         // Of a plain `Error` only the message is shown.
         None => node::heading(text)
             .filter(|it| it.name.starts_with(char::is_uppercase) && !it.message.is_empty())
@@ -41,9 +46,12 @@ fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
             .map_or(("Error", text), |it| (it.name, it.message)),
     };
     let mut frames = Vec::new();
-    let stack = lines.iter().skip_while(|line| node::frame(line).is_none());
-    for frame in stack.take_while(|line| !line.is_empty()).filter_map(|line| frame(line)) {
-        push_frame(&mut frames, frame);
+    // The frames of built-in functions stand above the excerpt, and the program's below it.
+    for paragraph in lines.split(|line| line.is_empty()) {
+        paragraph.iter().filter_map(|line| frame(line)).for_each(|frame| push_frame(&mut frames, frame));
+        if frames.iter().any(|frame| !frame.runtime) {
+            break;
+        }
     }
     if let Some((line, code)) = lines.iter().find_map(|line| marked_source(line))
         && let Some(shown) = frames.iter_mut().find(|frame| frame.line == Some(line))
@@ -51,6 +59,14 @@ fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
         shown.code = scan::non_empty(code);
     }
     Thrown { name, message, frames }
+}
+
+/// `SyntaxError: /src/a.js: message (1:15)`. The frames below it are Babel's own.
+fn unparsed(line: &str) -> Option<Thrown<'_>> {
+    let (file, rest) = line.strip_prefix("SyntaxError: ")?.split_once(": ")?;
+    let (message, position) = scan::trailing_group(rest)?;
+    let frames = vec![scan::frame_at(&format!("{file}:{position}"))];
+    Some(Thrown { name: "SyntaxError", message: message.trim_end(), frames })
 }
 
 /// Jest's source maps name a frame after the word at its column, and leave the function as the alias.

@@ -4,7 +4,7 @@ use super::{Finding, Format, Lines, Weight, assertion};
 use crate::report::read::scan::{self, contains_any, starts_with_any};
 
 const ABORTS: [&str; 3] = ["libFuzzer: deadly signal", "ABRT on unknown address", "received signal SIGABRT"];
-const FAILING: [&str; 6] = ["fail", "fatal", "error", "assert", "check", "abort"];
+const FAILING: [&str; 6] = ["fail", "fatal", "error", "assert", "requir", "abort"];
 
 pub struct OwnCheck;
 

@@ -7,16 +7,17 @@ use crate::report::read::{MAX_FRAMES, runtime};
 
 /// Errors are those of fixtures and imports.
 const BANNERS: [&str; 2] = ["= FAILURES =", "= ERRORS ="];
+const SUMMARY: &str = "= short test summary info =";
 
 pub struct Pytest;
 
 impl Format for Pytest {
     fn markers(&self) -> &'static [&'static str] {
-        &BANNERS
+        &[BANNERS[0], BANNERS[1], SUMMARY]
     }
 
     fn read(&self, lines: &Lines) -> Option<Finding> {
-        BANNERS.iter().find_map(|banner| first_below(lines, banner))
+        BANNERS.iter().find_map(|banner| first_below(lines, banner)).or_else(|| summarised(lines))
     }
 }
 
@@ -29,12 +30,31 @@ fn first_below(lines: &Lines, banner: &str) -> Option<Finding> {
         failure.read(line, lines.indent(at) > lines.indent(heading));
     }
     let error = failure.error.filter(|_| !failure.frames.is_empty())?;
-    // A rewritten `assert` is shown without its class.
-    let (kind, message) = match error.starts_with("assert ") {
+    let (kind, message) = raised(error);
+    Weight::Exception.of(python::raised_in(kind, message, failure.frames))
+}
+
+/// `FAILED test_a.py::test_div - Error: message` is all that `--tb=no` leaves. A real traceback outweighs it.
+fn summarised(lines: &[&str]) -> Option<Finding> {
+    let summary = &lines[lines.iter().position(|line| line.contains(SUMMARY))?..];
+    let failed = summary.iter().find_map(|line| line.strip_prefix("FAILED "))?;
+    let (test, error) = failed.split_once(" - ").unwrap_or((failed, ""));
+    let (file, function) = before(test, "[").split_once("::")?;
+    let frame =
+        Frame { function: scan::non_empty(function), file: scan::non_empty(file), ..Frame::default() };
+    let (kind, message) = raised(error);
+    // The line is cut to the terminal's width.
+    let is_class = !kind.is_empty() && !kind.contains(' ') && !kind.ends_with("...");
+    let (kind, message) = if is_class { (kind, message) } else { ("test failure", error) };
+    Weight::Trace.of(python::raised_in(kind, message, vec![frame]))
+}
+
+/// A rewritten `assert` is shown without its class.
+fn raised(error: &str) -> (&str, &str) {
+    match error.starts_with("assert ") {
         true => ("AssertionError", error),
         false => error.split_once(": ").unwrap_or((error.trim_end_matches(':'), "")),
-    };
-    Weight::Exception.of(python::raised_in(kind, message, failure.frames))
+    }
 }
 
 #[derive(Default)]

@@ -134,22 +134,28 @@ pub fn is_test_heading(line: &str) -> bool {
         && line.trim_start_matches('_').starts_with(' ')
 }
 
-/// The parts of pytest's account in which a traceback is no failure.
+/// Where a line is in pytest's account.
 #[derive(Default)]
 struct Section {
-    is_expected: bool,
+    is_harmless: bool,
     is_captured: bool,
+    tests: usize,
 }
 
 impl Section {
     fn enter(&mut self, line: &str) {
         if line.starts_with("===") {
-            *self = Self { is_expected: line.contains("= XFAILURES ="), is_captured: false };
+            let is_harmless = contains_any(line, &["= XFAILURES =", "= warnings summary"]);
+            *self = Self { is_harmless, ..Self::default() };
         } else if is_test_heading(line) {
-            self.is_captured = false;
+            (self.is_captured, self.tests) = (false, self.tests + 1);
         } else if line.starts_with("---") && line.contains("- Captured ") {
             self.is_captured = true;
         }
+    }
+
+    fn may_hold_first_failure(&self) -> bool {
+        !self.is_harmless && !self.is_captured && self.tests <= 1
     }
 }
 
@@ -166,7 +172,7 @@ fn last_chain<'a>(lines: &Lines<'a>) -> Vec<Traceback<'a>> {
         section.enter(line);
         // The members of an exception group are drawn inside its box.
         let member = line.starts_with('|') && !chain.is_empty();
-        if line.ends_with(TRACEBACK) && !section.is_expected && !section.is_captured {
+        if line.ends_with(TRACEBACK) && section.may_hold_first_failure() {
             let traceback = traceback(lines, at);
             at = traceback.end;
             if member {

@@ -61,7 +61,9 @@ impl Format for Ubsan {
 fn has_column(place: &str) -> bool {
     let (file, line) = scan::file_and_line(place);
     let script = [".lua", ".py", ".js", ".go", ".rb"].iter().any(|extension| file.ends_with(extension));
-    line.is_some() && !script
+    // Go's HTTP server logs a panic after its client's address.
+    let is_host = file.starts_with('[') || !file.contains(char::is_alphabetic);
+    line.is_some() && !script && !is_host
 }
 
 fn kind(message: &str) -> &str {
