@@ -216,6 +216,18 @@ fn a_reason_says_when_it_holds_for_only_some_of_the_crashes() {
 }
 
 #[test]
+fn one_use_of_one_object_joins_the_callers_of_its_destructor_but_not_of_a_bare_wrapper() {
+    let freed_by = |routines| {
+        let log = |caller| {
+            stale("print:49 main:7", &format!("free {routines} {caller} main:6"), "doc_new:17 main:5")
+        };
+        leaders(&["retitle:23", "restart:24"].map(log))
+    };
+    assert_eq!(freed_by("xfree:5"), [0, 1]);
+    assert_eq!(freed_by("xfree:5 value_unref:9"), [0, 0]);
+}
+
+#[test]
 fn a_free_whose_callers_are_lost_joins_nothing() {
     let logs = ["show:14 main:4", "count:30 main:5", "show:19 main:4"]
         .map(|used| stale(used, "free xfree:8", "xmalloc:3"));

@@ -6,9 +6,10 @@ use super::bridges::Bridges;
 use super::crash::{Crash, Finding, FunctionId, function_at, path};
 use super::evidence::Evidence;
 use super::fault::Fault;
-use super::memory::Sweeper;
+use super::memory::{Sweeper, releases};
 use super::partition::{Partition, classes};
 use super::places::Place;
+use super::vocabulary::Words;
 
 /// Frames that tell one access from another.
 const ACCESS_DEPTH: usize = 3;
@@ -88,6 +89,12 @@ pub fn join(bridges: &mut Bridges) {
     bridges.join_by("The free has several callers, but the allocation and the use are the same.", |crash| {
         let freed =
             crash.related.first().filter(|_| crash.fault == Fault::Freed && crash.sweeper().is_none())?;
+        // Whoever drops the last reference runs the destructor. A bare wrapper of `free` is called on purpose.
+        crash
+            .related
+            .iter()
+            .find(|call| !Words::of(&call.place.function).only_frees())
+            .filter(|call| call.function == freed.function || releases(call.place))?;
         let used = crash.stack.get(crash.shared_with_free())?.position();
         Some((freed.position(), crash.object()?, used))
     });

@@ -47,6 +47,11 @@ impl Words {
         self.0.iter().take(3).any(is_allocator)
     }
 
+    /// It stands in for `free` and names no object, as `xfree` and `mem_free` do.
+    pub fn only_frees(&self) -> bool {
+        matches!(self.0.iter().find(|word| *word != "mem"), Some(word) if word.ends_with("free") && self.0.last() == Some(word))
+    }
+
     /// It stands in for a routine of the C library, as `zmemcpy` and `safe_str_len` do.
     pub fn wraps_routine(&self) -> bool {
         let name = self.0.concat();
