@@ -189,7 +189,7 @@ fn like_checks_keep_their_order_from_build_to_build_wherever_their_abort_is_put(
             let frames = format!("abort chunk:{} load:{} main:9", 70 + shift, 99 + shift);
             let stop = signal("ABRT", &frames);
             let stop = if has_line { stop } else { stop.replace(&format!(":{}\n", 70 + shift), "\n") };
-            format!("lib.c:{}: check failed: tag != {line}\n{stop}", line + shift)
+            format!("lib.c:{}: need tag != {line}\n{stop}", line + shift)
         };
         assert_eq!(leaders(&[(71, 0), (78, 0), (71, 5), (78, 5)].map(log)), [0, 1, 0, 1], "{has_line}");
     }

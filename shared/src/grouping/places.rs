@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::{Frame, Report, Stack, WASM_INDEX, base_name};
+use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, WASM_INDEX, base_name};
 
 use super::vocabulary::Words;
 use super::{IgnoreList, names};
@@ -20,7 +20,6 @@ const TEXT_LENGTH: usize = 200;
 /// How far out a stated place is looked for, and how far from a frame's line it is still that frame's.
 const BLAME_DEPTH: usize = 4;
 const STATEMENT_LINES: u32 = 2;
-const FOLDED_ABORT_LINES: u32 = 20;
 
 /// A frame. What the log does not give is empty or 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -4,6 +4,8 @@ use crate::wire;
 
 /// Begins the name of a function in a module without names. The number that follows is all that tells them apart.
 pub const WASM_INDEX: &str = "wasm-function[";
+/// How far from a check an optimiser may put its abort, having made one call of all those in a function.
+pub const FOLDED_ABORT_LINES: u32 = 20;
 
 wire! {
     #[derive(Default)]

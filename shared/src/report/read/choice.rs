@@ -2,7 +2,7 @@
 
 use super::formats::{Finding, Weight, names_function};
 use super::scan::{base_name, contains_any, starts_with_any};
-use crate::report::{Frame, Report, Stack, StackRole};
+use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, StackRole};
 
 /// Parts of the names of routines that abort for their callers.
 const FAILURE_ROUTINES: [&str; 5] = ["die", "fail", "fatal", "panic", "abort"];
@@ -108,11 +108,23 @@ fn is_heeded(stop: &Report, complaint: &Report) -> bool {
         || aborts_in_file_of(stop, complaint).next().is_some()
 }
 
-/// Words that may only tell of progress must be on the line that aborts, or right above it.
+/// Words that may only tell of progress count if they come from the function that aborts, and not from a caller.
 fn stops_at(stop: &Report, words: &Report) -> bool {
-    let said = words.location.as_ref().and_then(|place| place.line);
-    aborts_in_file_of(stop, words)
-        .any(|frame| matches!(frame.line.zip(said), Some((line, said)) if line.wrapping_sub(said) <= 1))
+    let Some(said) = &words.location else { return false };
+    let distance =
+        |frame: &Frame| Some(frame.line?.abs_diff(said.line?)).filter(|_| is_in_file_of(frame, said));
+    let nearest = stop.cleaned_frames().filter_map(distance).min();
+    aborts_in_file_of(stop, words).any(|frame| match distance(frame) {
+        // Clang gives a folded abort no line, so one with a column is where it says.
+        None => nearest.is_none_or(|lines| lines > 1),
+        Some(lines) => {
+            Some(lines) == nearest && lines <= if frame.column.is_some() { 1 } else { FOLDED_ABORT_LINES }
+        }
+    })
+}
+
+fn is_in_file_of(frame: &Frame, said: &Frame) -> bool {
+    frame.file.as_deref().map(base_name) == said.file.as_deref().map(base_name)
 }
 
 /// The frame that aborts, and those that it does so for.
@@ -121,10 +133,8 @@ fn aborts_in_file_of<'r>(stop: &'r Report, words: &'r Report) -> impl Iterator<I
         contains_any(&frame.function.as_deref().unwrap_or("").to_ascii_lowercase(), &FAILURE_ROUTINES)
     };
     let routines = stop.cleaned_frames().take_while(is_routine).count();
-    stop.cleaned_frames().take(routines + 1).filter(|frame| {
-        let file = frame.file.as_deref().map(base_name);
-        words.location.as_ref().is_some_and(|said| file == said.file.as_deref().map(base_name))
-    })
+    let frames = stop.cleaned_frames().take(routines + 1);
+    frames.filter(|frame| words.location.as_ref().is_some_and(|said| is_in_file_of(frame, said)))
 }
 
 fn same_function(stop: &Report, warning: &Report) -> bool {

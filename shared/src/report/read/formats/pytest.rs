@@ -44,7 +44,7 @@ fn summarised(lines: &[&str]) -> Option<Finding> {
         Frame { function: scan::non_empty(function), file: scan::non_empty(file), ..Frame::default() };
     let (kind, message) = raised(error);
     // The line is cut to the terminal's width.
-    let is_class = !kind.is_empty() && !kind.contains(' ') && !kind.ends_with("...");
+    let is_class = kind.starts_with(char::is_alphabetic) && !kind.contains(' ') && !kind.ends_with("...");
     let (kind, message) = if is_class { (kind, message) } else { ("test failure", error) };
     Weight::Trace.of(python::raised_in(kind, message, vec![frame]))
 }
