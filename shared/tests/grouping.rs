@@ -233,6 +233,8 @@ fn a_free_whose_callers_are_lost_joins_nothing() {
         .map(|used| stale(used, "free xfree:8", "xmalloc:3"));
     assert_eq!(leaders(&logs), [0, 1, 0]);
     assert_eq!(grouping(&logs[..1]).groups[0].title, "heap-use-after-free in show");
+    let own = stale("close_row:9 main:4", "free close_row:8", "xmalloc:3");
+    assert_eq!(grouping(&[own]).groups[0].title, "heap-use-after-free of memory freed in close_row");
 }
 
 #[test]

@@ -28,7 +28,11 @@ impl<'a> Sweeper<'a> {
         if free.iter().take(routines + 2).any(|place| Words::of(&place.function).collects()) {
             return Some(Self::Collector);
         }
-        if routines > 0 && routines == free.len() && evidence.entry.as_ref().is_some_and(releases) {
+        // A function that goes on to use what it freed has the bug itself.
+        let is_wrapper = |last: &Place| {
+            releases(last) && !evidence.stack.iter().any(|it| it.function == last.function && it != last)
+        };
+        if routines > 0 && routines == free.len() && evidence.entry.as_ref().is_some_and(is_wrapper) {
             return Some(Self::Unseen);
         }
         let caller =
