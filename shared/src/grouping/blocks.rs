@@ -55,12 +55,11 @@ pub fn swept<'a>(crashes: &[Crash<'a>]) -> Vec<Finding> {
     // This holds when a new build moves every line.
     let made_and_used = classes(all(), |index| {
         let crash = &crashes[index];
-        Some((crash.sweeper(), crash.object()?, function_at(&crash.stack, crash.shared_with_free())?))
+        Some((crash.sweeper(), crash.object()?, crash.user()?.function))
     });
     let used = classes(all(), |index| {
         let crash = &crashes[index];
-        let user = crash.stack.get(crash.shared_with_free())?;
-        Some((crash.sweeper(), function_at(&crash.allocation, 0), user.position()))
+        Some((crash.sweeper(), function_at(&crash.allocation, 0), crash.user()?.position()))
     });
     // What outlives a whole document has borrowed from it, and then uses every kind of object that it had.
     let borrowed = classes(all(), |index| {
@@ -95,8 +94,7 @@ pub fn join(bridges: &mut Bridges) {
             .iter()
             .find(|call| !Words::of(&call.place.function).only_frees())
             .filter(|call| call.function == freed.function || releases(call.place))?;
-        let used = crash.stack.get(crash.shared_with_free())?.position();
-        Some((freed.position(), crash.object()?, used))
+        Some((freed.position(), crash.object()?, crash.user()?.position()))
     });
     let use_of =
         |crash: &Crash| Some(path(&crash.stack, 2)).filter(|path| path.iter().all(|call| call.1 != 0));

@@ -85,6 +85,11 @@ impl<'a> Crash<'a> {
     pub fn shared_with_free(&self) -> usize {
         self.stack.iter().zip(&self.related).take_while(|(a, b)| a.function == b.function).count()
     }
+
+    /// The first call that is no part of freeing the memory again.
+    pub fn user(&self) -> Option<&Call<'a>> {
+        self.stack.get(self.shared_with_free())
+    }
 }
 
 pub fn function_at(stack: &[Call], depth: usize) -> Option<FunctionId> {

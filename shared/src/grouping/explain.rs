@@ -8,7 +8,6 @@ use super::crash::{Crash, Finding};
 use super::fault::{FORTIFIED, Fault};
 use super::memory::Sweeper;
 use super::partition::{classes, count_distinct};
-use super::places::Place;
 
 const TITLE_MESSAGE: usize = 80;
 const LISTED: usize = 4;
@@ -74,7 +73,7 @@ fn title(crashes: &[Crash], finding: &Finding) -> String {
         (Fault::Recursion, _) => format!(" in {}", listed(cycle(crashes, finding))),
         (Fault::Hang, site) => format!(" in {}", site[finding.depth].place),
         _ if crash.sweeper() == Some(Sweeper::Unseen) => {
-            user(crash).map_or_else(String::new, |user| format!(" in {user}"))
+            crash.user().map_or_else(String::new, |user| format!(" in {}", user.place))
         }
         _ if crash.sweeper().is_some() => format!(" of memory from {}", origin(crash)),
         (Fault::Freed, _) => format!(" of memory freed in {}", chain(crash, finding.depth)),
@@ -114,11 +113,6 @@ fn chain(crash: &Crash, depth: usize) -> String {
 }
 
 /// The function that made the memory, and its caller.
-/// The first function that is no part of freeing the memory again.
-fn user<'a>(crash: &Crash<'a>) -> Option<&'a Place> {
-    crash.stack.get(crash.shared_with_free()).map(|call| call.place)
-}
-
 fn origin(crash: &Crash) -> String {
     crash.allocation.iter().take(2).map(|call| call.place.to_string()).collect::<Vec<_>>().join(" in ")
 }

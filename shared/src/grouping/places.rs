@@ -128,12 +128,12 @@ pub fn correct_top(stack: &mut Vec<Place>, stated: Place) {
 
 /// An optimiser makes one call of all aborts in a function, at the line of any of them. The message has the right one.
 pub fn unfold_abort(stack: &mut [Place], stated: &Place) {
-    let is_near = |place: &Place| {
-        place.file == stated.file && place.line != 0 && place.line.abs_diff(stated.line) <= FOLDED_ABORT_LINES
-    };
+    let distance = |place: &Place| place.line.abs_diff(stated.line);
+    let is_near =
+        |place: &Place| place.file == stated.file && place.line != 0 && distance(place) <= FOLDED_ABORT_LINES;
     let routines = stack.iter().take_while(|place| Words::of(&place.function).only_checks()).count();
     let near = stack.iter_mut().take(routines + 1).filter(|place| is_near(place));
-    if let Some(place) = near.min_by_key(|place| place.line.abs_diff(stated.line)) {
+    if let Some(place) = near.min_by_key(|place| distance(place)) {
         place.line = stated.line;
     }
 }

@@ -146,7 +146,7 @@ pub fn split(crashes: &[Crash], members: &[usize], depth: usize) -> Vec<Vec<usiz
     }
     let first = &crashes[members[0]];
     let spots = Vec::from_iter(members.iter().map(|&index| Spot::of(&crashes[index], depth)));
-    // Without a function, only an assertion's text is rare enough to be followed through a whole file.
+    // Without a function, an assertion's text is followed through a whole file, and an abort's within its scope.
     let is_followed = !spots[0].place.function.is_empty()
         || first.fault == Fault::Assertion
         || spots.iter().all(|spot| spot.scope.is_some() && !spot.words.is_empty());

@@ -49,7 +49,8 @@ impl Words {
 
     /// It stands in for `free` and names no object, as `xfree` and `mem_free` do.
     pub fn only_frees(&self) -> bool {
-        matches!(self.0.iter().find(|word| *word != "mem"), Some(word) if word.ends_with("free") && self.0.last() == Some(word))
+        let first = self.0.iter().find(|word| *word != "mem");
+        first.is_some_and(|word| word.ends_with("free")) && first == self.0.last()
     }
 
     /// It stands in for a routine of the C library, as `zmemcpy` and `safe_str_len` do.

@@ -1,5 +1,6 @@
 //! A report's title: the fault and its place, with nothing that varies between runs.
 
+use super::formats::TEST_FAILURE;
 use std::collections::BTreeMap;
 
 use super::normalize_message;
@@ -62,7 +63,7 @@ fn fault(report: &Report, kind: &str, has_place: bool) -> String {
     match (kind, message) {
         (_, Some(message)) if message.starts_with("MOZ_CRASH(") => message,
         (
-            "panic" | "fatal error" | "Fatal error" | "error" | "test failure" | "Undefined Behavior",
+            "panic" | "fatal error" | "Fatal error" | "error" | TEST_FAILURE | "Undefined Behavior",
             Some(message),
         ) => {
             format!("{kind}: {}", without_detail(message.trim_start_matches("runtime error: ")))

@@ -46,9 +46,9 @@ fn end_of_recovered(lines: &[&str]) -> Option<usize> {
     let top = lines.iter().position(|line| is_goroutine(line))? + 1;
     let is_logged =
         *lines.get(top)? == "runtime/debug.Stack()" && !lines.get(top + 2)?.starts_with("testing.");
-    let mut calls = lines[top..].chunks_exact(2);
-    let count = calls.position(|call| !call[1].contains(".go:") || call[1].contains(": "));
-    is_logged.then(|| count.map_or(lines.len() - (lines.len() - top) % 2, |count| top + 2 * count))
+    let calls =
+        lines[top..].chunks_exact(2).take_while(|call| call[1].contains(".go:") && !call[1].contains(": "));
+    is_logged.then(|| top + 2 * calls.count())
 }
 
 fn death(lines: &[&str]) -> Option<Finding> {
@@ -71,7 +71,7 @@ fn death(lines: &[&str]) -> Option<Finding> {
         || signal.is_some()
         || above.iter().any(|line| starts_with_any(line, &["runtime stack:", "runtime: "]));
     match goroutine {
-        Some(at) if message.starts_with("test timed out") => report.stacks = busy_goroutine(&lines[at..]),
+        Some(at) if report.is_test_timeout() => report.stacks = busy_goroutine(&lines[at..]),
         Some(at) => {
             report.stacks = goroutine_stacks(&lines[at + 1..], if kind == "panic" { message } else { "" })
         }
@@ -99,6 +99,11 @@ fn is_goroutine(line: &str) -> bool {
     numbered.is_some_and(|(number, rest)| number > 0 && rest.ends_with("]:"))
 }
 
+/// Those of the goroutine whose heading is above them.
+fn own_lines<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
+    &lines[..lines.iter().position(|line| line.is_empty() || is_goroutine(line)).unwrap_or(lines.len())]
+}
+
 /// A timer's goroutine panics; the one that hangs is in the program's code, and running if any there is.
 fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
     let lines = &lines[..lines.iter().position(|line| headline(line).is_some()).unwrap_or(lines.len())];
@@ -107,8 +112,8 @@ fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
     let alive: HashSet<_> = starts.clone().filter_map(|at| lines[at].split(' ').nth(1)).collect();
     // A test that has ended may have left one running.
     let is_orphan = |at: usize| {
-        let mut own = lines[at + 1..].iter().take_while(|line| !line.is_empty() && !is_goroutine(line));
-        own.find_map(|line| after(line, " in goroutine ")).is_some_and(|creator| !alive.contains(creator))
+        let creator = own_lines(&lines[at + 1..]).iter().find_map(|line| after(line, " in goroutine "));
+        creator.is_some_and(|creator| !alive.contains(creator))
     };
     starts
         .map(|at| (at, goroutine_stacks(&lines[at + 1..], "")))
@@ -121,8 +126,7 @@ fn busy_goroutine(lines: &[&str]) -> Vec<Stack> {
 /// A library panics on purpose when it is misused. A runtime error deep inside it is its own.
 fn goroutine_stacks(lines: &[&str], panic: &str) -> Vec<Stack> {
     let is_runtime_error = panic.starts_with(OWN_MESSAGES[0]);
-    let lines =
-        &lines[..lines.iter().position(|line| line.is_empty() || is_goroutine(line)).unwrap_or(lines.len())];
+    let lines = own_lines(lines);
     let (calls, creator) =
         lines.split_at(lines.iter().position(|line| line.starts_with("created by ")).unwrap_or(lines.len()));
     let mut calls = frames(calls);

@@ -1,6 +1,6 @@
 //! `go test -fuzz`: a fuzz test that fails without a panic, or whose worker dies.
 
-use super::{Finding, Format, Lines, Weight, crash, crash_stack};
+use super::{Finding, Format, Lines, TEST_FAILURE, Weight, crash, crash_stack};
 use crate::report::Frame;
 use crate::report::read::scan::{self, after, before, find_line, first_word};
 
@@ -22,7 +22,7 @@ impl Format for GoFuzz {
         let ends =
             |line: &&str| line.starts_with("Failing input") || *line == "FAIL" || line.starts_with("=== RUN");
         let block = &below[..below.iter().position(ends).unwrap_or(below.len())];
-        let mut report = crash("go", "test failure");
+        let mut report = crash("go", TEST_FAILURE);
         let mut place = Frame::default();
         if let Some((_, status)) = find_line(block, |line| after(line, WORKER_DIED)) {
             report = crash("go", WORKER_DIED);

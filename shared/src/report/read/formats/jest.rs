@@ -1,13 +1,12 @@
 //! Jest's account of a failed test: a heading, the message, an excerpt of the source, and Node's frames.
 
 use super::node::{self, Thrown};
-use super::{Finding, Format, Lines, Weight};
+use super::{Finding, Format, Lines, TEST_FAILURE, Weight};
 use crate::report::Frame;
 use crate::report::read::scan::{self, after, before, starts_with_any};
 use crate::report::read::{MAX_STACKS, push_frame};
 
 const HEADING: &str = "● ";
-const FAILURE: &str = "test failure";
 
 pub struct Jest;
 
@@ -36,9 +35,11 @@ fn thrown<'a>(lines: &[&'a str]) -> Thrown<'a> {
     let text = lines.iter().copied().find(|line| !line.is_empty()).unwrap_or("");
     let (name, message) = match text.strip_prefix("thrown: ") {
         // The stack is of where the test is declared, not of where it hangs.
-        Some(value) if value.starts_with("\"Exceeded timeout") => (FAILURE, value.trim_start_matches('"')),
+        Some(value) if value.starts_with("\"Exceeded timeout") => {
+            (TEST_FAILURE, value.trim_start_matches('"'))
+        }
         Some(value) => ("Uncaught", value),
-        None if starts_with_any(text, &["expect(", "expect.", "assert(", "assert."]) => (FAILURE, text),
+        None if starts_with_any(text, &["expect(", "expect.", "assert(", "assert."]) => (TEST_FAILURE, text),
         // Of a plain `Error` only the message is shown.
         None => node::heading(text)
             .filter(|it| it.name.starts_with(char::is_uppercase) && !it.message.is_empty())

@@ -225,6 +225,8 @@ fn with_causes<'a>(
 }
 
 const CUT_OFF: &str = "The report is cut off.";
+/// The kind of a failed test that names no exception.
+pub const TEST_FAILURE: &str = "test failure";
 
 fn note_further_reports(report: &mut Report, count: usize) {
     match count {

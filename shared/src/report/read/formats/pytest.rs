@@ -1,6 +1,6 @@
 //! pytest's own layouts of a failure, long and short. Hypothesis reports in them too.
 
-use super::{Finding, Format, Lines, Weight, python};
+use super::{Finding, Format, Lines, TEST_FAILURE, Weight, python};
 use crate::report::Frame;
 use crate::report::read::scan::{self, after, before, starts_with_any};
 use crate::report::read::{MAX_FRAMES, runtime};
@@ -45,7 +45,7 @@ fn summarised(lines: &[&str]) -> Option<Finding> {
     let (kind, message) = raised(error);
     // The line is cut to the terminal's width.
     let is_class = kind.starts_with(char::is_alphabetic) && !kind.contains(' ') && !kind.ends_with("...");
-    let (kind, message) = if is_class { (kind, message) } else { ("test failure", error) };
+    let (kind, message) = if is_class { (kind, message) } else { (TEST_FAILURE, error) };
     Weight::Trace.of(python::raised_in(kind, message, vec![frame]))
 }
 

@@ -43,10 +43,7 @@ fn first_failure(lines: &[&str]) -> Option<(usize, Report)> {
     let (start, mut report) =
         panic(lines).or_else(|| coloured_panic(lines)).or_else(|| find_line(lines, abort))?;
     let below = &lines[start + 1..];
-    let end = below
-        .iter()
-        .position(|line| panic_text(line).is_some() || line.ends_with(COLOURED))
-        .unwrap_or(below.len());
+    let end = below.iter().position(|line| begins_panic(line)).unwrap_or(below.len());
     report.stacks = native_crash_stack(backtrace(&below[..end]));
     Some((start, report))
 }
@@ -73,7 +70,7 @@ fn after_caught_panic(lines: &[&str], first: &Report) -> Option<Report> {
 fn from_failed_test<'l, 'a>(lines: &'l [&'a str]) -> Option<&'l [&'a str]> {
     let list = &lines[lines.iter().rposition(|line| *line == "failures:")? + 1..];
     let failed: HashSet<_> = list.iter().copied().take_while(|line| !line.is_empty()).collect();
-    let is_failed = |line: &&str| after(line, "thread '").is_some_and(|it| failed.contains(before(it, "'")));
+    let is_failed = |line: &&str| thread_name(line).is_some_and(|name| failed.contains(name));
     Some(&lines[lines.iter().position(is_failed)?..])
 }
 
@@ -91,15 +88,12 @@ fn past_expected_panics<'l, 'a>(lines: &'l [&'a str]) -> &'l [&'a str] {
     let passing: HashSet<_> = tests
         .filter_map(|it| it.split_once(" - should panic").map(|it| it.0).or(it.strip_suffix(" ... ok")))
         .collect();
-    let is_expected = |line: &&str| {
-        panic_text(line).is_some()
-            && after(line, "thread '").is_some_and(|it| passing.contains(before(it, "'")))
-    };
     if passing.is_empty() {
         return lines;
     }
-    let is_failure =
-        |line: &&str| panic_text(line).is_some() || line.ends_with(COLOURED) || abort(line).is_some();
+    let is_expected =
+        |line: &str| panic_text(line).and(thread_name(line)).is_some_and(|name| passing.contains(name));
+    let is_failure = |line: &str| begins_panic(line) || abort(line).is_some();
     &lines[lines.iter().position(|line| is_failure(line) && !is_expected(line)).unwrap_or(lines.len())..]
 }
 
@@ -108,6 +102,14 @@ fn thread(line: &str) -> Option<&str> {
     let subject = line.strip_suffix(OVERFLOWED).or_else(|| Some(line.split_once(PANICKED)?.0))?;
     let thread = after(subject, "thread ")?.trim_end();
     (thread == "'main'" || thread.ends_with(')')).then_some(thread)
+}
+
+fn thread_name(line: &str) -> Option<&str> {
+    Some(before(after(line, "thread '")?, "'"))
+}
+
+fn begins_panic(line: &str) -> bool {
+    panic_text(line).is_some() || line.ends_with(COLOURED)
 }
 
 fn panic_text(line: &str) -> Option<&str> {
