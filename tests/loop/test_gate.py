@@ -1,24 +1,25 @@
 """`gate` fails only on what the base lacks."""
 
 import json
+import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
 from support.fuzzing import commit, git, seeded
 
+ALONE = {"CRASHYARD_TOKEN": "", "CRASHYARD_SERVER": ""}
+
 
 @pytest.mark.parametrize("kind", ["address", "afl"])
 def test_a_shallow_bug_in_the_base_neither_fails_it_nor_hides_a_new_one(machine, out, kind):
-    alone, base = (
-        {"CRASHYARD_TOKEN": "", "CRASHYARD_SERVER": ""},
-        seeded(out("SHALLOW", kind=kind), b"!!", b"Rx and more"),
-    )
-    passed = machine("gate", "--base-dir", base, "--for", 8, out("SHALLOW", "MENDED", kind=kind), env=alone)
+    base = seeded(out("SHALLOW", kind=kind), b"!!", b"Rx and more")
+    passed = machine("gate", "--base-dir", base, "--for", 8, out("SHALLOW", "MENDED", kind=kind), env=ALONE)
     assert "1 known bug" in passed.stdout and "SEGV" not in passed.stdout + passed.stderr
 
     flags = ["--json", "--sarif", "gate.sarif", "--markdown", "gate.md", "--for", 3, "--base-dir", base]
     failed = json.loads(
-        machine("gate", *flags, out("SHALLOW", "STALE", kind=kind), env=alone, status=1).stdout
+        machine("gate", *flags, out("SHALLOW", "STALE", kind=kind), env=ALONE, status=1).stdout
     )
     (new,), (old,) = failed["introduced"], failed["known"]
     assert (
@@ -51,6 +52,41 @@ def test_it_tells_fixed_known_and_returning_bugs_and_sends_nothing(server, machi
         it in text.stdout + text.stderr for it in ("in store", "release")
     )
     assert server.get("/crashes")["total"] == 3 and server.get("/targets")["targets"][0]["corpus"] is None
+
+
+def test_a_crash_that_needs_an_earlier_input_is_judged_with_it(machine, out, tmp_path):
+    base, change = seeded(out(), b"C.", b"U.."), out("CARRIES")
+    flags = ["--json", "--markdown", "gate.md", "--for", 2, "--base-dir"]
+    told = json.loads(machine("gate", *flags, base, change, env=ALONE, status=1).stdout)
+    (new,) = told["introduced"]
+    assert "heap-use-after-free" in new["title"] and new["inputs"] == 2 and not told["unjudged"]
+    assert "2 inputs, to run in one process" in (machine.home / "gate.md").read_text()
+    zipfile.ZipFile(new["testcase"]).extractall(tmp_path / "inputs")
+    again = subprocess.run(
+        [change / "records", *sorted((tmp_path / "inputs").iterdir())], capture_output=True
+    )
+    assert b"heap-use-after-free" in again.stderr
+
+    passed = machine("gate", *flags, seeded(change, b"C.", b"U.."), out("CARRIES", "MENDED"), env=ALONE)
+    assert [it["title"] for it in json.loads(passed.stdout)["known"]] == [new["title"]]
+
+
+def test_an_old_crash_of_earlier_inputs_does_not_hide_a_new_one(machine, out):
+    base = seeded(out("CARRIES"), b"C.", b"U..", *(b"F" * size for size in range(4, 50)))
+    flags = ["--json", "--for", 2, "--base-dir", base]
+    told = json.loads(machine("gate", *flags, out("CARRIES", "FILLS"), env=ALONE, status=1).stdout)
+    (new,), (old,) = told["introduced"], told["known"]
+    assert "global-buffer-overflow" in new["title"] and new["inputs"] > 30
+    assert "heap-use-after-free" in old["title"]
+
+
+def test_it_fuzzes_from_the_testcases_of_closed_bugs_only(server, machine, out):
+    bug = machine.find(out("OVERFLOW"), "1.0", b"S123456789")
+    machine.push(out(), "1.1")
+    assert "No new bug" in machine("gate", "--base", "1.1", "--for", 2, out("BESIDE_FIXED")).stdout
+    server.post("/bugs/changes", bugs=[bug], state="fixed", fixed_in="1.1")
+    failed = machine("gate", "--base", "1.1", "--for", 2, out("BESIDE_FIXED"), status=1)
+    assert "in LLVMFuzzerTestOneInput" in failed.stdout
 
 
 def test_the_base_may_be_a_branch_of_the_checkout(machine, out):

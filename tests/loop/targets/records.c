@@ -84,6 +84,12 @@ __attribute__((noinline)) static void value(const uint8_t *data, size_t size) {
 }
 #endif
 
+__attribute__((noinline, unused)) static uint64_t hash(const uint8_t *data, size_t size) {
+    uint64_t sum = 0;
+    for (size_t at = 0; at < size; at++) sum = (sum + data[at]) * 0x9e3779b97f4a7c15u;
+    return sum;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
 #ifdef SHALLOW
@@ -117,6 +123,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
 #endif
     if (data[0] == 'T' && data[1] == '4') look_up(data[1] - '0');
+#ifdef CARRIES
+    /* One input leaves a stale pointer, and only another can use it. */
+    if (data[0] == 'C' && !kept) free(kept = malloc(4));
+    if (data[0] == 'U' && kept) sink = *(char *)kept;
+#endif
+#ifdef FILLS
+    static volatile char names[40];
+    static int count;
+    if (data[0] == 'F') names[count++] = 1;
+#endif
+#ifdef BESIDE_FIXED
+    /* A hash keeps the fuzzer from finding the way here by itself. */
+    if (size > 9 && hash(data, 9) == hash((const uint8_t *)"S12345678", 9) && data[9] != '9') abort();
+#endif
 #ifdef TRAILER
     if (data[size - 1] == '$') release(data);
 #endif

@@ -9,6 +9,7 @@ use crashyard_shared::words::plural;
 use serde::Serialize;
 
 use crate::collector::gate::{Introduced, Known, Ledger};
+use crate::collector::testcase::Testcase;
 use crate::ids::BugId;
 
 #[derive(Serialize)]
@@ -28,6 +29,8 @@ struct NewBug {
     target: String,
     /// A file; for an open bug's testcase, that bug's page.
     testcase: String,
+    /// Of several, the testcase is a zip.
+    inputs: usize,
     log: Option<PathBuf>,
     /// The stored bug that it brings back.
     bug: Option<BugId>,
@@ -41,23 +44,35 @@ struct OldBug {
 
 impl NewBug {
     fn write(
-        Introduced { target, execution, input, bug }: Introduced,
+        Introduced { target, execution, inputs, bug }: Introduced,
         folder: &Path,
         server: &str,
-    ) -> std::io::Result<Self> {
+    ) -> anyhow::Result<Self> {
         // The change's code has read the testcase, and could put it into whatever it prints.
         if let Some((bug, true)) = bug {
             let (title, testcase) =
                 (format!("a crash on a testcase of bug {bug}"), format!("{server}{}", bug.page()));
-            return Ok(Self { title, target, testcase, log: None, bug: Some(bug) });
+            return Ok(Self { title, target, testcase, inputs: inputs.len(), log: None, bug: Some(bug) });
         }
-        let testcase = folder.join(format!("crash-{}", &blake3::hash(&input.bytes).to_hex()[..16]));
+        let input = match &inputs[..] {
+            [input] => Testcase::new(input.bytes.clone(), ""),
+            sequence => Testcase::pack(sequence)?,
+        };
+        let name = format!("crash-{}", &blake3::hash(&input.bytes).to_hex()[..16]);
+        let testcase = folder.join(name).with_extension(&input.extension);
         let log = testcase.with_extension("log");
         fs::create_dir_all(folder)?;
         fs::write(&testcase, &input.bytes)?;
         fs::write(&log, &execution.stderr)?;
         let (title, testcase) = (one_line(&execution.report.title, 300), testcase.display().to_string());
-        Ok(Self { title, target, testcase, log: Some(log), bug: bug.map(|it| it.0) })
+        Ok(Self { title, target, testcase, inputs: inputs.len(), log: Some(log), bug: bug.map(|it| it.0) })
+    }
+
+    fn how_to_run(&self) -> String {
+        match self.inputs {
+            1 => String::new(),
+            count => format!(" ({count} inputs, to run in one process in the order of their names)"),
+        }
     }
 }
 
@@ -122,10 +137,9 @@ impl Report {
     }
 
     pub fn text(&self) -> String {
-        let new = self
-            .introduced
-            .iter()
-            .map(|it| format!("  {}: {}\n    {}\n", one_line(&it.target, 255), it.title, it.testcase));
+        let new = self.introduced.iter().map(|it| {
+            format!("  {}: {}\n    {}{}\n", one_line(&it.target, 255), it.title, it.testcase, it.how_to_run())
+        });
         format!("{}.\n{}{}\n", self.headline(), new.collect::<String>(), self.facts().join("\n"))
     }
 
@@ -138,10 +152,15 @@ impl Report {
                 it.testcase.clone()
             }
         };
-        let new = self
-            .introduced
-            .iter()
-            .map(|it| format!("- {} in {}, with {}\n", code(&it.title), code(&it.target), code(&name(it))));
+        let new = self.introduced.iter().map(|it| {
+            format!(
+                "- {} in {}, with {}{}\n",
+                code(&it.title),
+                code(&it.target),
+                code(&name(it)),
+                it.how_to_run()
+            )
+        });
         let list: String =
             new.chain(self.unjudged.iter().map(|doubt| format!("- {}\n", code(doubt)))).collect();
         format!("### crashyard: {}\n\n{list}\n{}\n", self.headline(), self.facts().join(" "))

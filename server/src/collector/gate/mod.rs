@@ -1,6 +1,8 @@
 //! `gate`: what a change brings that its base lacks. Nothing of it reaches the server.
 
+mod judge;
 mod ledger;
+mod sequences;
 mod stored;
 
 use std::sync::Arc;
@@ -10,10 +12,10 @@ use anyhow::{bail, ensure};
 
 use super::Client;
 use super::builds::{Build, Target};
-use super::corpus::{LocalCorpus, Remote};
+use super::corpus::{LocalCorpus, Remote, add_input};
 use super::harness::{Campaign, Harness, Mode};
 use super::sandbox::Sandbox;
-use ledger::Judge;
+use judge::Judge;
 pub use ledger::{Introduced, Known, Ledger};
 
 /// Replaying a corpus is not part of the time that is given for fuzzing.
@@ -52,9 +54,10 @@ impl Gate<'_> {
         lost.for_each(|it| {
             eprintln!("crashyard: the change's build has no target {}, so that is not tested", it.name)
         });
-        if let Some((client, product)) = self.server {
-            stored::replay(client, product, &pairs, &mut ledger)?;
-        }
+        let seeds = match self.server {
+            Some((client, product)) => stored::replay(client, product, &pairs, &mut ledger)?,
+            None => Vec::new(),
+        };
         for (change, base) in &pairs {
             let (corpus, target) = (self.sandbox.room()?, &change.target.name);
             if let Some((client, product)) = self.server {
@@ -62,6 +65,9 @@ impl Gate<'_> {
             }
             // A change must not escape by dropping the seeds that show its bug.
             base.iter().chain([change]).try_for_each(|harness| harness.unpack_seeds(corpus.path()))?;
+            for seed in seeds.iter().filter(|seed| seed.target == *target) {
+                add_input(corpus.path(), &seed.input)?;
+            }
             let mut judge = Judge::new(change, base.as_ref(), &mut ledger);
             for (mode, time) in
                 [(Mode::Replay, MAX_REPLAY_TIME), (Mode::Explore, self.time / pairs.len() as u32)]
@@ -87,6 +93,7 @@ impl Gate<'_> {
                     break;
                 }
             }
+            judge.judge_strays(corpus.path())?;
         }
         ledger.settle();
         Ok(ledger)

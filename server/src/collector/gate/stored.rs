@@ -6,22 +6,30 @@ use crashyard_shared::lifecycle::targets::same_target;
 use super::ledger::{Introduced, Known, Ledger};
 use crate::collector::Client;
 use crate::collector::harness::Harness;
+use crate::collector::testcase::Testcase;
 use crate::collector::worker::trials::{Specimen, Trial};
 
 /// Of each path.
 const REPLAYED_CASES: usize = 10;
+
+/// The testcase of a closed bug. Near it are the places that have broken before, which the corpus lacks.
+pub struct Seed {
+    pub target: String,
+    pub input: Vec<u8>,
+}
 
 pub fn replay(
     client: &Client,
     product: &str,
     pairs: &[(Harness, Option<Harness>)],
     ledger: &mut Ledger,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Vec<Seed>> {
     let listed = client.call(&ListReproCases {
         product: Some(product.into()),
         all: Some(true),
         ..Default::default()
     })?;
+    let mut seeds = Vec::new();
     for cases in listed.cases.chunk_by(|one, other| one.bug == other.bug) {
         let Some(bug) = cases[0].bug else { continue };
         let (is_open, mut mended, mut is_whole) = (listed.open.contains(&bug), None, true);
@@ -49,11 +57,17 @@ pub fn replay(
                     .map(|base| specimen.try_on(base))
                     .transpose()?;
                 is_whole &= matches!(now, Trial::Clean);
+                // What is made from an open bug's testcase would give it away.
+                if !is_open && matches!(now, Trial::Clean) {
+                    let seed =
+                        |it: &Testcase| Seed { target: change.target.name.clone(), input: it.bytes.clone() };
+                    seeds.extend(specimen.case.inputs().last().map(seed));
+                }
                 match (now, before.map(|it| it.0)) {
                     (Trial::Clean, Some(Trial::Hit(old))) => mended = Some(old.report.clone()),
                     (Trial::Hit(execution) | Trial::OtherCrash(execution), Some(Trial::Clean)) => {
-                        let (target, input) = (change.target.name.clone(), specimen.case.testcase.clone());
-                        ledger.introduce(Introduced { target, execution, input, bug: Some((bug, is_open)) });
+                        let (target, inputs) = (change.target.name.clone(), specimen.case.inputs().to_vec());
+                        ledger.introduce(Introduced { target, execution, inputs, bug: Some((bug, is_open)) });
                     }
                     (Trial::Hit(execution), _) | (Trial::OtherCrash(_), Some(Trial::Hit(execution))) => {
                         ledger.know(&execution.report, Some(bug));
@@ -71,5 +85,5 @@ pub fn replay(
         }
         ledger.fixed.extend(mended.filter(|_| is_whole).map(|report| Known { report, bug: Some(bug) }));
     }
-    Ok(())
+    Ok(seeds)
 }

@@ -245,7 +245,11 @@ impl Harness {
 
     /// A run of its own with the sanitizer's symbols, for a crash that people will read.
     pub fn explain(&self, input: &Testcase) -> anyhow::Result<Execution> {
-        Ok(Execution::new(self.start(std::slice::from_ref(input), "")?.0, Vec::new(), self.variables()))
+        self.explain_in_order(std::slice::from_ref(input))
+    }
+
+    pub fn explain_in_order(&self, inputs: &[Testcase]) -> anyhow::Result<Execution> {
+        Ok(Execution::new(self.start(inputs, "")?.0, Vec::new(), self.variables()))
     }
 
     /// Also says whether the input was read.
