@@ -228,6 +228,20 @@ fn one_use_of_one_object_joins_the_callers_of_its_destructor_but_not_of_a_bare_w
 }
 
 #[test]
+fn a_bare_wrapper_of_free_is_also_known_by_its_twin_for_malloc() {
+    let made_by = |routine| {
+        let log = |caller| {
+            let (free, allocation) =
+                (format!("free my_free:5 {caller} main:6"), format!("{routine} doc_new:17 main:5"));
+            stale("print:49 main:7", &free, &allocation)
+        };
+        leaders(&["retitle:23", "restart:24"].map(log))
+    };
+    assert_eq!(made_by("my_calloc:3"), [0, 1]);
+    assert_eq!(made_by("my_new:3"), [0, 0]);
+}
+
+#[test]
 fn a_free_whose_callers_are_lost_joins_nothing() {
     let logs = ["show:14 main:4", "count:30 main:5", "show:19 main:4"]
         .map(|used| stale(used, "free xfree:8", "xmalloc:3"));

@@ -6,10 +6,9 @@ use super::bridges::Bridges;
 use super::crash::{Crash, Finding, FunctionId, function_at, path};
 use super::evidence::Evidence;
 use super::fault::Fault;
-use super::memory::{Sweeper, releases};
+use super::memory::Sweeper;
 use super::partition::{Partition, classes};
 use super::places::Place;
-use super::vocabulary::Words;
 
 /// Frames that tell one access from another.
 const ACCESS_DEPTH: usize = 3;
@@ -86,14 +85,9 @@ pub fn join(bridges: &mut Bridges) {
     bridges.join_by(SIZED, |crash| Some((overrun(crash)?, function_at(&crash.stack, 0))));
     bridges.join_by("They go through a pointer from before one block was grown.", grower);
     bridges.join_by("The free has several callers, but the allocation and the use are the same.", |crash| {
-        let freed =
-            crash.related.first().filter(|_| crash.fault == Fault::Freed && crash.sweeper().is_none())?;
         // Whoever drops the last reference runs the destructor. A bare wrapper of `free` is called on purpose.
-        crash
-            .related
-            .iter()
-            .find(|call| !Words::of(&call.place.function).only_frees())
-            .filter(|call| call.function == freed.function || releases(call.place))?;
+        let is_destroyed = crash.fault == Fault::Freed && !crash.evidence.freed_directly;
+        let freed = crash.related.first().filter(|_| is_destroyed && crash.sweeper().is_none())?;
         Some((freed.position(), crash.object()?, crash.user()?.position()))
     });
     let use_of =

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+use crate::report::vocabulary::scope_and_leaf;
+
 use super::evidence::Evidence;
 use super::fault::Fault;
 use super::memory::Sweeper;
+use super::messages;
 use super::places::Place;
-use super::{messages, names};
 
 pub type FunctionId = usize;
 
@@ -134,7 +136,7 @@ fn number_functions<'a>(places: impl Iterator<Item = &'a Place>) -> HashMap<(&'a
     let mut scopes: HashMap<(&str, &str), BTreeSet<&str>> = HashMap::default();
     for &(function, file) in numbers.keys().filter(|(_, file)| !file.is_empty()) {
         files.entry(function).or_default().insert(file);
-        if let (scope, leaf) = names::scope_and_leaf(function)
+        if let (scope, leaf) = scope_and_leaf(function)
             && !scope.is_empty()
         {
             scopes.entry((leaf, file)).or_default().insert(scope);
@@ -145,7 +147,7 @@ fn number_functions<'a>(places: impl Iterator<Item = &'a Place>) -> HashMap<(&'a
     let mut identities = HashMap::default();
     for (&(function, file), number) in &mut numbers {
         let file = if file.is_empty() { only(files.get(function)).unwrap_or(file) } else { file };
-        let (scope, leaf) = if file.is_empty() { ("", function) } else { names::scope_and_leaf(function) };
+        let (scope, leaf) = if file.is_empty() { ("", function) } else { scope_and_leaf(function) };
         let scope = if scope.is_empty() { only(scopes.get(&(leaf, file))).unwrap_or(scope) } else { scope };
         let next = identities.len();
         *number = *identities.entry((scope, leaf, file)).or_insert(next);

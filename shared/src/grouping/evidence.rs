@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::report::vocabulary::Words;
 use crate::report::{Frame, Report, Stack, StackRole, normalize_message};
 
 use super::IgnoreList;
 use super::fault::{Fault, is_fortified};
 use super::memory;
+use super::names::is_accessor;
 use super::places::{self, CYCLE_SIZE, Place, clipped, cycle, folded, own_places, stated_place};
-use super::vocabulary::{Words, is_accessor};
 
 /// Distinct functions kept of the crashing stack, and of each other stack.
 const STACK_DEPTH: usize = 8;
@@ -51,6 +52,9 @@ pub struct Evidence {
     /// The memory was freed by `realloc` or its like.
     #[serde(default)]
     pub(super) moved: bool,
+    /// The memory was freed on purpose: through a bare wrapper of `free`, and not by a destructor.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) freed_directly: bool,
     /// The block is a `std::vector`'s.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) in_vector: bool,
@@ -93,7 +97,9 @@ impl Evidence {
             Fault::Bounds if !stack.is_empty() => related.clear(),
             _ => {}
         }
-        let allocation = match memory::past_wrappers(places(StackRole::Allocation)) {
+        let allocation = places(StackRole::Allocation);
+        let freed_directly = fault == Fault::Freed && memory::is_freed_directly(&related, &allocation);
+        let allocation = match memory::past_wrappers(allocation) {
             _ if wild => Vec::new(),
             stack if fault == Fault::Freed => memory::from_constructor(stack),
             stack => stack,
@@ -119,7 +125,6 @@ impl Evidence {
         let sampled = matches!(fault, Fault::Recursion | Fault::Hang) && !stack.is_empty();
         let access = report.access.as_ref().filter(|_| !sampled);
         let kind = report.kind.as_deref().unwrap_or(if report.format == FAILURE { FAILURE } else { "crash" });
-        let kind = if report.is_test_timeout() { "timeout" } else { kind };
         let is_deep = !indirect && is_nameless_abort(fault, kind, &message, &stack);
         let depth = if is_deep { NAMELESS_ABORT_DEPTH } else { STACK_DEPTH };
         Some(Self {
@@ -138,6 +143,7 @@ impl Evidence {
             wild,
             below: !wild && report.distance.is_some_and(|bytes| bytes < 0),
             moved: fault == Fault::Freed && report.stack(StackRole::Free).is_some_and(memory::was_moved),
+            freed_directly,
             in_vector: fault == Fault::Bounds
                 && !wild
                 && report.stack(StackRole::Allocation).is_some_and(memory::is_of_vector),

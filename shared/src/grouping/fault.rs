@@ -63,9 +63,6 @@ impl Fault {
         if RECURSION_MESSAGES.iter().any(|words| message.contains(words)) {
             return Self::Recursion;
         }
-        if report.is_test_timeout() {
-            return Self::Hang;
-        }
         if is_fortified(report) {
             return Self::Bounds;
         }

@@ -9,9 +9,9 @@ use super::crash::{Call, Crash, FunctionId, function_at, path};
 use super::fault::Fault;
 use super::memory::releases;
 use super::messages::{MESSAGE_DEPTH, is_about_bounds};
-use super::names::scope_and_leaf;
+use super::names::is_accessor;
 use super::partition::count_distinct;
-use super::vocabulary::{Words, is_accessor};
+use crate::report::vocabulary::{Words, scope_and_leaf};
 
 /// So many callers of one faulty access are likelier to share a bug than to have one each.
 pub const MANY_CALLERS: usize = 3;

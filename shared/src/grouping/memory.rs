@@ -1,10 +1,10 @@
 //! What a report says of the block that was accessed: where it was sized, and how it was freed.
 
+use crate::report::vocabulary::Words;
 use crate::report::{Frame, Report, Stack, StackRole};
 
 use super::evidence::Evidence;
 use super::places::{Place, clipped};
-use super::vocabulary::Words;
 
 /// A sanitizer describes the nearest block. So many bytes away, that may be any.
 const FAR: u64 = 32;
@@ -65,6 +65,15 @@ pub fn past_wrappers(mut stack: Vec<Place>) -> Vec<Place> {
     let wrappers = stack.iter().take_while(|place| Words::of(&place.function).wraps_allocator()).count();
     stack.drain(..wrappers.min(stack.len().saturating_sub(1)));
     stack
+}
+
+/// Whether the free goes through a bare wrapper, such as `xfree`, whose caller is no destructor.
+pub fn is_freed_directly(free: &[Place], allocation: &[Place]) -> bool {
+    let is_bare = |words: &Words| {
+        words.only_frees() || allocation.iter().any(|place| words.frees_for(&Words::of(&place.function)))
+    };
+    let wrappers = free.iter().map(|place| Words::of(&place.function)).take_while(is_bare).count();
+    wrappers > 0 && !free.get(wrappers).is_some_and(releases)
 }
 
 /// What an object was is said by the outermost constructor, and by who called that.

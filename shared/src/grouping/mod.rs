@@ -26,7 +26,6 @@ mod similar;
 mod sites;
 mod statements;
 mod variant;
-mod vocabulary;
 
 pub use differences::{differences, distinctions};
 pub use evidence::Evidence;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::report::vocabulary::{Words, scope_and_leaf};
+
 /// `name` without template arguments, compiler suffixes and closures, which count as the function that
 /// holds them. Empty for a closure that does not name its holder.
 pub fn canonical(name: &str) -> Cow<'_, str> {
@@ -45,16 +47,13 @@ fn respelled(name: &str) -> String {
     kept.join(separator)
 }
 
-/// The innermost scope, which may be empty, and the last part of a canonical name.
-pub fn scope_and_leaf(name: &str) -> (&str, &str) {
-    let mut parts = name.rsplit([':', '.']).filter(|part| !part.is_empty());
-    let leaf = parts.next().unwrap_or(name);
-    (parts.next().unwrap_or_default(), leaf)
+/// Whether the function moves a fixed number of bytes, and leaves the bounds to its callers.
+pub fn is_accessor(name: &str) -> bool {
+    states_width(name) || Words::of(name).ends_in_scalar()
 }
 
-/// Whether the name ends in a number of bits, as `read_u32` and `get16be` do. Such a function moves a fixed
-/// number of bytes, and leaves the bounds to its callers.
-pub fn states_width(name: &str) -> bool {
+/// Whether the name ends in a number of bits, as `read_u32` and `get16be` do.
+fn states_width(name: &str) -> bool {
     let leaf = scope_and_leaf(name).1.to_ascii_lowercase();
     let leaf = leaf.trim_end_matches(|c: char| !c.is_ascii_digit() && "_belsuat".contains(c));
     let stem = leaf.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -115,6 +114,16 @@ fn without_counter(segment: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_accessor_is_named_for_what_it_moves() {
+        for name in ["next_short", "io::Cursor::ReadBytes", "sqlite3Get4byte", "main.word", "load_le"] {
+            assert!(is_accessor(name), "{name}");
+        }
+        for name in ["read_header", "get", "byte_rate"] {
+            assert!(!is_accessor(name), "{name}");
+        }
+    }
 
     #[test]
     fn spellings_of_one_function_agree() {

@@ -7,9 +7,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::report::vocabulary::Words;
 use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, WASM_INDEX, base_name};
 
-use super::vocabulary::Words;
 use super::{IgnoreList, names};
 
 /// Innermost frames searched for a cycle, and how often a function of the cycle occurs in them.
@@ -131,7 +131,7 @@ pub fn unfold_abort(stack: &mut [Place], stated: &Place) {
     let distance = |place: &Place| place.line.abs_diff(stated.line);
     let is_near =
         |place: &Place| place.file == stated.file && place.line != 0 && distance(place) <= FOLDED_ABORT_LINES;
-    let routines = stack.iter().take_while(|place| Words::of(&place.function).only_checks()).count();
+    let routines = stack.iter().take_while(|place| Words::of(&place.function).aborts_for_caller()).count();
     let near = stack.iter_mut().take(routines + 1).filter(|place| is_near(place));
     if let Some(place) = near.min_by_key(|place| distance(place)) {
         place.line = stated.line;

@@ -3,6 +3,8 @@
 mod model;
 #[cfg(feature = "engine")]
 mod read;
+#[cfg(feature = "engine")]
+pub(crate) mod vocabulary;
 
 pub use model::*;
 #[cfg(feature = "engine")]

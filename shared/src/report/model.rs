@@ -154,11 +154,6 @@ pub enum AddressClass {
 }
 
 impl Report {
-    /// `go test` ends a test that hangs with a panic.
-    pub fn is_test_timeout(&self) -> bool {
-        self.format == "go" && self.message.as_deref().is_some_and(|it| it.starts_with("test timed out"))
-    }
-
     pub fn address_class(&self) -> AddressClass {
         // Linux and Windows map nothing in the lowest 64 KiB.
         const NULL_PAGES: u64 = 0x1_0000;

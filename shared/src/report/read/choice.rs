@@ -2,10 +2,8 @@
 
 use super::formats::{Finding, Weight, names_function};
 use super::scan::{base_name, contains_any, starts_with_any};
+use crate::report::vocabulary::Words;
 use crate::report::{FOLDED_ABORT_LINES, Frame, Report, Stack, StackRole};
-
-/// Parts of the names of routines that abort for their callers.
-const FAILURE_ROUTINES: [&str; 5] = ["die", "fail", "fatal", "panic", "abort"];
 
 /// The weightiest finding leads, the first among equals. The others add what it lacks.
 pub fn choose(mut findings: Vec<Finding>) -> Option<Report> {
@@ -129,9 +127,7 @@ fn is_in_file_of(frame: &Frame, said: &Frame) -> bool {
 
 /// The frame that aborts, and those that it does so for.
 fn aborts_in_file_of<'r>(stop: &'r Report, words: &'r Report) -> impl Iterator<Item = &'r Frame> {
-    let is_routine = |frame: &&Frame| {
-        contains_any(&frame.function.as_deref().unwrap_or("").to_ascii_lowercase(), &FAILURE_ROUTINES)
-    };
+    let is_routine = |frame: &&Frame| Words::of(frame.function.as_deref().unwrap_or("")).aborts_for_caller();
     let routines = stop.cleaned_frames().take_while(is_routine).count();
     let frames = stop.cleaned_frames().take(routines + 1);
     frames.filter(|frame| words.location.as_ref().is_some_and(|said| is_in_file_of(frame, said)))

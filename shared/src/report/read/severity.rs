@@ -128,8 +128,6 @@ fn rule(report: &Report) -> (Severity, &'static str) {
         (High, HEAP_IS_CORRUPT)
     } else if kind == "runtimeerror" && message == WASM_BOUNDS {
         (Medium, OUTSIDE)
-    } else if report.is_test_timeout() {
-        (Low, HANGS)
     } else if managed && is_exception(report, &kind) {
         (Low, ORDERLY)
     } else if kind.starts_with("jump to") && report.address_class() == AddressClass::Null {

@@ -62,7 +62,9 @@ fn death(lines: &[&str]) -> Option<Finding> {
         start -= 1;
     }
     let (kind, message) = headline(lines[start])?;
-    let mut report = crash("go", kind);
+    // `go test` ends a test that hangs with a panic.
+    let is_timeout = message.starts_with("test timed out");
+    let mut report = crash("go", if is_timeout { "timeout" } else { kind });
     // A signal's description says less than what C code printed before it.
     report.message = scan::non_empty(before(message, " [recovered")).filter(|_| kind != "SIGABRT");
     let signal = above[start..].iter().find(|line| line.starts_with("[signal ") || line.starts_with("PC="));
@@ -71,7 +73,7 @@ fn death(lines: &[&str]) -> Option<Finding> {
         || signal.is_some()
         || above.iter().any(|line| starts_with_any(line, &["runtime stack:", "runtime: "]));
     match goroutine {
-        Some(at) if report.is_test_timeout() => report.stacks = busy_goroutine(&lines[at..]),
+        Some(at) if is_timeout => report.stacks = busy_goroutine(&lines[at..]),
         Some(at) => {
             report.stacks = goroutine_stacks(&lines[at + 1..], if kind == "panic" { message } else { "" })
         }

@@ -2,12 +2,8 @@
 //!
 //! Programs share no names, but they share a few words: those for failing, and for making and freeing objects.
 
-use super::names;
-
-const CHECKING: &[&str] = &[
-    "abort", "assert", "check", "die", "ensure", "error", "expect", "fail", "fatal", "panic", "require",
-    "throw",
-];
+const FAILING: &[&str] = &["abort", "die", "fail", "fatal", "panic"];
+const CHECKING: &[&str] = &["assert", "check", "ensure", "error", "expect", "require", "throw"];
 const CHECKED: &[&str] = &["argument", "state", "if", "that", "true", "eq", "not", "null", "impl", "at"];
 const SCALARS: &[&str] = &["byte", "bytes", "short", "int", "long", "word", "le", "be", "endian"];
 const MAKING: &[&str] = &["new", "create", "make", "dup", "grow", "resize", "reserve"];
@@ -16,6 +12,13 @@ const RELEASING: &[&str] =
 const ROUTINES: &[&str] = &["memcpy", "memmove", "memset", "memcmp", "strlen", "strcmp", "strcpy"];
 const COLLECTING: &[&str] = &["gc", "sweep", "garbage"];
 
+/// The innermost scope, which may be empty, and the last part of a canonical name.
+pub fn scope_and_leaf(name: &str) -> (&str, &str) {
+    let mut parts = name.rsplit([':', '.']).filter(|part| !part.is_empty());
+    let leaf = parts.next().unwrap_or(name);
+    (parts.next().unwrap_or_default(), leaf)
+}
+
 /// The words of a name, without its scope.
 pub struct Words(Vec<String>);
 
@@ -23,7 +26,7 @@ impl Words {
     pub fn of(name: &str) -> Self {
         let mut spaced = String::new();
         let mut after_small = false;
-        for c in names::scope_and_leaf(name).1.chars() {
+        for c in scope_and_leaf(name).1.chars() {
             if c == '~' {
                 spaced.push_str("destroy ");
             } else if !c.is_alphabetic() || c.is_uppercase() && after_small {
@@ -38,7 +41,18 @@ impl Words {
     /// It fails when it is told to, as `require` and `png_error` do. `check_header` has a mind of its own.
     pub fn only_checks(&self) -> bool {
         let last = self.0.iter().rfind(|word| !CHECKED.contains(&word.as_str()));
-        last.is_some_and(|word| CHECKING.contains(&word.strip_suffix("ed").unwrap_or(word)))
+        let stem = last.map(|word| word.strip_suffix("ed").unwrap_or(word));
+        stem.is_some_and(|stem| FAILING.contains(&stem) || CHECKING.contains(&stem))
+    }
+
+    /// Where it aborts, it does so for its caller, as `require` and `die_with_usage` do.
+    pub fn aborts_for_caller(&self) -> bool {
+        self.only_checks() || self.has_one_of(FAILING) || FAILING.iter().any(|word| self.ends_one_in(word))
+    }
+
+    /// It moves a number of one size, as `next_short` does.
+    pub fn ends_in_scalar(&self) -> bool {
+        self.0.last().is_some_and(|word| SCALARS.contains(&word.as_str()))
     }
 
     /// It stands in for the allocator, as `xrealloc` and `pool_allocate` do.
@@ -51,6 +65,13 @@ impl Words {
     pub fn only_frees(&self) -> bool {
         let first = self.0.iter().find(|word| *word != "mem");
         first.is_some_and(|word| word.ends_with("free")) && first == self.0.last()
+    }
+
+    /// It is to `other` what `free` is to `malloc`, as `png_free` is to `png_calloc`.
+    pub fn frees_for(&self, other: &Self) -> bool {
+        let (own, other) = (self.0.concat(), other.0.concat());
+        let routine = own.strip_suffix("free").and_then(|prefix| other.strip_prefix(prefix));
+        matches!(routine, Some("malloc" | "calloc" | "realloc"))
     }
 
     /// It stands in for a routine of the C library, as `zmemcpy` and `safe_str_len` do.
@@ -86,11 +107,6 @@ impl Words {
     }
 }
 
-/// Whether the function moves a fixed number of bytes, and leaves the bounds to its callers.
-pub fn is_accessor(name: &str) -> bool {
-    names::states_width(name) || Words::of(name).0.last().is_some_and(|word| SCALARS.contains(&word.as_str()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -103,11 +119,11 @@ mod tests {
         for name in ["check_header", "verifySignature", "main", ""] {
             assert!(!Words::of(name).only_checks(), "{name}");
         }
-        for name in ["next_short", "io::Cursor::ReadBytes", "sqlite3Get4byte", "main.word", "load_le"] {
-            assert!(is_accessor(name), "{name}");
+        for name in ["require", "die_with_usage", "xdie", "fatalf", "report_failure"] {
+            assert!(Words::of(name).aborts_for_caller(), "{name}");
         }
-        for name in ["read_header", "get", "byte_rate"] {
-            assert!(!is_accessor(name), "{name}");
+        for name in ["count_bodies", "read_gradient", "check_header"] {
+            assert!(!Words::of(name).aborts_for_caller(), "{name}");
         }
         for name in ["doc::Node::~Node", "xfree", "freeobject", "list_del", "Node::deref", "json_decref"] {
             assert!(Words::of(name).releases(), "{name}");
