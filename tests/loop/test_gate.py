@@ -80,6 +80,39 @@ def test_an_old_crash_of_earlier_inputs_does_not_hide_a_new_one(machine, out):
     assert "heap-use-after-free" in old["title"]
 
 
+def test_an_input_that_an_old_crash_strikes_is_still_run_alone(machine, out):
+    fillers = [b"F%d" % number for number in range(100, 200)]
+    base = seeded(out("FILLS"), *fillers, b"F, and the last to run$")
+    flags = ["--json", "--for", 1, "--base-dir", base]
+    told = json.loads(machine("gate", *flags, out("FILLS", "STALE", "TRAILER"), env=ALONE, status=1).stdout)
+    assert "heap-use-after-free" in told["introduced"][0]["title"] and told["crashes"] > 60
+
+
+@pytest.mark.parametrize("kind", ["address", "afl"])
+def test_an_old_crash_after_very_many_inputs_is_known_by_fuzzing_the_base(machine, out, kind):
+    base, change = (out("WEARS_OUT", *more, kind=kind) for more in ([], ["MENDED"]))
+    passed = machine("gate", "--for", 5, "--base-dir", base, change, env=ALONE)
+    assert "trying sequences" in passed.stderr and "No new bug" in passed.stdout
+    unjudged = machine("gate", "--for", 5, "--base-dir", out(kind=kind), change, env=ALONE, status=2)
+    assert "no sequence of inputs explains it" in unjudged.stderr
+
+
+def test_a_new_target_s_testcase_has_the_earlier_inputs_too(machine, out):
+    change = seeded(out("CARRIES", into=out(name="other")), b"C.", b"U..")
+    flags = ["--json", "--for", 2, "--base-dir", out(name="other")]
+    (new,) = json.loads(machine("gate", *flags, change, env=ALONE, status=1).stdout)["introduced"]
+    assert new["inputs"] == 2
+
+
+def test_another_crash_on_a_stored_testcase_is_not_taken_for_its_bug(machine, out):
+    bug = machine.find(out("OVERFLOW"), "1.0", b"S123456789")
+    machine.push(out("OVERFLOW"), "1.1")
+    told = machine("gate", "--base", "1.1", "--for", 1, "--json", out("ON_OLD_TESTCASE"), status=2)
+    (doubt,) = json.loads(told.stdout)["unjudged"]
+    assert doubt.startswith(f"a crash on a testcase of bug {bug}: the base crashes in another way")
+    assert not json.loads(told.stdout)["known"]
+
+
 def test_it_fuzzes_from_the_testcases_of_closed_bugs_only(server, machine, out):
     bug = machine.find(out("OVERFLOW"), "1.0", b"S123456789")
     machine.push(out(), "1.1")

@@ -84,6 +84,7 @@ __attribute__((noinline)) static void value(const uint8_t *data, size_t size) {
 }
 #endif
 
+/* It keeps the fuzzer from finding the way past a comparison by itself. */
 __attribute__((noinline, unused)) static uint64_t hash(const uint8_t *data, size_t size) {
     uint64_t sum = 0;
     for (size_t at = 0; at < size; at++) sum = (sum + data[at]) * 0x9e3779b97f4a7c15u;
@@ -133,8 +134,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static int count;
     if (data[0] == 'F') names[count++] = 1;
 #endif
+#ifdef WEARS_OUT
+    static int runs;
+    if (++runs == 3000) abort();
+#endif
+#ifdef ON_OLD_TESTCASE
+    if (hash(data, size) == hash((const uint8_t *)"S123456789", 10)) abort();
+#endif
 #ifdef BESIDE_FIXED
-    /* A hash keeps the fuzzer from finding the way here by itself. */
     if (size > 9 && hash(data, 9) == hash((const uint8_t *)"S12345678", 9) && data[9] != '9') abort();
 #endif
 #ifdef TRAILER

@@ -12,6 +12,9 @@ use crate::collector::gate::{Introduced, Known, Ledger};
 use crate::collector::testcase::Testcase;
 use crate::ids::BugId;
 
+/// So many take a noticeable part of the time for fuzzing.
+const MANY_CRASHES: i64 = 20;
+
 #[derive(Serialize)]
 pub struct Report {
     introduced: Vec<NewBug>,
@@ -21,6 +24,8 @@ pub struct Report {
     unjudged: Vec<String>,
     executions: i64,
     testcases: usize,
+    /// How often the fuzzer had to start again.
+    crashes: i64,
 }
 
 #[derive(Serialize)]
@@ -94,6 +99,7 @@ impl Report {
             unjudged: ledger.doubts.iter().map(|doubt| one_line(doubt, 400)).collect(),
             executions: ledger.executions,
             testcases: ledger.testcases,
+            crashes: ledger.crashes,
         })
     }
 
@@ -127,6 +133,8 @@ impl Report {
                 fixed.join(", ")
             ))
             .filter(|_| !fixed.is_empty()),
+            Some(format!("The fuzzer crashed {}, which held it back.", plural(self.crashes, "time")))
+                .filter(|_| self.status() == 0 && self.crashes >= MANY_CRASHES),
             Some(format!(
                 "Ran {} and {}.",
                 plural(self.testcases as i64, "stored testcase"),

@@ -19,8 +19,10 @@ pub struct Ledger {
     pub doubts: Vec<String>,
     pub executions: i64,
     pub testcases: usize,
-    /// Crashes that could not be judged, each with the reason.
-    pub(super) unjudged: Vec<(Report, &'static str)>,
+    /// Each has ended a start of the fuzzer.
+    pub crashes: i64,
+    /// Crashes that could not be judged, each with what to say of it.
+    unjudged: Vec<(Report, String)>,
 }
 
 pub struct Introduced {
@@ -48,6 +50,10 @@ impl Ledger {
         }
     }
 
+    pub(super) fn doubt(&mut self, report: &Report, name: &str, why: &str) {
+        self.unjudged.push((report.clone(), format!("{name}: {why}")));
+    }
+
     pub(super) fn introduce(&mut self, new: Introduced) {
         if !self.has_introduced(&new.execution.report) {
             self.introduced.push(new);
@@ -68,8 +74,7 @@ impl Ledger {
 
     /// Another input may have shown what a crash is that could not be judged by its own.
     pub(super) fn settle(&mut self) {
-        for (report, why) in std::mem::take(&mut self.unjudged) {
-            let doubt = format!("{}: {why}", report.title);
+        for (report, doubt) in std::mem::take(&mut self.unjudged) {
             if !self.has_placed(&report) && !self.doubts.contains(&doubt) {
                 self.doubts.push(doubt);
             }

@@ -2,8 +2,10 @@
 
 mod judge;
 mod ledger;
+mod origin;
 mod sequences;
 mod stored;
+mod strays;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,6 +19,8 @@ use super::harness::{Campaign, Harness, Mode};
 use super::sandbox::Sandbox;
 use judge::Judge;
 pub use ledger::{Introduced, Known, Ledger};
+use origin::Pair;
+use strays::Strays;
 
 /// Replaying a corpus is not part of the time that is given for fuzzing.
 const MAX_REPLAY_TIME: Duration = Duration::from_secs(6 * 3600);
@@ -43,7 +47,7 @@ impl Gate<'_> {
             .map(|it| self.pair(it))
             .collect::<anyhow::Result<Vec<_>>>()?;
         ensure!(!pairs.is_empty(), "the change's build has no such target to fuzz");
-        ensure!(pairs.iter().any(|(_, base)| base.is_some()), "the two builds have no target in common");
+        ensure!(pairs.iter().any(|it| it.base.is_some()), "the two builds have no target in common");
         let mut ledger = Ledger::default();
         let lost = self
             .bases
@@ -58,7 +62,8 @@ impl Gate<'_> {
             Some((client, product)) => stored::replay(client, product, &pairs, &mut ledger)?,
             None => Vec::new(),
         };
-        for (change, base) in &pairs {
+        let share = self.time / pairs.len() as u32;
+        for pair @ Pair { change, base } in &pairs {
             let (corpus, target) = (self.sandbox.room()?, &change.target.name);
             if let Some((client, product)) = self.server {
                 LocalCorpus::mirror(corpus.path().into(), Remote { client, product, target })?;
@@ -68,10 +73,9 @@ impl Gate<'_> {
             for seed in seeds.iter().filter(|seed| seed.target == *target) {
                 add_input(corpus.path(), &seed.input)?;
             }
-            let mut judge = Judge::new(change, base.as_ref(), &mut ledger);
-            for (mode, time) in
-                [(Mode::Replay, MAX_REPLAY_TIME), (Mode::Explore, self.time / pairs.len() as u32)]
-            {
+            let mut strays = Strays::new(self.sandbox.room()?);
+            let mut judge = Judge::new(pair, &mut ledger, &mut strays);
+            for (mode, time) in [(Mode::Replay, MAX_REPLAY_TIME), (Mode::Explore, share)] {
                 let outcome = change.fuzz(
                     &Campaign {
                         corpus: corpus.path(),
@@ -93,14 +97,13 @@ impl Gate<'_> {
                     break;
                 }
             }
-            judge.judge_strays(corpus.path())?;
+            strays.judge(pair, corpus.path(), share, &mut ledger)?;
         }
         ledger.settle();
         Ok(ledger)
     }
 
-    /// The base has no harness for a target that the change adds.
-    fn pair(&self, target: &Target) -> anyhow::Result<(Harness, Option<Harness>)> {
+    fn pair(&self, target: &Target) -> anyhow::Result<Pair> {
         let namesakes =
             Vec::from_iter(self.bases.iter().filter_map(|base| Some((base, base.target(&target.name)?))));
         let mut bases = namesakes
@@ -116,6 +119,6 @@ impl Gate<'_> {
             );
         }
         let base = bases.into_iter().max_by_key(|base| base.target.engine == target.engine);
-        Ok((change, base))
+        Ok(Pair { change, base })
     }
 }

@@ -2,12 +2,12 @@
 
 use std::io;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crashyard_shared::api::submit::MAX_TESTCASE_BYTES;
 
-use crate::collector::corpus::{inputs_in, read_input};
+use crate::collector::corpus::read_input;
 use crate::collector::testcase::Testcase;
 
 const MAX_INPUTS: usize = 2000;
@@ -18,19 +18,18 @@ const ROUNDS: usize = 2;
 const SAMPLES: usize = 100;
 
 /// The fuzzer does not say what it ran before a crash, but whatever reached new code is in its corpus.
-pub struct Sequences {
+pub struct Sequences<'a> {
     /// The newest last: those are the likeliest to reach what has changed.
     untried: Vec<PathBuf>,
     /// The inputs that the fuzzer died on. It may have taken them out of the corpus.
-    suspects: Vec<Testcase>,
+    suspects: &'a [Testcase],
     /// The suspects, with a part of the corpus.
     batch: Vec<Testcase>,
     samples: Range<usize>,
 }
 
-impl Sequences {
-    pub fn new(corpus: &Path, suspects: Vec<Testcase>) -> Self {
-        let mut untried = inputs_in(corpus);
+impl<'a> Sequences<'a> {
+    pub fn new(mut untried: Vec<PathBuf>, suspects: &'a [Testcase]) -> Self {
         untried.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
         Self { untried, suspects, batch: Vec::new(), samples: 0..0 }
     }
@@ -52,7 +51,7 @@ impl Sequences {
     }
 
     fn take_untried(&mut self) -> io::Result<Vec<Testcase>> {
-        let mut inputs = self.suspects.clone();
+        let mut inputs = self.suspects.to_vec();
         let mut bytes: usize = inputs.iter().map(|it| it.bytes.len()).sum();
         while let Some(path) = self.untried.pop() {
             let Some(input) = read_input(&path)? else { continue };

@@ -4,8 +4,8 @@ use crashyard_shared::api::repro::{ListReproCases, ReproCase};
 use crashyard_shared::lifecycle::targets::same_target;
 
 use super::ledger::{Introduced, Known, Ledger};
+use super::origin::{HIDDEN_IN_BASE, Pair, shows_too};
 use crate::collector::Client;
-use crate::collector::harness::Harness;
 use crate::collector::testcase::Testcase;
 use crate::collector::worker::trials::{Specimen, Trial};
 
@@ -21,7 +21,7 @@ pub struct Seed {
 pub fn replay(
     client: &Client,
     product: &str,
-    pairs: &[(Harness, Option<Harness>)],
+    pairs: &[Pair],
     ledger: &mut Ledger,
 ) -> anyhow::Result<Vec<Seed>> {
     let listed = client.call(&ListReproCases {
@@ -34,8 +34,8 @@ pub fn replay(
         let Some(bug) = cases[0].bug else { continue };
         let (is_open, mut mended, mut is_whole) = (listed.open.contains(&bug), None, true);
         for path in cases.chunk_by(|one, other| (one.path, &one.target) == (other.path, &other.target)) {
-            let fits = |pair: &&(Harness, _)| {
-                path[0].target.is_empty() || same_target(&path[0].target, &pair.0.target.name)
+            let fits = |pair: &&Pair| {
+                path[0].target.is_empty() || same_target(&path[0].target, &pair.change.target.name)
             };
             let few: Vec<ReproCase> =
                 path.iter().filter(|case| !case.unreproduced).take(REPLAYED_CASES).cloned().collect();
@@ -45,7 +45,7 @@ pub fn replay(
             } else {
                 Vec::new()
             };
-            for ((change, base), specimen) in
+            for (Pair { change, base }, specimen) in
                 pairs.iter().filter(fits).flat_map(|pair| specimens.iter().map(move |it| (pair, it)))
             {
                 ledger.testcases += 1;
@@ -68,6 +68,15 @@ pub fn replay(
                     (Trial::Hit(execution) | Trial::OtherCrash(execution), Some(Trial::Clean)) => {
                         let (target, inputs) = (change.target.name.clone(), specimen.case.inputs().to_vec());
                         ledger.introduce(Introduced { target, execution, inputs, bug: Some((bug, is_open)) });
+                    }
+                    (Trial::OtherCrash(now), Some(Trial::Hit(old) | Trial::OtherCrash(old)))
+                        if !shows_too(&old, &now) =>
+                    {
+                        ledger.doubt(
+                            &now.report,
+                            &format!("a crash on a testcase of bug {bug}"),
+                            HIDDEN_IN_BASE,
+                        );
                     }
                     (Trial::Hit(execution), _) | (Trial::OtherCrash(_), Some(Trial::Hit(execution))) => {
                         ledger.know(&execution.report, Some(bug));
