@@ -97,6 +97,11 @@ def test_an_old_crash_after_very_many_inputs_is_known_by_fuzzing_the_base(machin
     assert "no sequence of inputs explains it" in unjudged.stderr
 
 
+def test_a_crash_counts_though_the_fuzzer_is_stuck_in_it_when_the_time_is_up(machine, out):
+    told = machine("gate", "--for", 4, "--base-dir", out(), out("STICKS_WHILE_DYING"), env=ALONE, status=2)
+    assert "cannot judge SEGV" in told.stderr
+
+
 def test_a_new_target_s_testcase_has_the_earlier_inputs_too(machine, out):
     change = seeded(out("CARRIES", into=out(name="other")), b"C.", b"U..")
     flags = ["--json", "--for", 2, "--base-dir", out(name="other")]

@@ -1,5 +1,6 @@
 /* A parser whose bugs and fixes are switched by `config.h`, so that a test can write any history. */
 #include <malloc.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +85,16 @@ __attribute__((noinline)) static void value(const uint8_t *data, size_t size) {
 }
 #endif
 
+#ifdef STICKS_WHILE_DYING
+#include <sanitizer/asan_interface.h>
+
+/* It runs after the report, and before libFuzzer saves the input. */
+static void stick(const char *report) {
+    signal(SIGINT, SIG_IGN);
+    for (;;) sink = report[0];
+}
+#endif
+
 /* It keeps the fuzzer from finding the way past a comparison by itself. */
 __attribute__((noinline, unused)) static uint64_t hash(const uint8_t *data, size_t size) {
     uint64_t sum = 0;
@@ -137,6 +148,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 #ifdef WEARS_OUT
     static int runs;
     if (++runs == 3000) abort();
+#endif
+#ifdef STICKS_WHILE_DYING
+    static int runs;
+    __asan_set_error_report_callback(stick);
+    if (++runs == 3000) *(volatile int *)16 = 1;
 #endif
 #ifdef ON_OLD_TESTCASE
     if (hash(data, size) == hash((const uint8_t *)"S123456789", 10)) abort();

@@ -19,6 +19,8 @@ use crate::collector::testcase::Testcase;
 
 const SEARCH_FOR_SEQUENCES: Duration = Duration::from_secs(60);
 const LEAST_TIME_FOR_BASE: Duration = Duration::from_secs(10);
+/// A crash by chance gets rarer as the sequence gets shorter, so it must show so often in a row.
+const SHOWINGS: usize = 3;
 
 /// Of one target.
 pub struct Strays {
@@ -52,7 +54,8 @@ impl Strays {
     ) -> anyhow::Result<()> {
         self.try_sequences(pair, corpus, ledger)?;
         let mut open = self.reports;
-        open.retain(|it| !ledger.has_placed(it));
+        // One without a report can be told from no other, so a new bug stands for it.
+        open.retain(|it| !ledger.has_placed(it) && (it.crashed || ledger.introduced.is_empty()));
         if let Some(base) = pair.base.as_ref().filter(|_| !open.is_empty() && ledger.introduced.is_empty()) {
             self.suspects.iter().try_for_each(|it| add_input(corpus, &it.bytes).map(drop))?;
             // The base gets longer, lest it be merely less lucky.
@@ -112,7 +115,12 @@ fn judge_sequence(
         return pair.record(Origin::Old, sequence, now, ledger);
     }
     let shorter = sequences::shorten(&sequence, SHRINKING, |inputs| {
-        Ok(pair.change.replay_in_order(inputs)?.crash().is_some_and(|it| is_repeat(&now, &it)))
+        for _ in 0..SHOWINGS {
+            if !pair.change.replay_in_order(inputs)?.crash().is_some_and(|it| is_repeat(&now, &it)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     })?;
     pair.record(pair.origin(&shorter, &now, ledger)?, shorter, now, ledger)
 }

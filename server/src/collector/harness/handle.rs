@@ -31,8 +31,8 @@ pub(super) const OVERHEAD: Duration = Duration::from_secs(20);
 /// Rust's, which count as a sanitizer.
 const OVERFLOW_CHECKS: &str = "overflow-checks";
 const REMEMBERED_CRASHES: usize = 200;
-/// libFuzzer's handler allocates after this line, which never returns if the allocator is what aborted.
-const DEADLY_SIGNAL: &str = "ERROR: libFuzzer: deadly signal";
+/// libFuzzer may deadlock after such a line: in the allocator that aborted, or with the check for leaks.
+const LAST_WORDS: &str = "ERROR: libFuzzer: ";
 
 #[derive(Clone)]
 pub struct Harness {
@@ -179,7 +179,7 @@ impl Harness {
     ) -> Confined<'a> {
         Confined {
             max_idle: self.options.timeout() * 3 / 2 + Duration::from_secs(5),
-            last_words: (self.target.engine == LIBFUZZER).then_some(DEADLY_SIGNAL),
+            last_words: (self.target.engine == LIBFUZZER).then_some(LAST_WORDS),
             ..Confined::new(room, readable, timeout)
         }
     }

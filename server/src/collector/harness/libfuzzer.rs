@@ -23,7 +23,7 @@ use crate::collector::corpus::{add_input, hash_all, inputs_in};
 use crate::collector::execute::{Ending, Execution};
 use crate::collector::fuzzers::LogReader;
 use crate::collector::process::Finished;
-use crate::collector::sandbox::Confined;
+use crate::collector::sandbox::{Confined, SIGKILL};
 use crate::collector::testcase::Testcase;
 use crate::pack::Hash;
 
@@ -82,6 +82,11 @@ impl Start {
         memchr::memmem::find(&self.finished.stderr, text.as_bytes()).is_some()
     }
 
+    /// Whether it may have been stopped in the middle of a report. One that had to be killed was stuck in it.
+    fn was_cut_short(&self) -> bool {
+        self.was_stopped && self.artifact.is_none() && self.finished.ending != Ending::Signalled(SIGKILL)
+    }
+
     /// How many executions it took to load the corpus. `None` if it did not get that far.
     fn loads(&self) -> Option<i64> {
         let before = &self.finished.stderr[..memchr::memmem::find(&self.finished.stderr, b"\tINITED ")?];
@@ -106,8 +111,7 @@ impl Fuzzer<'_> {
             let (executions, has_loaded) = (outcome.executions() - earlier, loads.is_some());
             outcome.loads += loads.unwrap_or(executions);
             outcome.has_new_coverage |= start.printed("\tNEW ");
-            let key =
-                key_of(&start.finished.stderr).filter(|_| !start.was_stopped || start.artifact.is_some());
+            let key = key_of(&start.finished.stderr).filter(|_| !start.was_cut_short());
             let has_crashed = key.is_some() || start.artifact.is_some();
             if !has_crashed && (start.was_stopped || has_loaded && start.finished.ending == Ending::Exited(0))
             {
