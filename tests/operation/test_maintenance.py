@@ -5,6 +5,7 @@ import gzip
 import os
 import shutil
 import sqlite3
+import threading
 import zipfile
 from contextlib import closing
 
@@ -174,7 +175,12 @@ def test_pruning_gives_the_space_back(server):
     server.submit_all(
         [crash(asan_log("parse"), testcase=os.urandom(size)) for size in [4000, 16_000, 20_000] * 400]
     )
+    server.settle()
     before = used()
+    # A passing read, as of a page, keeps the old rows in the files while it lasts.
+    reader = sqlite3.connect(server.data / "crashyard.sqlite", check_same_thread=False)
+    reader.executescript("BEGIN; SELECT COUNT(*) FROM crashes;")
+    threading.Timer(3, reader.close).start()
     server.command("prune", "--keep-newest", 1)
     assert used() < before / 10
 

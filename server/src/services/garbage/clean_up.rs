@@ -1,6 +1,6 @@
 //! What follows a deletion. When this job has ended, what was deleted is in no file.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{bases, derived};
 use crate::error::Result;
@@ -29,15 +29,19 @@ fn clean(app: &App, run: &Run) -> Result {
     derived::clean(app, run)?;
     bases::replace_retired(app, run)?;
     blobs::remove_loose(&app.store)?;
-    while !free_space(app, run)? {
-        std::thread::sleep(LOOK_AGAIN_AFTER);
-    }
-    Ok(())
+    free_space(app, run, Duration::MAX).map(drop)
 }
 
-/// Says whether it is done. A backup that runs keeps it from that.
-pub fn free_space(app: &App, run: &Run) -> Result<bool> {
-    run.proceed()?;
-    let has_removed_blobs = blobs::remove_dead(&app.store, app.now(), &|| run.proceed())?;
-    Ok(space::reclaim(&app.store)? && has_removed_blobs)
+/// Says whether it is done. Any read holds it up while it lasts, and a backup does so for long.
+pub fn free_space(app: &App, run: &Run, patience: Duration) -> Result<bool> {
+    let start = Instant::now();
+    loop {
+        run.proceed()?;
+        let has_removed_blobs = blobs::remove_dead(&app.store, app.now(), &|| run.proceed())?;
+        let is_done = space::reclaim(&app.store)? && has_removed_blobs;
+        if is_done || start.elapsed() >= patience {
+            return Ok(is_done);
+        }
+        std::thread::sleep(LOOK_AGAIN_AFTER);
+    }
 }

@@ -1,5 +1,7 @@
 //! Pruning the crashes that a bug has enough of, and old builds and coverage.
 
+use std::time::Duration;
+
 use crashyard_shared::api::retention::{GetRetention, PreviewRetention, Pruning, Retention, SetRetention};
 use crashyard_shared::words::plural;
 
@@ -17,6 +19,7 @@ use crate::store::db::pace::Pace;
 use crate::store::events::What;
 
 pub const PRUNE: Kind = Kind { name: "prune", label: "Pruning crashes" };
+const WAIT_FOR_READS: Duration = Duration::from_secs(10);
 
 pub fn get(app: &App, _: &Caller, _: GetRetention) -> Result<Retention> {
     Ok(Retention { keep_newest: app.store.read(retention::rule)? })
@@ -59,7 +62,7 @@ pub fn prune(app: &App, keep_newest: u32, run: &Run) -> Result<Pruning> {
         app.store.write_from_reserve(|db| app.event(What::Pruned, summary).record(db))?;
     }
     // Also for an earlier run that was cut off. What a backup still needs is left to the server.
-    if !clean_up::free_space(app, run)? {
+    if !clean_up::free_space(app, run, WAIT_FOR_READS)? {
         app.store.write_from_reserve(|db| deletions::ask_for_clean_up(app, db))?;
     }
     Ok(pruned)
