@@ -154,6 +154,10 @@ pub enum AddressClass {
 }
 
 impl Report {
+    pub fn is_hang(&self) -> bool {
+        self.kind.as_deref() == Some("timeout")
+    }
+
     pub fn address_class(&self) -> AddressClass {
         // Linux and Windows map nothing in the lowest 64 KiB.
         const NULL_PAGES: u64 = 0x1_0000;

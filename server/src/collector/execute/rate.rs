@@ -17,9 +17,7 @@ impl Runner {
         let mut best = once(self)?;
         let mut rate = Rate { runs: 1, hits: best.crashed.into() };
         // What a fuzzer calls a hang is mostly just slow, and slow again each time.
-        let is_slow = is_hang
-            || matches!(best.ending, Ending::TimedOut(_))
-            || best.report.kind.as_deref() == Some("timeout");
+        let is_slow = is_hang || matches!(best.ending, Ending::TimedOut(_)) || best.report.is_hang();
         while rate.runs < REPLAYS && !is_slow && interrupt::received().is_none() {
             let next =
                 if best.crashed { once(&Self { use_gdb: false, ..self.clone() })? } else { once(self)? };

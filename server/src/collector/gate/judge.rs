@@ -5,11 +5,11 @@ use std::slice;
 use std::sync::Arc;
 
 use super::ledger::Ledger;
-use super::origin::{Origin, Pair, SHRINKING, is_hang, is_repeat};
+use super::origin::{Origin, Pair, SHRINKING};
 use super::strays::Strays;
 use crate::collector::execute::Execution;
 use crate::collector::fuzzers::Progress;
-use crate::collector::harness::{Finding, Listener, key_of};
+use crate::collector::harness::{Finding, Listener, is_repeat, key_of};
 use crate::collector::testcase::Testcase;
 
 /// Of crashes that took the same instructions. One that is found through a new hole may look like an old one.
@@ -45,9 +45,11 @@ impl<'a> Judge<'a> {
         match origin {
             Origin::Unrepeated => return Ok(false),
             // A shorter input may leave out what the base stumbles over.
-            Origin::New | Origin::Unclear(_) if seen <= STUDIED_ALIKE && !is_hang(&now.report) => {
-                let shorter =
-                    self.pair.change.shrink(&input.bytes, 1, SHRINKING, |it, _| is_repeat(&now, it))?;
+            Origin::New | Origin::Unclear(_) if seen <= STUDIED_ALIKE && !now.report.is_hang() => {
+                let shorter = self
+                    .pair
+                    .change
+                    .shrink(&input.bytes, 1, SHRINKING, |it, _| is_repeat(&now.report, &it.report))?;
                 let shorter = Testcase::new(shorter, "");
                 if let Origin::New = self.pair.origin(slice::from_ref(&shorter), &now, self.ledger)? {
                     (input, origin) = (shorter, Origin::New);

@@ -41,11 +41,9 @@ pub struct Known {
 
 impl Ledger {
     pub(super) fn know(&mut self, report: &Report, bug: Option<BugId>) {
-        if !self
-            .known
-            .iter()
-            .any(|it| if bug.is_some() { it.bug == bug } else { is_same_fault(&it.report, report) })
-        {
+        let is_listed =
+            if bug.is_some() { self.known.iter().any(|it| it.bug == bug) } else { self.knows(report) };
+        if !is_listed {
             self.known.push(Known { report: report.clone(), bug });
         }
     }

@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 
 use crashyard_shared::api::submit::Rate;
 use crashyard_shared::lifecycle::replays::runs_needed;
-use crashyard_shared::report::Report;
 
 use super::ledger::{Introduced, Ledger};
 use crate::collector::execute::Execution;
-use crate::collector::harness::{Harness, Run, is_same_fault, is_same_path};
+use crate::collector::harness::{Harness, Run, is_same_path};
 use crate::collector::likeness::alike_across_builds;
 use crate::collector::testcase::Testcase;
 
@@ -30,14 +29,6 @@ pub enum Origin {
     New,
     Unrepeated,
     Unclear(&'static str),
-}
-
-pub fn is_hang(report: &Report) -> bool {
-    report.kind.as_deref() == Some("timeout")
-}
-
-pub fn is_repeat(first: &Execution, again: &Execution) -> bool {
-    is_same_fault(&first.report, &again.report) && is_same_path(&first.report, &again.report)
 }
 
 /// For the base's and the change's runs of the same inputs.
@@ -81,7 +72,7 @@ impl Pair {
     /// For a clean base to mean something. `None` if the change does not crash either.
     fn runs_needed(&self, inputs: &[Testcase], now: &Execution) -> anyhow::Result<Option<u32>> {
         let (start, mut rate) = (Instant::now(), Rate::default());
-        let runs = if is_hang(&now.report) { 1 } else { MEASURING_RUNS };
+        let runs = if now.report.is_hang() { 1 } else { MEASURING_RUNS };
         while rate.runs < runs && (rate.hits == 0 || start.elapsed() < MEASURING_TIME) {
             let has_crashed = self.change.replay_in_order(inputs)?.crash().is_some();
             rate = Rate { runs: rate.runs + 1, hits: rate.hits + u32::from(has_crashed) };

@@ -9,12 +9,12 @@ use crashyard_shared::report::Report;
 use tempfile::TempDir;
 
 use super::ledger::Ledger;
-use super::origin::{Origin, Pair, SHRINKING, is_hang, is_repeat, shows_too};
+use super::origin::{Origin, Pair, SHRINKING, shows_too};
 use super::sequences::{self, Sequences};
 use crate::collector::corpus::{add_input, inputs_in};
 use crate::collector::execute::Execution;
 use crate::collector::fuzzers::Progress;
-use crate::collector::harness::{Campaign, Finding, Listener, Mode, is_same_path};
+use crate::collector::harness::{Campaign, Finding, Listener, Mode, is_repeat, is_same_path};
 use crate::collector::testcase::Testcase;
 
 const SEARCH_FOR_SEQUENCES: Duration = Duration::from_secs(60);
@@ -76,16 +76,15 @@ impl Strays {
 
     fn try_sequences(&self, pair: &Pair, corpus: &Path, ledger: &mut Ledger) -> anyhow::Result<()> {
         // A long sequence is slow by itself, so it can neither show a hang nor be trusted when it ends in one.
-        let sought = Vec::from_iter(self.reports.iter().filter(|it| !is_hang(it)));
+        let sought = Vec::from_iter(self.reports.iter().filter(|it| !it.is_hang()));
         // An old one that keeps stopping the fuzzer may have hidden a new one.
         let is_settled =
             |ledger: &Ledger| sought.iter().all(|it| ledger.has_placed(it) && !ledger.introduced.is_empty());
-        if !is_settled(ledger) {
-            eprintln!(
-                "crashyard: {} crashed on an input that runs clean alone: trying sequences",
-                pair.change.target.name
-            );
+        if is_settled(ledger) {
+            return Ok(());
         }
+        let target = &pair.change.target.name;
+        eprintln!("crashyard: {target} crashed on an input that runs clean alone: trying sequences");
         let inputs = [corpus, self.aside.path()].map(inputs_in).concat();
         let mut sequences = Sequences::new(inputs, &self.suspects);
         let (until, mut has_crashed) = (Instant::now() + SEARCH_FOR_SEQUENCES, false);
@@ -95,7 +94,7 @@ impl Strays {
         {
             let crash = pair.change.replay_in_order(&sequence)?.crash();
             has_crashed = crash.is_some();
-            if let Some(now) = crash.filter(|it| !is_hang(&it.report) && !ledger.has_placed(&it.report)) {
+            if let Some(now) = crash.filter(|it| !it.report.is_hang() && !ledger.has_placed(&it.report)) {
                 judge_sequence(pair, sequence, now, ledger)?;
             }
         }
@@ -116,7 +115,12 @@ fn judge_sequence(
     }
     let shorter = sequences::shorten(&sequence, SHRINKING, |inputs| {
         for _ in 0..SHOWINGS {
-            if !pair.change.replay_in_order(inputs)?.crash().is_some_and(|it| is_repeat(&now, &it)) {
+            if !pair
+                .change
+                .replay_in_order(inputs)?
+                .crash()
+                .is_some_and(|it| is_repeat(&now.report, &it.report))
+            {
                 return Ok(false);
             }
         }

@@ -105,8 +105,7 @@ impl Finding {
         let Some(input) = &self.input else { return Ok(vec![describe(&own, None)]) };
         let first = harness.explain(input)?;
         // A hang or a deadlock is dear to repeat.
-        let is_slow =
-            own.report.kind.as_deref() == Some("timeout") || first.ending == Ending::Signalled(SIGKILL);
+        let is_slow = own.report.is_hang() || first.ending == Ending::Signalled(SIGKILL);
         let runs = if is_slow { 1 } else { CONFIRMING_RUNS };
         let mut again = Vec::new();
         for _ in 1..runs {

@@ -20,7 +20,7 @@ use std::path::Path;
 
 pub use campaign::{Campaign, Finding, Listener, Mode, Outcome};
 pub use handle::{Harness, Run};
-pub use sighting::{faulting_function, is_same_fault, is_same_path, key_of};
+pub use sighting::{faulting_function, is_repeat, is_same_fault, is_same_path, key_of};
 
 use super::engines::AFL;
 use crate::pack::Hash;

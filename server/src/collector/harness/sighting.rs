@@ -23,9 +23,11 @@ pub fn key_of(log: &[u8]) -> Option<String> {
     if stops_anywhere(&report) {
         let all = std::mem::take(&mut places);
         // The cycle, or the outer frames of a hang.
-        places.extend(all.iter().skip(4).filter(|place| {
-            report.kind.as_deref() == Some("timeout") || all.iter().filter(|it| it == place).count() > 2
-        }));
+        places.extend(
+            all.iter()
+                .skip(4)
+                .filter(|place| report.is_hang() || all.iter().filter(|it| it == place).count() > 2),
+        );
         places.sort();
         places.dedup();
     }
@@ -45,6 +47,11 @@ fn statement(report: &Report) -> Option<(&Option<String>, Option<u32>)> {
 pub fn is_same_fault(one: &Report, other: &Report) -> bool {
     let has_line = statement(one).is_some_and(|it| it.1.is_some());
     one.kind == other.kind && has_line && statement(one) == statement(other) || likeness::alike(one, other)
+}
+
+/// On one build: the same fault, reached in the same way.
+pub fn is_repeat(first: &Report, again: &Report) -> bool {
+    is_same_fault(first, again) && is_same_path(first, again)
 }
 
 /// On any two builds: the same fault below the same callers.

@@ -246,7 +246,7 @@ impl<'a> Attempt<'a> {
             }
             (self.run.submit)(crash, &execution.report.title);
         };
-        let is_hang = execution.report.kind.as_deref() == Some("timeout");
+        let is_hang = execution.report.is_hang();
         let replayed = (replayer.as_ref().zip(testcase.as_ref()).filter(|_| self.is_on_disk(&origin)))
             .and_then(|(replayer, testcase)| replayer.measure(is_hang, |runner| runner.replay(testcase)).ok())
             .filter(|(replay, _)| !replay.ignored_input && interrupt::received().is_none());

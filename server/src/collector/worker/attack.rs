@@ -131,7 +131,7 @@ impl Attack<'_> {
         if !looks_alike && !is_in_its_function {
             return Ok(None);
         }
-        let is_hang = now.report.kind.as_deref() == Some("timeout");
+        let is_hang = now.report.is_hang();
         let keeps = |execution: &Execution, _: &[u8]| is_same_fault(&now.report, &execution.report);
         let least = if is_hang { input.to_vec() } else { self.harness.shrink(input, 1, SHRINKING, keeps)? };
         Ok(match self.showed_bug(&least)? {

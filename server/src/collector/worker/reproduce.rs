@@ -11,7 +11,7 @@ use crashyard_shared::api::tasks::{Reproduction, TaskOutcome};
 use super::desk::Desk;
 use super::trials::{Specimen, Trial};
 use crate::collector::execute::Execution;
-use crate::collector::harness::{Harness, is_same_fault, is_same_path};
+use crate::collector::harness::{Harness, is_repeat};
 use crate::collector::testcase::Testcase;
 
 const MEASURING_RUNS: u32 = 20;
@@ -105,8 +105,7 @@ fn minimize(
     let with = |bytes: &[u8]| Testcase { bytes: bytes.to_vec(), extension: case.testcase.extension.clone() };
     let keeps_signature = case.matches_signature(witness, &case.testcase);
     let is_same = |execution: &Execution, bytes: &[u8]| {
-        is_same_fault(&witness.report, &execution.report)
-            && is_same_path(&witness.report, &execution.report)
+        is_repeat(&witness.report, &execution.report)
             && (!keeps_signature || case.matches_signature(execution, &with(bytes)))
     };
     let tries = if rate.hits == rate.runs { 1 } else { (3 * rate.runs / rate.hits).min(MEASURING_RUNS) };

@@ -34,7 +34,7 @@ impl Specimen {
     }
 
     pub fn is_hang(&self) -> bool {
-        self.case.stored.report.kind.as_deref() == Some("timeout")
+        self.case.stored.report.is_hang()
     }
 
     pub fn run_once(&self, harness: &Harness) -> anyhow::Result<Trial> {
